@@ -1,0 +1,119 @@
+# Options are judged in groups. An invalid value blocks the unit and keeps its
+# group's last good values, while the other groups apply.
+options:
+  # Routing
+  external_hostname:
+    type: string
+    description: |
+      The DNS name or IP address in published URLs, with no scheme, port or
+      path. Unset, it is the load balancer's address.
+  routing_mode:
+    type: string
+    default: path
+    description: |
+      "path" publishes http://<host>/<model>-<name>. "subdomain" publishes
+      http://<model>-<name>.<host>/ and needs a DNS name in external_hostname.
+  http_port:
+    type: int
+    default: 80
+    description: The port for HTTP, on the pods and on the load balancer.
+  https_port:
+    type: int
+    default: 443
+    description: The port for HTTPS, on the pods and on the load balancer.
+  tcp_port_range:
+    type: string
+    description: |
+      Spare ports, such as "20000-20099". A TCP unit whose port is taken gets a
+      free one from here, and keeps it for life.
+  route_static_sections:
+    type: string
+    description: |
+      Sections of Traefik's static configuration that traefik-route requirers
+      may set besides new entry points, such as "experimental, core".
+
+  # Routes
+  routes:
+    type: string
+    description: |
+      Settings for single routes, as YAML keyed by the route's <model>-<name>:
+
+        lab-shop:
+          host: shop.example.test  # its own hostname
+          path: /                  # its own path
+          allow: [192.0.2.0/24]    # source addresses
+          rate_limit: 100          # requests a second for each client
+          sticky: true             # keep a client on one backend
+          health_check: /healthz   # for a requirer that asks for none
+          auth: false              # exempt from basic_auth_user
+
+  # TLS
+  tls-cert:
+    type: string
+    description: The certificate to serve, in PEM, with its chain in any order.
+  tls-key:
+    type: string
+    description: The private key of tls-cert, in PEM. Prefer tls-key-secret.
+  tls-key-secret:
+    type: secret
+    description: |
+      A Juju user secret, granted to this application, with the private key of
+      tls-cert in its field "private-key".
+  tls-ca:
+    type: string
+    description: |
+      The authority that signed tls-cert, in PEM. It completes the chain and is
+      trusted for HTTPS backends. Optional.
+
+  # Authentication
+  basic_auth_user:
+    type: string
+    description: |
+      "name:hash" as htpasswd prints it (bcrypt, MD5 or SHA-1), one user to a
+      line. Every HTTP route then asks for a password.
+  enable_experimental_forward_auth:
+    type: boolean
+    default: false
+    description: |
+      Let the provider on experimental-forward-auth judge requests for the
+      applications that it names.
+
+  # Load balancer
+  loadbalancer_enabled:
+    type: boolean
+    default: true
+    description: |
+      Whether to keep the <app>-lb Service. False deletes it and needs
+      external_hostname; the charm then needs no trust.
+  loadbalancer_annotations:
+    type: string
+    description: |
+      Annotations for the Service, as "key=value,key=value" or as a YAML map.
+      A value with commas goes in quotes: key="a,b".
+  loadbalancer_external_traffic_policy:
+    type: string
+    description: |
+      "Local" keeps each client's address, which "allow" and "rate_limit" need
+      behind most load balancers. "Cluster" is Kubernetes' default.
+  loadbalancer_traffic_distribution:
+    type: string
+    description: |
+      "PreferClose", "PreferSameZone" or "PreferSameNode", as far as the cluster
+      knows them.
+  trusted_proxies:
+    type: string
+    description: |
+      Addresses or CIDR ranges, separated by commas, whose X-Forwarded-* headers
+      are believed. Changing it restarts Traefik.
+
+  # Logging
+  log_level:
+    type: string
+    default: info
+    description: |
+      Traefik's log level: debug, info, warn or error. Changing it restarts
+      Traefik.
+  access_log:
+    type: boolean
+    default: false
+    description: Whether Traefik logs every request. Changing it restarts Traefik.

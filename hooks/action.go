@@ -1,0 +1,32 @@
+package hooks
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// ActionParams decodes the running action's parameters into a struct with
+// JSON tags.
+func (h *Hook) ActionParams(into any) error { return h.ask(into, "action-get") }
+
+// SetActionResults adds to the running action's results. A key and its value
+// hold at most 128 KiB together; more fails with [ErrQuota].
+func (h *Hook) SetActionResults(results map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(results)) {
+		// One call each, since all of a command's arguments share a limit too.
+		pair := key + "=" + results[key]
+		if len(pair) > maxArgument {
+			return fmt.Errorf("cannot set result %q of %d bytes: %w", key, len(pair), ErrQuota)
+		}
+		if err := h.do("action-set", pair); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FailAction marks the running action as failed. Its writes still commit.
+func (h *Hook) FailAction(message string) error {
+	return h.do("action-fail", "--", argument(message))
+}

@@ -1,0 +1,63 @@
+package hooks
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Unit is the name of a unit, such as "shop/0".
+type Unit string
+
+// App returns the name of the unit's application.
+func (u Unit) App() string {
+	app, _, _ := strings.Cut(string(u), "/")
+	return app
+}
+
+// Hook is one run of a hook or an action. It is not safe for concurrent use.
+type Hook struct {
+	Event     Event
+	Unit      Unit   // the unit that runs the hook
+	Model     string // the name of its model
+	ModelUUID string
+	CharmDir  string
+
+	tools Tools
+	state map[string]string // nil until it is first read
+}
+
+// Main runs charm for the event in the process's environment, and exits with
+// status 1 if it fails. It is the whole of a charm's main function.
+func Main(charm func(*Hook) error) {
+	h, err := New(os.Getenv, commands{})
+	if err == nil {
+		err = charm(h)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+// New returns the hook that the environment describes, with its hook tools
+// answered by tools. Charms call [Main]; New is for stand-ins of Juju.
+func New(getenv func(string) string, tools Tools) (*Hook, error) {
+	event, err := parseEvent(getenv)
+	if err != nil {
+		return nil, fmt.Errorf("cannot identify the event: %w", err)
+	}
+	unit := Unit(getenv("JUJU_UNIT_NAME"))
+	if unit == "" {
+		return nil, errors.New("cannot identify the unit: JUJU_UNIT_NAME is not set")
+	}
+	return &Hook{
+		Event:     event,
+		Unit:      unit,
+		Model:     getenv("JUJU_MODEL_NAME"),
+		ModelUUID: getenv("JUJU_MODEL_UUID"),
+		CharmDir:  getenv("JUJU_CHARM_DIR"),
+		tools:     tools,
+	}, nil
+}

@@ -1,0 +1,115 @@
+package hooks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Relation identifies a relation. Its ID is unique in the model.
+type Relation struct {
+	Endpoint string // our side's, such as "ingress"
+	ID       int
+}
+
+// String returns Juju's notation, such as "ingress:3".
+func (r Relation) String() string { return r.Endpoint + ":" + strconv.Itoa(r.ID) }
+
+func parseRelation(text string) (Relation, error) {
+	endpoint, number, _ := strings.Cut(text, ":")
+	id, err := strconv.Atoi(number)
+	if err != nil {
+		return Relation{}, fmt.Errorf("relation id is %q, not <endpoint>:<number>", text)
+	}
+	return Relation{Endpoint: endpoint, ID: id}, nil
+}
+
+// Bag is a databag. It cannot hold an empty value: writing one deletes the key.
+type Bag map[string]string
+
+// Relations lists an endpoint's relations by ID. In relation-broken it leaves
+// out the relation that is breaking, which Juju itself may still list.
+func (h *Hook) Relations(endpoint string) ([]Relation, error) {
+	var ids []string
+	if err := h.ask(&ids, "relation-ids", endpoint); err != nil {
+		return nil, err
+	}
+	var relations []Relation
+	for _, id := range ids {
+		rel, err := parseRelation(id)
+		if err != nil {
+			return nil, fmt.Errorf("cannot list the relations of %s: %w", endpoint, err)
+		}
+		if h.Event.Kind != RelationBroken || rel != h.Event.Relation {
+			relations = append(relations, rel)
+		}
+	}
+	slices.SortFunc(relations, func(a, b Relation) int { return cmp.Compare(a.ID, b.ID) })
+	return relations, nil
+}
+
+// RemoteUnits lists the other side's units that this unit has seen join.
+func (h *Hook) RemoteUnits(rel Relation) ([]Unit, error) {
+	var units []Unit
+	err := h.ask(&units, "relation-list", "-r", rel.String())
+	return units, err
+}
+
+// RemoteApp returns the other side's application. Across models, that is a
+// name of Juju's making, such as "remote-1f0c…".
+func (h *Hook) RemoteApp(rel Relation) (string, error) {
+	var app string
+	err := h.ask(&app, "relation-list", "-r", rel.String(), "--app")
+	return app, err
+}
+
+// AppBag reads an application's bag. Outside peer relations, only the leader
+// may read our own.
+func (h *Hook) AppBag(rel Relation, app string) (Bag, error) {
+	var bag Bag
+	err := h.ask(&bag, "relation-get", "-r", rel.String(), "--app", "-", app)
+	return bag, err
+}
+
+// UnitBag reads a unit's bag.
+func (h *Hook) UnitBag(rel Relation, unit Unit) (Bag, error) {
+	var bag Bag
+	err := h.ask(&bag, "relation-get", "-r", rel.String(), "-", string(unit))
+	return bag, err
+}
+
+// SetAppBag merges changes into our application's bag. It fails with
+// [ErrNotLeader] on a follower.
+func (h *Hook) SetAppBag(rel Relation, changes Bag) error {
+	return h.send(changes, "relation-set", "-r", rel.String(), "--app")
+}
+
+// SetUnitBag merges changes into this unit's bag.
+func (h *Hook) SetUnitBag(rel Relation, changes Bag) error {
+	return h.send(changes, "relation-set", "-r", rel.String())
+}
+
+// Address returns the address that this unit listens on for an endpoint: on
+// Kubernetes, the pod's. It is empty while Juju knows none.
+func (h *Hook) Address(endpoint string) (string, error) {
+	var network struct {
+		Interfaces []struct {
+			Addresses []struct {
+				Value string `json:"value"`
+			} `json:"addresses"`
+		} `json:"bind-addresses"`
+	}
+	if err := h.ask(&network, "network-get", endpoint); err != nil {
+		return "", err
+	}
+	for _, device := range network.Interfaces { // on Juju 4.0 the first can be empty
+		for _, address := range device.Addresses {
+			if address.Value != "" {
+				return address.Value, nil
+			}
+		}
+	}
+	return "", nil
+}
