@@ -1,0 +1,41 @@
+# Run "make help" for the targets.
+
+HOST_ARCH := $(shell go env GOHOSTARCH)
+DEV := go run ./cmd/holdfast-dev
+
+# Plain assignments, so that only the command line changes them: some systems
+# have NAME or ARCH in the environment.
+NAME := holdfast
+ARCH := amd64,arm64
+
+.PHONY: help charm host-charm test lint demo bench soak tools
+.DEFAULT_GOAL := help
+
+include tools.mk
+
+help: ## List the targets.
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' Makefile
+
+charm: ## Pack dist/<NAME>_<ARCH>.charm. ARCH=amd64 packs one; NAME=traefik-k8s packs the drop-in.
+	$(DEV) pack -name $(NAME) -arch $(ARCH)
+
+host-charm:
+	$(DEV) pack -arch $(HOST_ARCH)
+
+test: $(SERVERS) host-charm ## Run every test, on real Pebble, Traefik, Kubernetes and Prometheus.
+	go test -timeout 45m ./...
+
+lint: $(LINTER) ## Lint all code, tests included.
+	$(TOOLS)/bin/golangci-lint run ./...
+
+demo: $(PEBBLE) $(TRAEFIK3) host-charm ## Watch a route survive bad data. KEEP=1 leaves it running.
+	KEEP=$(KEEP) $(DEV) demo
+
+bench: $(PEBBLE) $(TRAEFIK3) host-charm ## Measure the packed charm, then run the Go benchmarks.
+	$(DEV) bench
+	go test -run '^$$' -bench . -benchmem ./...
+
+soak: ## Simulate 100,000 random histories of a model.
+	go test ./charm -run TestSimulation -histories=100000 -timeout=0
+
+tools: $(SERVERS) $(LINTER) ## Install into .tools/ all that the other targets need.
