@@ -1,0 +1,241 @@
+package ledger
+
+import (
+	"iter"
+	"slices"
+)
+
+// Claim is something that only one sender can have.
+type Claim struct {
+	Kind, Name string
+	// Share lets senders that give the same value, if not empty, hold it together.
+	Share string
+}
+
+// standing orders the claimants that come with something in hand.
+type standing int
+
+const (
+	byRuling standing = iota
+	byPossession
+	yielding // it keeps only what no one else asks for
+)
+
+// claimant is one sender in an allocation.
+type claimant struct {
+	standing standing
+	held     []Claim
+	holds    bool
+	bids     iter.Seq[bid] // best first; nil if it asks for nothing new
+
+	// The outcome. With no bid won, holds says whether it kept what it had.
+	won   *bid
+	clash *clash
+
+	party party // the allocation does not look inside
+}
+
+// bid is one way to satisfy a claimant.
+type bid struct {
+	claims  []Claim
+	stopgap bool
+	request any
+}
+
+// clash is a claim that another holds. The holder is nil for a reserved one.
+type clash struct {
+	claim  Claim
+	holder *claimant
+}
+
+// allocate settles every claim. Claimants come in the order that breaks ties.
+// A claim stays with its holder, and goes to the first who asks once it is free.
+func allocate(reserved []Claim, claimants []*claimant) {
+	reg := make(register, len(reserved)+len(claimants)*4)
+	reg.take(nil, reserved)
+	reg.seat(claimants, byRuling)
+	reg.seat(claimants, byPossession)
+
+	var waiting []*claimant
+	for _, c := range claimants {
+		if c.bids != nil {
+			waiting = append(waiting, c)
+		}
+	}
+	waiting = reg.grant(waiting)
+	if reg.swap(waiting) {
+		reg.grant(waiting)
+	}
+	reg.seat(claimants, yielding)
+}
+
+type claimKey struct{ kind, name string }
+
+type seat struct {
+	share   string
+	holder  *claimant
+	sharers []*claimant // besides the holder
+}
+
+// register says who holds each claim.
+type register map[claimKey]seat
+
+// seat gives the claimants of one standing what they came with, unless a better
+// standing has it.
+func (reg register) seat(claimants []*claimant, standing standing) {
+	for _, c := range claimants {
+		if c.standing != standing || !c.holds || c.won != nil {
+			continue
+		}
+		if c.clash = reg.conflict(c, c.held); c.clash == nil {
+			reg.take(c, c.held)
+		} else {
+			c.held, c.holds = nil, false
+		}
+	}
+}
+
+// grant gives each claimant its best bid that is free, and returns those that
+// are still blocked. It goes round again while a move lets go of anything.
+func (reg register) grant(waiting []*claimant) []*claimant {
+	for again := true; again; {
+		again = false
+		waiting = slices.DeleteFunc(waiting, func(c *claimant) bool {
+			held := c.held
+			reg.tryBids(c)
+			again = again || len(held) > 0 && !slices.Equal(held, c.held)
+			return c.clash == nil
+		})
+	}
+	return waiting
+}
+
+func (reg register) tryBids(c *claimant) {
+	c.clash = nil
+	for b := range c.bids {
+		clash := reg.conflict(c, b.claims)
+		if clash == nil {
+			reg.release(c)
+			reg.win(c, b)
+			if !b.stopgap {
+				c.clash = nil
+			}
+			return
+		}
+		if c.clash == nil {
+			c.clash = clash
+		}
+	}
+}
+
+// swap serves holders that wait only for each other, such as two that trade
+// names. Each has let go, but none could move first.
+func (reg register) swap(waiting []*claimant) bool {
+	ring := map[*claimant]bool{}
+	for _, c := range waiting {
+		if c.holds {
+			ring[c] = true
+		}
+	}
+	for size := -1; size != len(ring); {
+		size = len(ring)
+		for c := range ring {
+			if !ring[c.clash.holder] {
+				delete(ring, c)
+			}
+		}
+	}
+	members := slices.DeleteFunc(slices.Clone(waiting), func(c *claimant) bool { return !ring[c] })
+	before := make([]claimant, len(members))
+	for i, c := range members {
+		before[i] = *c
+		reg.release(c)
+	}
+	for i, c := range members {
+		if reg.winBest(c) {
+			continue
+		}
+		for _, moved := range members[:i] {
+			reg.release(moved)
+		}
+		for i, c := range members {
+			*c = before[i]
+			reg.take(c, c.held)
+		}
+		return false
+	}
+	return len(members) > 0
+}
+
+func (reg register) winBest(c *claimant) bool {
+	for b := range c.bids {
+		if reg.conflict(c, b.claims) != nil {
+			break
+		}
+		reg.win(c, b)
+		return true
+	}
+	return false
+}
+
+func (reg register) win(c *claimant, b bid) {
+	c.held, c.holds, c.won = b.claims, true, &b
+	reg.take(c, b.claims)
+}
+
+// conflict returns the first of claims that someone other than c stands in the way of.
+func (reg register) conflict(c *claimant, claims []Claim) *clash {
+	for _, claim := range claims {
+		s, taken := reg[claimKey{claim.Kind, claim.Name}]
+		switch {
+		case !taken, claim.Share != "" && claim.Share == s.share:
+		case s.holder != c:
+			return &clash{claim, s.holder}
+		case len(s.sharers) > 0:
+			return &clash{claim, s.sharers[0]}
+		}
+	}
+	return nil
+}
+
+func (reg register) take(c *claimant, claims []Claim) {
+	for _, claim := range claims {
+		key := claimKey{claim.Kind, claim.Name}
+		s, taken := reg[key]
+		switch {
+		case !taken:
+			s = seat{share: claim.Share, holder: c}
+		case s.holder != c && (len(s.sharers) == 0 || s.sharers[len(s.sharers)-1] != c):
+			s.sharers = append(s.sharers, c)
+		}
+		reg[key] = s
+	}
+}
+
+func (reg register) release(c *claimant) {
+	for _, claim := range c.held {
+		key := claimKey{claim.Kind, claim.Name}
+		s, taken := reg[key]
+		switch {
+		case !taken: // it was listed twice
+			continue
+		case s.holder != c:
+			s.sharers = slices.DeleteFunc(s.sharers, func(sharer *claimant) bool { return sharer == c })
+		case len(s.sharers) > 0:
+			s.holder, s.sharers = s.sharers[0], s.sharers[1:]
+		default:
+			delete(reg, key)
+			continue
+		}
+		reg[key] = s
+	}
+}
+
+// Claims converts claims from the public type of the same shape.
+func Claims[C ~struct{ Kind, Name, Share string }](public []C) []Claim {
+	claims := make([]Claim, len(public))
+	for i, claim := range public {
+		claims[i] = Claim(claim)
+	}
+	return claims
+}

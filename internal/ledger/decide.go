@@ -1,0 +1,189 @@
+package ledger
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// party is the sender behind a claimant.
+type party interface {
+	relation() hooks.Relation
+	name() string
+	// settle records the outcome of the allocation.
+	settle(*claimant)
+	// probe marks the sender's relation unreachable, and reports true, if Juju
+	// refuses to let us read it.
+	probe() bool
+}
+
+// Decide allocates claims across all tracked endpoints, and so settles what is
+// accepted. No sender gets a reserved claim, except to share it.
+func Decide(b *Book, reserved []Claim) {
+	if b.head.Leaving {
+		return
+	}
+	claimants := b.allocate(reserved)
+	if b.probeHolders(claimants) {
+		claimants = b.allocate(reserved)
+	}
+	for _, c := range claimants {
+		c.party.settle(c)
+	}
+}
+
+func (b *Book) allocate(reserved []Claim) []*claimant {
+	var claimants []*claimant
+	for _, t := range b.tables {
+		claimants = append(claimants, t.claimants()...)
+	}
+	slices.SortStableFunc(claimants, func(x, y *claimant) int {
+		return cmp.Compare(x.party.relation().ID, y.party.relation().ID)
+	})
+	allocate(reserved, claimants)
+	return claimants
+}
+
+// probeHolders checks that whoever blocks another is still there. A relation
+// with a model that is gone gets no more hooks, and would hold its name for ever.
+func (b *Book) probeHolders(claimants []*claimant) (yielded bool) {
+	probed := map[hooks.Relation]bool{}
+	event := b.hook.Event
+	for _, c := range claimants {
+		if c.clash == nil || c.clash.holder == nil {
+			continue
+		}
+		holder := c.clash.holder.party
+		if holder.relation() == c.party.relation() || probed[holder.relation()] {
+			continue
+		}
+		if b.depth > quick || event.Kind == hooks.RelationChanged && event.Relation == c.party.relation() && len(probed) == 0 {
+			probed[holder.relation()] = true
+			yielded = holder.probe() || yielded
+		}
+	}
+	return yielded
+}
+
+// entry is a sender with its place in the book.
+type entry[R any] struct {
+	table  *Table[R]
+	record *Record[R]
+	sender *Sender[R]
+}
+
+func (t *Table[R]) claimants() []*claimant {
+	if t.spec.Claims == nil {
+		return nil
+	}
+	var claimants []*claimant
+	for rec, s := range t.senders() {
+		if s.Accepted != nil || s.Pending != nil {
+			claimants = append(claimants, entry[R]{t, rec, s}.claimant())
+		}
+	}
+	return claimants
+}
+
+func (e entry[R]) claimant() *claimant {
+	s, spec := e.sender, &e.table.spec
+	c := &claimant{party: e, standing: byPossession, holds: s.Accepted != nil}
+	switch {
+	case s.Reading == Unreachable:
+		c.standing = yielding
+	case s.ruled:
+		c.standing = byRuling
+	}
+	if c.holds {
+		c.held = spec.Claims(e.record, s, s.Accepted)
+	}
+	wants := e.check()
+	if c.standing == yielding {
+		return c
+	}
+	c.bids = func(yield func(bid) bool) {
+		for offer := range e.offers(wants) {
+			b := bid{claims: c.held, stopgap: offer.Stopgap, request: offer.Request}
+			if !c.holds || c.won != nil || offer.Request != s.Accepted {
+				b.claims = spec.Claims(e.record, s, offer.Request)
+			}
+			if !yield(b) {
+				return
+			}
+		}
+	}
+	return c
+}
+
+// check asks the caller about the sender's requests, and returns the wanted one
+// if it may be accepted.
+func (e entry[R]) check() (wants *R) {
+	s, check := e.sender, e.table.spec.Check
+	wants, s.refusal, s.unserved = s.Wants(), nil, false
+	if check == nil {
+		return wants
+	}
+	if s.Accepted != nil {
+		if err := check(e.record, s, s.Accepted); err != nil && !errors.Is(err, ErrNotYet) {
+			s.refusal, s.unserved = asFault(err), true
+		}
+	}
+	if s.Pending == nil {
+		return wants
+	}
+	err := check(e.record, s, s.Pending)
+	if err == nil {
+		return wants
+	}
+	if !errors.Is(err, ErrNotYet) {
+		s.refusal = asFault(err)
+	}
+	return nil
+}
+
+func (e entry[R]) offers(wants *R) iter.Seq[Offer[R]] {
+	if offers := e.table.spec.Offers; offers != nil {
+		return offers(e.record, e.sender, wants)
+	}
+	return func(yield func(Offer[R]) bool) {
+		if wants != nil {
+			yield(Offer[R]{Request: wants})
+		}
+	}
+}
+
+func (e entry[R]) relation() hooks.Relation { return e.table.Relation(e.record) }
+
+func (e entry[R]) name() string { return e.record.name(e.sender) }
+
+func (e entry[R]) settle(c *claimant) {
+	s := e.sender
+	s.clash = c.clash
+	switch {
+	case c.won != nil:
+		if request := c.won.request.(*R); !same(request, s.Accepted) {
+			s.accept(request)
+			e.check() // the verdict on what was accepted before no longer counts
+		}
+	case !c.holds:
+		s.accept(nil)
+	}
+}
+
+func (e entry[R]) probe() bool {
+	if e.record.Reading == Inherited {
+		return false // Juju has yet to tell us of it, and would deny that it exists
+	}
+	if _, err := e.table.bag(e.record, e.sender.Unit); !errors.Is(err, hooks.ErrRelationGone) {
+		return false
+	}
+	for _, s := range e.record.Senders {
+		if s.Accepted != nil {
+			*s = s.next(observation[R]{reading: Unreachable}, false)
+		}
+	}
+	return true
+}

@@ -1,0 +1,136 @@
+package ledger
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/digest"
+)
+
+// peers is what a unit knows of its peer relation.
+type peers struct {
+	ID    int          `json:"id"`
+	Units []hooks.Unit `json:"units,omitempty"`
+	// Led says that this unit has led since it last read the mirror, so that
+	// Written is a digest of each key there and a quick hook need not read them.
+	Led     bool              `json:"led,omitempty"`
+	Written map[string]string `json:"written,omitempty"`
+}
+
+func (p *peers) any() bool { return p != nil && len(p.Units) > 0 }
+
+// Peers returns the peer relation, and whether it has other units on it.
+func Peers(b *Book) (hooks.Relation, bool) {
+	if b.head.Peers == nil {
+		return hooks.Relation{}, false
+	}
+	return hooks.Relation{Endpoint: b.opts.Peers, ID: b.head.Peers.ID}, b.head.Peers.any()
+}
+
+// meetPeers keeps the list of peers, and reads the mirror if it may hold
+// another unit's ruling.
+func (b *Book) meetPeers() error {
+	if b.opts.Peers == "" {
+		return nil
+	}
+	b.followPeers()
+	p := b.head.Peers
+	if p == nil || b.leader && p.Led && b.depth == quick {
+		return nil
+	}
+	rel, _ := Peers(b)
+	bag, err := b.hook.AppBag(rel, b.hook.Unit.App())
+	if errors.Is(err, hooks.ErrRelationGone) {
+		b.head.Peers = nil
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	r, format := b.parseRuling(bag)
+	if format > Format {
+		b.newerMirror = format
+	}
+	if r != nil && (!b.leader || !p.Led || r.Author != b.hook.Unit) {
+		b.ruling = r
+	}
+	p.Led, p.Written = b.leader && b.newerMirror == 0, nil
+	if p.Led {
+		p.Written = map[string]string{}
+		for key, value := range bag {
+			if key == b.opts.Key || strings.HasPrefix(key, b.tableKey("")) {
+				p.Written[key] = digest.Of(value)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *Book) followPeers() {
+	meet := func(rel hooks.Relation) *peers {
+		if b.head.Peers == nil || b.head.Peers.ID != rel.ID {
+			b.head.Peers = &peers{ID: rel.ID}
+		}
+		return b.head.Peers
+	}
+	if event := b.hook.Event; event.Kind.IsRelation() && event.Relation.Endpoint == b.opts.Peers {
+		p := meet(event.Relation)
+		i, known := slices.BinarySearch(p.Units, event.RemoteUnit)
+		switch departed := event.Kind == hooks.RelationDeparted; {
+		case departed && known:
+			p.Units = slices.Delete(p.Units, i, i+1)
+		case !departed && !known && event.RemoteUnit != "":
+			p.Units = slices.Insert(p.Units, i, event.RemoteUnit)
+		}
+	}
+	if b.depth == quick {
+		return
+	}
+	if listed, err := b.hook.Relations(b.opts.Peers); err == nil && len(listed) > 0 {
+		p := meet(listed[0])
+		if units, err := b.hook.RemoteUnits(listed[0]); err == nil {
+			p.Units = slices.Sorted(slices.Values(units))
+		}
+	}
+}
+
+// writeMirror gives followers the leader's ruling. A leader with no followers
+// clears it instead: each write costs it a hook, and a mirror that is not kept
+// up would mislead the next replica.
+func (b *Book) writeMirror() error {
+	p := b.head.Peers
+	if p == nil || !p.Led {
+		return nil
+	}
+	var mirror map[string]string
+	if p.any() {
+		// Until its backup is read, a leader cannot say that a sender holds nothing.
+		var err error
+		if mirror, err = b.snapshot(b.hook.Unit, !b.head.Recovering); err != nil {
+			return err
+		}
+	}
+	changes, written := hooks.Bag{}, map[string]string{}
+	for key := range p.Written {
+		if mirror[key] == "" {
+			changes[key] = ""
+		}
+	}
+	for key, value := range mirror {
+		if written[key] = digest.Of(value); written[key] != p.Written[key] {
+			changes[key] = value
+		}
+	}
+	if p.Written = written; len(changes) == 0 {
+		return nil
+	}
+	rel, _ := Peers(b)
+	err := b.hook.SetAppBag(rel, changes)
+	if errors.Is(err, hooks.ErrNotLeader) || errors.Is(err, hooks.ErrRelationGone) {
+		p.Led, p.Written = false, nil
+		return nil
+	}
+	return err
+}

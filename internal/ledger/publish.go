@@ -1,0 +1,95 @@
+package ledger
+
+import (
+	"errors"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/digest"
+)
+
+// Scope picks one of our two bags on a relation.
+type Scope bool
+
+// The scopes. Only the leader writes the application's bag.
+const (
+	AppBag  Scope = true
+	UnitBag Scope = false
+)
+
+// Content returns the keys that one of our bags should have, given what it has.
+// An empty value deletes a key, and keys that it leaves out stay as they are.
+type Content func(current hooks.Bag) (hooks.Bag, error)
+
+// Publish keeps one of our bags up to date on every relation of the endpoint.
+//
+// inputs is any text that changes when the content would. While it is what it
+// was, a quick hook neither calls content nor touches the bag.
+func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
+	if len(t.records) == 0 {
+		return nil
+	}
+	mark := digest.Of(inputs)
+	for rec := range t.Records() {
+		last := &rec.UnitMark
+		if scope == AppBag {
+			last = &rec.AppMark
+		}
+		if *last == mark && t.book.depth == quick {
+			continue
+		}
+		done, err := t.Update(rec, scope, content)
+		if err != nil {
+			return err
+		}
+		if *last = ""; done {
+			*last = mark
+		}
+	}
+	return nil
+}
+
+// Update writes the keys of one bag that differ from content. It reports false
+// if the bag is not ours to write now: we do not lead, we are leaving, or Juju
+// refuses the relation. A later hook tries again.
+func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bool, err error) {
+	b := t.book
+	if b.head.Leaving || scope == AppBag && !b.leader || rec.Reading != Valid {
+		return false, nil
+	}
+	err = Update(b, t.Relation(rec), scope, content)
+	switch {
+	case errors.Is(err, hooks.ErrRelationGone):
+		rec.Reading = Unreachable
+		return false, nil
+	case errors.Is(err, hooks.ErrNotLeader):
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Update writes the keys of one of our bags that differ from content.
+func Update(b *Book, rel hooks.Relation, scope Scope, content Content) error {
+	h := b.hook
+	read, write := func() (hooks.Bag, error) { return h.UnitBag(rel, h.Unit) }, h.SetUnitBag
+	if scope == AppBag {
+		read, write = func() (hooks.Bag, error) { return h.AppBag(rel, h.Unit.App()) }, h.SetAppBag
+	}
+	current, err := read()
+	if err != nil {
+		return err
+	}
+	wanted, err := content(current)
+	if err != nil {
+		return err
+	}
+	changes := hooks.Bag{}
+	for key, value := range wanted {
+		if current[key] != value {
+			changes[key] = value
+		}
+	}
+	if len(changes) == 0 {
+		return nil
+	}
+	return write(rel, changes)
+}

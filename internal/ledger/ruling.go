@@ -1,0 +1,132 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// ruling is another book's account of what is accepted: the leader's mirror,
+// or this unit's backup from before its state was lost.
+type ruling struct {
+	rulingHead
+	sections map[string]string
+	backup   bool
+}
+
+type rulingHead struct {
+	Format int `json:"format"`
+	// Model keeps a backup on reused storage from speaking for other relations.
+	Model  string                     `json:"model"`
+	Author hooks.Unit                 `json:"author,omitempty"`
+	Memos  map[string]json.RawMessage `json:"memos,omitempty"`
+}
+
+// parseRuling returns the ruling in a snapshot, if it has one that we can read,
+// and the snapshot's format.
+func (b *Book) parseRuling(snapshot map[string]string) (*ruling, int) {
+	r := &ruling{sections: snapshot}
+	text := snapshot[b.opts.Key]
+	format := formatOf(text)
+	if format != Format || json.Unmarshal([]byte(text), &r.rulingHead) != nil || r.Model != b.hook.ModelUUID {
+		return nil, format
+	}
+	return r, format
+}
+
+// merge makes a ruling's accepted requests ours. What each sender wants by our
+// own reading stays, and the allocation then grants it if it can: so a unit
+// serves its own valid reading, else the leader's.
+//
+// A follower also forgets what it inherited and the ruling no longer has.
+func (rs *records[R]) merge(ruled records[R], sticky, following bool) {
+	for _, theirs := range ruled {
+		rec := rs.record(theirs.ID, Inherited)
+		if rec.App == "" && rec.Reading != Gone {
+			rec.App = theirs.App
+		}
+		if rec.Reading == Gone || rec.App != theirs.App {
+			continue
+		}
+		for _, their := range theirs.Senders {
+			s := rec.sender(their.Unit, Inherited)
+			if s.Reading == Gone || s.Reading == Empty && !sticky {
+				continue
+			}
+			if their.Accepted == nil && sticky {
+				continue // a certificate or a guard that we have is better than none
+			}
+			s.accept(their.Accepted)
+			s.ruled = true
+			if s.Reading == Inherited {
+				s.Salvage = their.Salvage
+			}
+		}
+	}
+	if !following {
+		return
+	}
+	*rs = slices.DeleteFunc(*rs, func(rec *Record[R]) bool {
+		theirs := ruled.find(rec.ID)
+		rec.Senders = slices.DeleteFunc(rec.Senders, func(s *Sender[R]) bool {
+			return s.Reading == Inherited && (theirs == nil || theirs.Sender(s.Unit) == nil)
+		})
+		return rec.Reading == Inherited && theirs == nil
+	})
+}
+
+// Snapshot returns what is accepted, in stable bytes, for the caller to keep
+// outside Juju and give back through [Options.Backup].
+func Snapshot(b *Book) (map[string]string, error) { return b.snapshot("", false) }
+
+// snapshot with everySender also lists the senders that have nothing accepted,
+// which tells a follower that the leader has judged them.
+func (b *Book) snapshot(author hooks.Unit, everySender bool) (map[string]string, error) {
+	head, err := json.Marshal(rulingHead{Format: Format, Model: b.hook.ModelUUID, Author: author, Memos: b.shared})
+	if err != nil {
+		return nil, fmt.Errorf("cannot encode shared state: %w", err)
+	}
+	snapshot := map[string]string{b.opts.Key: string(head)}
+	for _, t := range b.tables {
+		text, err := t.snapshot(everySender)
+		if err != nil {
+			return nil, fmt.Errorf("cannot encode the records of %s: %w", t.endpoint(), err)
+		}
+		if text != "" {
+			snapshot[b.tableKey(t.endpoint())] = text
+		}
+	}
+	return snapshot, nil
+}
+
+func (t *Table[R]) snapshot(everySender bool) (string, error) {
+	var rs records[R]
+	for rec := range t.Records() {
+		brief := &Record[R]{ID: rec.ID, App: rec.App}
+		for _, s := range rec.Senders {
+			if s.Accepted != nil || s.Salvage != nil || everySender && s.Reading != Gone {
+				brief.Senders = append(brief.Senders, &Sender[R]{Unit: s.Unit, Accepted: s.Accepted, Salvage: s.Salvage})
+			}
+		}
+		if len(brief.Senders) > 0 {
+			rs = append(rs, brief)
+		}
+	}
+	return encodeRecords(rs)
+}
+
+// Share puts a memo in this hook's mirror and snapshots.
+func Share(b *Book, name string, memo any) (err error) {
+	if b.shared[name], err = json.Marshal(memo); err != nil {
+		return fmt.Errorf("cannot share %s: %w", name, err)
+	}
+	return nil
+}
+
+// Ruled decodes a memo that the leader shared, or that a backup holds, and
+// reports whether this hook has one to go by.
+func Ruled(b *Book, name string, into any) bool {
+	return b.ruling != nil && json.Unmarshal(b.ruling.Memos[name], into) == nil
+}

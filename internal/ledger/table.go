@@ -1,0 +1,189 @@
+package ledger
+
+import (
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// ErrNotYet is a check that cannot be made now. A new request then waits, and
+// an accepted one is still served.
+var ErrNotYet = errors.New("cannot check yet")
+
+// Spec describes one endpoint, whose senders make requests of type R. R is
+// stored as JSON, and must come back equal: use nil for an empty slice or map.
+type Spec[R any] struct {
+	Endpoint string
+	// App and Unit decode those bags. A kind of bag with no decoder is not read.
+	// A decoder gets a bag that has content, less Juju's own keys. It returns a
+	// request; or nothing, if the bag holds none; or a [*Fault]. Any other error
+	// counts as a failed read.
+	App, Unit func(hooks.Bag) (*R, error)
+	// MaxBag is the most bytes that a bag may hold. Zero means 64 KiB.
+	MaxBag int
+	// Sticky keeps what was accepted when the sender clears its bag.
+	Sticky bool
+	// Ready tells Ready from Waiting. Nil means that any sender is served.
+	Ready func(*Record[R]) bool
+
+	// Claims lists what a request needs for itself. With it, requests are
+	// accepted by [Decide]; without, as soon as they are valid.
+	Claims func(*Record[R], *Sender[R], *R) []Claim
+	// Check is the caller's own verdict on a request. Optional.
+	Check func(*Record[R], *Sender[R], *R) error
+	// Offers lists what could be accepted for a sender, best first, given its
+	// valid and checked request, which may be nil. Nil offers just that request.
+	Offers func(rec *Record[R], s *Sender[R], wants *R) iter.Seq[Offer[R]]
+}
+
+// Offer is a request in a form that could be accepted.
+type Offer[R any] struct {
+	Request *R
+	// Stopgap leaves the sender blocked by the clash that ruled out the first offer.
+	Stopgap bool
+}
+
+// Table is one endpoint's records.
+type Table[R any] struct {
+	book    *Book
+	spec    Spec[R]
+	records records[R]
+}
+
+// table is what the book needs of a Table, whatever its requests are.
+type table interface {
+	endpoint() string
+	encode() (string, error)
+	snapshot(everySender bool) (string, error)
+	claimants() []*claimant
+	reports(each func(Report, *State, *int64))
+}
+
+// Track brings an endpoint's records up to date with the hook's event.
+func Track[R any](b *Book, spec Spec[R]) (*Table[R], error) {
+	t := &Table[R]{book: b, spec: spec}
+	b.tables = append(b.tables, t)
+	intact := true
+	if !b.lost {
+		t.records, intact = decodeRecords[R](b.section(b.tableKey(spec.Endpoint)))
+	}
+	if b.head.Leaving {
+		return t, nil
+	}
+	t.follow(b.hook.Event)
+	var listed listing
+	if b.depth > quick || !intact {
+		var err error
+		if listed, err = t.survey(); err != nil {
+			return nil, err
+		}
+	}
+	var ruled records[R]
+	if b.ruling != nil {
+		if ruled, intact = decodeRecords[R](b.ruling.sections[b.tableKey(spec.Endpoint)]); intact {
+			t.records.merge(ruled, spec.Sticky, !b.leader && !b.ruling.backup)
+		}
+	}
+	t.prune(listed, ruled)
+	if spec.Claims == nil {
+		for _, s := range t.senders() {
+			if s.Pending != nil {
+				s.accept(s.Pending)
+			}
+		}
+	}
+	return t, nil
+}
+
+func decodeRecords[R any](text string) (rs records[R], intact bool) {
+	if text != "" && (json.Unmarshal([]byte(text), &rs) != nil || !rs.sound()) {
+		return nil, false
+	}
+	return rs, true
+}
+
+// Records returns the live relations, in the order of their IDs.
+func (t *Table[R]) Records() iter.Seq[*Record[R]] {
+	return func(yield func(*Record[R]) bool) {
+		for _, rec := range t.records {
+			if rec.Reading != Gone && !yield(rec) {
+				return
+			}
+		}
+	}
+}
+
+// Served returns every request to act on, by relation and then by sender.
+func (t *Table[R]) Served() []R {
+	var requests []R
+	for _, s := range t.senders() {
+		if request := s.Served(); request != nil {
+			requests = append(requests, *request)
+		}
+	}
+	return requests
+}
+
+// Relation returns Juju's handle for a record.
+func (t *Table[R]) Relation(rec *Record[R]) hooks.Relation {
+	return hooks.Relation{Endpoint: t.spec.Endpoint, ID: rec.ID}
+}
+
+// Adopt holds a request that an earlier charm was serving for a sender that is
+// still there and has none accepted. It must come before [Decide].
+func (s *Sender[R]) Adopt(request *R) {
+	if s != nil && s.Accepted == nil && !s.Withdrawn() {
+		s.accept(request)
+	}
+}
+
+func (t *Table[R]) senders() iter.Seq2[*Record[R], *Sender[R]] {
+	return func(yield func(*Record[R], *Sender[R]) bool) {
+		for _, rec := range t.records {
+			for _, s := range rec.Senders {
+				if !yield(rec, s) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (t *Table[R]) endpoint() string { return t.spec.Endpoint }
+
+func (t *Table[R]) encode() (string, error) { return encodeRecords(t.records) }
+
+func encodeRecords[R any](rs records[R]) (string, error) {
+	if len(rs) == 0 {
+		return "", nil
+	}
+	text, err := json.Marshal(rs)
+	return string(text), err
+}
+
+// prune drops what a listing no longer shows, and the marks of departures that
+// no ruling can undo any more.
+func (t *Table[R]) prune(listed listing, ruled records[R]) {
+	b := t.book
+	routine := b.hook.Event.Kind == hooks.UpdateStatus
+	if listed != nil && (routine || b.depth == resync) {
+		// A unit may inherit a sender before Juju has told it of one. Only by
+		// update-status is Juju sure to have caught up, and a follower never
+		// overrules its leader.
+		t.records.dropUnlisted(listed, routine && (b.leader || b.ruling == nil))
+	}
+	alone := b.ruling == nil && !b.head.Recovering && !b.head.Peers.any()
+	if !alone && (!routine || b.head.Recovering) {
+		return
+	}
+	t.records = slices.DeleteFunc(t.records, func(rec *Record[R]) bool {
+		theirs := ruled.find(rec.ID)
+		rec.Senders = slices.DeleteFunc(rec.Senders, func(s *Sender[R]) bool {
+			return s.Reading == Gone && (theirs == nil || theirs.Sender(s.Unit) == nil)
+		})
+		return rec.Reading == Gone && theirs == nil
+	})
+}

@@ -1,0 +1,96 @@
+// Package catransfer is the requirer of the certificate_transfer interface: it
+// receives certificate authorities to trust.
+package catransfer
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation"
+)
+
+// maxBag has room for a whole system trust store.
+const maxBag = 512 << 10
+
+// Require returns the certificates from all of the endpoint's relations, in
+// PEM, sorted and each once. It reads both versions of the interface. A sender
+// whose data turns invalid is blocked, and its last good certificates stay.
+func Require(l *relation.Ledger, endpoint string) ([]string, error) {
+	t, err := ledger.Track((*ledger.Book)(l), ledger.Spec[bundle]{
+		Endpoint: endpoint, App: decodeV1, Unit: decodeV0, MaxBag: maxBag,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var all []string
+	for _, b := range t.Served() {
+		all = append(all, b.Certificates...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all), t.Publish(ledger.AppBag, "1", func(hooks.Bag) (hooks.Bag, error) {
+		return hooks.Bag{"version": "1"}, nil
+	})
+}
+
+type bundle struct {
+	Certificates []string `json:"certificates"`
+}
+
+const wantList = "a JSON list of PEM certificates"
+
+func decodeV1(bag hooks.Bag) (*bundle, error) {
+	var b bundle
+	if err := b.addList(bag, "certificates"); err != nil {
+		return nil, err
+	}
+	return b.sorted(), nil
+}
+
+func decodeV0(bag hooks.Bag) (*bundle, error) {
+	var b bundle
+	if ca := bag["ca"]; ca != "" {
+		// The version 1 library quotes it when it speaks version 0.
+		_ = json.Unmarshal([]byte(ca), &ca)
+		if err := b.add("ca", ca); err != nil {
+			return nil, err
+		}
+	}
+	if err := b.addList(bag, "chain"); err != nil {
+		return nil, err
+	}
+	return b.sorted(), nil
+}
+
+func (b *bundle) addList(bag hooks.Bag, key string) error {
+	var texts []string
+	if err := ledger.Field(bag, key, &texts, wantList); err != nil {
+		return err
+	}
+	return b.add(key, texts...)
+}
+
+func (b *bundle) add(key string, texts ...string) error {
+	for _, text := range texts {
+		certs, err := pki.ParseCertificates(text)
+		if err != nil {
+			return ledger.Faultf(key, "%v", err)
+		}
+		for _, cert := range certs {
+			b.Certificates = append(b.Certificates, pki.EncodeCertificates(cert))
+		}
+	}
+	return nil
+}
+
+// sorted puts the set in one order, since providers send it in any.
+func (b *bundle) sorted() *bundle {
+	if len(b.Certificates) == 0 {
+		return nil
+	}
+	slices.Sort(b.Certificates)
+	b.Certificates = slices.Compact(b.Certificates)
+	return b
+}

@@ -1,0 +1,12 @@
+// Package relation provides and requires Juju's ingress and ingress_per_unit
+// interfaces, as the Python libraries of traefik-k8s speak them. Each other
+// interface is a package below this one.
+//
+// Its rule is that bad data never takes a working route down. A bag is judged
+// only when it changes. If it is invalid, its relation is [Blocked], and the
+// last request accepted from that sender stays in effect. Remote data is never
+// an error: errors mean that Juju failed, or that the caller's own input is
+// invalid.
+//
+// Call the same functions in every hook. They work out what the event needs.
+package relation

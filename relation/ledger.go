@@ -1,0 +1,75 @@
+package relation
+
+import (
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+)
+
+// ErrNewerState means that a later version of this package wrote the unit's
+// state. The state is left untouched.
+var ErrNewerState = ledger.ErrNewerFormat
+
+// ErrNotYet is for a check to return when it cannot be made now. A new request
+// then waits for a later hook, and an accepted one is still served.
+var ErrNotYet = ledger.ErrNotYet
+
+// stateKey is the start of every key that this package keeps in unit state and
+// in the peer bag.
+const stateKey = "holdfast"
+
+// A Ledger is one unit's memory of its relations: what each sender wants, and
+// what was last accepted from it.
+//
+// A charm with one ingress endpoint needs none of its own; see [ProvideIngress]
+// and [RequireIngress]. Any other opens one in every hook, passes it to the
+// function for each endpoint, calls [Ledger.Decide] if it provides routes, and
+// ends with [Ledger.Commit].
+type Ledger ledger.Book
+
+// Options adjusts a [Ledger].
+type Options struct {
+	// Peers names a peer endpoint. The leader mirrors what it has accepted
+	// there, so that every replica holds the same routes.
+	Peers string
+	// Resync reads and judges every bag, as upgrade-charm does.
+	Resync bool
+}
+
+// Open reads the unit's ledger. A charm opens it once in a hook.
+func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
+	return open(h, stateKey, opts)
+}
+
+func open(h *hooks.Hook, key string, opts Options) (*Ledger, error) {
+	b, err := ledger.Open(h, ledger.Options{Key: key, Peers: opts.Peers, Resync: opts.Resync, Now: time.Now()})
+	return (*Ledger)(b), err
+}
+
+// openOwn opens a ledger that one endpoint has to itself.
+func openOwn(h *hooks.Hook, endpoint string) (*Ledger, error) {
+	return open(h, stateKey+":"+endpoint, Options{})
+}
+
+func (l *Ledger) book() *ledger.Book { return (*ledger.Book)(l) }
+
+// A Claim is something that only one sender can have, such as a port. It stays
+// with its holder: a newcomer is blocked, and served once the holder lets go.
+type Claim struct {
+	Kind string // such as "TCP port"; it is shown to operators
+	Name string // such as "5432"
+	// Share, unless empty, lets all who give the same value hold it together.
+	Share string
+}
+
+// Decide allocates claims across all endpoints, and so settles which requests
+// are accepted. The reserved claims are the charm's own.
+func (l *Ledger) Decide(reserved ...Claim) { ledger.Decide(l.book(), ledger.Claims(reserved)) }
+
+// Report notes a failure of the charm's own, such as a proxy that did not take
+// its configuration. [Ledger.Status] shows it.
+func (l *Ledger) Report(err error) { ledger.Trouble(l.book(), err) }
+
+// Commit stores what changed, and logs each relation whose state did.
+func (l *Ledger) Commit() error { return ledger.Commit(l.book()) }
