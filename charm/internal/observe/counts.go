@@ -1,0 +1,45 @@
+package observe
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// Counts is how a unit's relations stand.
+type Counts struct {
+	Ready   int
+	Waiting int
+	Blocked map[hooks.Relation]string // the remote application of each
+}
+
+// Text renders the counts in Prometheus's text format, in stable bytes.
+func (c Counts) Text() []byte {
+	text := fmt.Appendf(nil, `# HELP holdfast_relations The number of relations in each state.
+# TYPE holdfast_relations gauge
+holdfast_relations{state="ready"} %d
+holdfast_relations{state="waiting"} %d
+holdfast_relations{state="blocked"} %d
+# HELP holdfast_relation_blocked Present while a relation is blocked.
+# TYPE holdfast_relation_blocked gauge
+`, c.Ready, c.Waiting, len(c.Blocked))
+	byID := func(a, b hooks.Relation) int { return a.ID - b.ID }
+	for _, rel := range slices.SortedFunc(maps.Keys(c.Blocked), byID) {
+		text = fmt.Appendf(text, "holdfast_relation_blocked{endpoint=%s,relation=\"%d\",remote_app=%s} 1\n",
+			quote(rel.Endpoint), rel.ID, quote(c.Blocked[rel]))
+	}
+	return text
+}
+
+// quote makes a label value. The format knows three escapes and only UTF-8, so
+// Go's own quoting could make Prometheus drop the whole scrape.
+func quote(value string) string {
+	value = strings.ToValidUTF8(value, "\uFFFD")
+	value = strings.ReplaceAll(value, `\`, `\\`)
+	value = strings.ReplaceAll(value, `"`, `\"`)
+	value = strings.ReplaceAll(value, "\n", `\n`)
+	return `"` + value + `"`
+}
