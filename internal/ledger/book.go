@@ -64,6 +64,7 @@ type Book struct {
 	shared      map[string]json.RawMessage
 
 	tables   []table
+	writers  []func() error
 	troubles []error
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 )
@@ -113,18 +114,19 @@ func (reg register) grant(waiting []*claimant) []*claimant {
 func (reg register) tryBids(c *claimant) {
 	c.clash = nil
 	for b := range c.bids {
-		clash := reg.conflict(c, b.claims)
-		if clash == nil {
+		if c.holds && slices.Equal(b.claims, c.held) {
+			c.won = &b
+		} else if clash := reg.conflict(c, b.claims); clash == nil {
 			reg.release(c)
 			reg.win(c, b)
-			if !b.stopgap {
-				c.clash = nil
-			}
-			return
+		} else {
+			c.clash = cmp.Or(c.clash, clash)
+			continue
 		}
-		if c.clash == nil {
-			c.clash = clash
+		if !b.stopgap {
+			c.clash = nil
 		}
+		return
 	}
 }
 

@@ -31,6 +31,8 @@ type Answer struct {
 	Name string     `json:"name,omitempty"` // its key in a per-unit answer
 	Unit hooks.Unit `json:"unit,omitempty"` // whose it is, where that is known
 	URL  string     `json:"url"`
+	// Left marks a URL that we found in our bag and have no record of publishing.
+	Left bool `json:"left,omitempty"`
 }
 
 func (r *Record[R]) search(unit hooks.Unit) (int, bool) {

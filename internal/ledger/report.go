@@ -81,6 +81,13 @@ func (t *Table[R]) reports(each func(Report, *State, *int64)) {
 	}
 }
 
+// Problems returns why any of the endpoint's senders is blocked.
+func (t *Table[R]) Problems() []Problem {
+	var problems []Problem
+	t.reports(func(r Report, _ *State, _ *int64) { problems = append(problems, r.Problems...) })
+	return problems
+}
+
 func (s *Sender[R]) problem() (Problem, bool) {
 	p := Problem{Held: s.Served() != nil}
 	if fault := cmp.Or(s.Fault, s.refusal); fault != nil {

@@ -92,16 +92,18 @@ func sizeOf(state map[string]string) (size int) {
 	return size
 }
 
+// OnCommit has [Commit] call write first.
+func OnCommit(b *Book, write func() error) { b.writers = append(b.writers, write) }
+
 // Commit writes what differs: the peer mirror, the log of changed states, and
 // unit state.
 func Commit(b *Book) error {
 	changes := map[string]string{}
 	if !b.head.Leaving {
-		if err := b.writeMirror(); err != nil {
-			return err
-		}
-		if err := b.logChanges(); err != nil {
-			return err
+		for _, write := range append(b.writers, b.writeMirror, b.logChanges) {
+			if err := write(); err != nil {
+				return err
+			}
 		}
 		if err := b.stageTables(changes); err != nil {
 			return err

@@ -1,0 +1,140 @@
+package relation
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+const (
+	wantString = "a JSON string"
+	wantBool   = "true or false"
+	wantHost   = "a host name or IP address"
+	// The Python library of version 2 refuses 65535.
+	maxPortV2  = 65534
+	wantPortV2 = "an integer from 1 to 65534"
+)
+
+// decodeApp reads the application bag of ingress, in either version.
+//
+// There is no version key. Version 2 quotes its strings as JSON, and may leave
+// version 1's host behind when it upgrades, so quotes decide first.
+func decodeApp(bag hooks.Bag) (*request, error) {
+	name := bag["name"]
+	quoted := strings.HasPrefix(strings.TrimSpace(name), `"`) || strings.HasPrefix(strings.TrimSpace(bag["model"]), `"`)
+	if !quoted && (bag["host"] != "" || name != "" && !json.Valid([]byte(name))) {
+		return decodePlain(bag, &request{})
+	}
+	var r request
+	if err := cmp.Or(
+		ledger.Field(bag, "model", &r.Model, wantString),
+		ledger.Field(bag, "name", &r.Name, wantString),
+		ledger.Field(bag, "port", &r.Port, wantPortV2),
+		ledger.Field(bag, "scheme", &r.Scheme, `"http", "https" or "h2c"`),
+		ledger.Field(bag, "strip-prefix", &r.Strip, wantBool),
+		ledger.Field(bag, "redirect-https", &r.Redirect, wantBool),
+		decodeHealth(bag["healthcheck_params"], &r),
+	); err != nil {
+		return nil, err
+	}
+	if r.Port < 1 || r.Port > maxPortV2 {
+		return nil, ledger.Expected("port", wantPortV2, bag["port"])
+	}
+	return r.tidy()
+}
+
+func decodeHealth(text string, r *request) error {
+	const key = "healthcheck_params"
+	if text == "" {
+		return nil
+	}
+	err := json.Unmarshal([]byte(text), &r.Health)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return ledger.Faultf(key+"."+wrong.Field, "expected a JSON %s, got a %s", wrong.Type.Kind(), wrong.Value)
+	}
+	if err != nil {
+		return ledger.Expected(key, "a JSON object with a path", text)
+	}
+	return nil
+}
+
+// decodeUnit reads a unit bag of ingress version 2.
+func decodeUnit(bag hooks.Bag) (*request, error) {
+	var host, ip string
+	if err := cmp.Or(ledger.Field(bag, "host", &host, wantString), ledger.Field(bag, "ip", &ip, wantString)); err != nil {
+		return nil, err
+	}
+	if !netname.IsHost(netname.Host(host)) {
+		return nil, ledger.Expected("host", wantHost, host)
+	}
+	if ip != "" && !netname.IsIP(netname.Host(ip)) {
+		return nil, ledger.Expected("ip", "an IP address", ip)
+	}
+	return &request{Host: netname.Host(host)}, nil
+}
+
+// decodePerUnit reads a unit bag of ingress_per_unit.
+func decodePerUnit(bag hooks.Bag) (*request, error) {
+	r := &request{Scheme: Scheme(bag["scheme"])}
+	switch strings.ToLower(strings.TrimSpace(bag["mode"])) {
+	case "", "http":
+	case "tcp":
+		r.TCP, r.Scheme = true, ""
+	default:
+		return nil, ledger.Expected("mode", "http or tcp", bag["mode"])
+	}
+	return decodePlain(bag, r)
+}
+
+// decodePlain reads the plain strings that ingress version 1 and
+// ingress_per_unit have in common.
+func decodePlain(bag hooks.Bag, r *request) (*request, error) {
+	r.Model, r.Name, r.Host = bag["model"], bag["name"], netname.Host(bag["host"])
+	if r.Host == "" {
+		return nil, ledger.Expected("host", wantHost, bag["host"])
+	}
+	var err error
+	if r.Port, err = strconv.Atoi(strings.TrimSpace(bag["port"])); err != nil {
+		return nil, ledger.Expected("port", "an integer from 1 to 65535", bag["port"])
+	}
+	if err := cmp.Or(plainFlag(bag, "strip-prefix", &r.Strip), plainFlag(bag, "redirect-https", &r.Redirect)); err != nil {
+		return nil, err
+	}
+	return r.tidy()
+}
+
+// plainFlag is set only by exactly "true", as the Python provider has it: to
+// read "True" otherwise would change the paths that a running backend gets.
+func plainFlag(bag hooks.Bag, key string, flag *bool) error {
+	*flag = bag[key] == "true"
+	if word := strings.ToLower(strings.TrimSpace(bag[key])); word != "" && word != "true" && word != "false" {
+		return ledger.Expected(key, wantBool, bag[key])
+	}
+	return nil
+}
+
+// tidy gives equal requests one form, and validates it.
+func (r *request) tidy() (*request, error) {
+	r.Model, r.Name = strings.TrimSpace(r.Model), strings.TrimSpace(r.Name)
+	if r.Scheme = r.Scheme.tidy(); r.Scheme == HTTP {
+		r.Scheme = ""
+	}
+	if check := r.Health; check != nil {
+		check.Scheme = check.Scheme.tidy()
+		if check.Path != "" && check.Path[0] != '/' && !strings.Contains(check.Path, "://") {
+			check.Path = "/" + check.Path
+		}
+	}
+	if err := r.validate(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (s Scheme) tidy() Scheme { return Scheme(strings.ToLower(strings.TrimSpace(string(s)))) }

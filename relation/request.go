@@ -1,0 +1,109 @@
+package relation
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-playground/validator/v10"
+
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+// Scheme is how a proxy speaks to a backend. It has no effect on the URL.
+type Scheme string
+
+// The schemes. The zero value means HTTP.
+const (
+	HTTP  Scheme = "http"
+	HTTPS Scheme = "https"
+	H2C   Scheme = "h2c" // HTTP/2 without TLS, as plain gRPC needs
+)
+
+// HealthCheck asks the proxy to probe each backend, and to leave out those that
+// fail. Only Path is required.
+type HealthCheck struct {
+	Path     string `json:"path"               validate:"max=1024,probe_path"            want:"a path such as /healthz"`
+	Scheme   Scheme `json:"scheme,omitempty"   validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
+	Hostname string `json:"hostname,omitempty" validate:"omitempty,host_header"          want:"a host name"`
+	Port     int    `json:"port,omitempty"     validate:"min=0,max=65535"                want:"an integer from 1 to 65535"`
+	// Interval and Timeout are durations such as "30s", or whole seconds. They
+	// default to 30s and 5s.
+	Interval string `json:"interval,omitempty" validate:"omitempty,period" want:"a duration such as 30s"`
+	Timeout  string `json:"timeout,omitempty"  validate:"omitempty,period" want:"a duration such as 5s"`
+}
+
+// request is what one sender asks for, in any dialect, and is how it is stored.
+// In ingress v2 the application gives all but the host, and each unit only that.
+type request struct {
+	Model    string       `json:"model,omitempty"              validate:"max=100,word,excludes=/"        want:"a model name"`
+	Name     string       `json:"name,omitempty"               validate:"max=100,word"                   want:"an application or unit name"`
+	Host     string       `json:"host,omitempty"               validate:"omitempty,backend"              want:"a host name or IP address"`
+	Port     int          `json:"port,omitempty"               validate:"min=1,max=65535"                want:"an integer from 1 to 65535"`
+	Scheme   Scheme       `json:"scheme,omitempty"             validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
+	Strip    bool         `json:"strip-prefix,omitempty"`
+	Redirect bool         `json:"redirect-https,omitempty"`
+	TCP      bool         `json:"tcp,omitempty"`
+	Health   *HealthCheck `json:"healthcheck_params,omitempty"`
+
+	// Place is the provider's doing, and is set only in an accepted request.
+	Place Place `json:"place,omitzero"`
+}
+
+// prefix is the route's name. A route adopted from another charm's files may
+// have only that, as its Name.
+func (r *request) prefix() string {
+	if r.Model == "" {
+		return r.Name
+	}
+	return r.Model + "-" + strings.ReplaceAll(r.Name, "/", "-")
+}
+
+// rules is built on first use, since most hooks judge nothing.
+var rules = sync.OnceValue(func() *validator.Validate {
+	v := validator.New()
+	for tag, valid := range map[string]func(string) bool{
+		"word":       func(s string) bool { return netname.Only(s, "-_./") && netname.Only(s[:1], "") },
+		"backend":    netname.IsHost,
+		"probe_path": netname.IsRequestURI,
+		"host_header": func(s string) bool {
+			u, ok := netname.ParseURL("http://" + s)
+			return ok && u.Host == s
+		},
+		"period": func(s string) bool {
+			if strings.Trim(s, "0123456789") == "" {
+				s += "s"
+			}
+			d, err := time.ParseDuration(s)
+			return err == nil && d > 0 && len(s) <= 32 && netname.Only(s, ".")
+		},
+	} {
+		if err := v.RegisterValidation(tag, func(f validator.FieldLevel) bool { return valid(f.Field().String()) }); err != nil {
+			panic(err) // only an empty or reserved tag is refused
+		}
+	}
+	return v
+})
+
+// validate returns the fault of the first field that breaks its rule, under the
+// field's name on the wire.
+func (r *request) validate() error {
+	failures, failed := errors.AsType[validator.ValidationErrors](rules().Struct(r))
+	if !failed {
+		return nil
+	}
+	failure := failures[0]
+	var path []string
+	var field reflect.StructField
+	kind := reflect.TypeFor[*request]()
+	for _, name := range strings.Split(failure.StructNamespace(), ".")[1:] {
+		field, _ = kind.Elem().FieldByName(name)
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		path, kind = append(path, key), field.Type
+	}
+	return ledger.Expected(strings.Join(path, "."), field.Tag.Get("want"), fmt.Sprint(failure.Value()))
+}

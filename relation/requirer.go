@@ -1,0 +1,102 @@
+package relation
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+// requirer is what both interfaces' requirers share.
+type requirer struct {
+	hook     *hooks.Hook
+	ledger   *Ledger
+	endpoint string
+	table    *ledger.Table[urls]
+}
+
+func track(l *Ledger, endpoint string, decode func(hooks.Bag) (*urls, error)) (requirer, error) {
+	const maxAnswer = 512 << 10 // a URL for each of several thousand units
+	table, err := ledger.Track(l.book(), ledger.Spec[urls]{Endpoint: endpoint, App: decode, MaxBag: maxAnswer})
+	return requirer{ledger.Hook(l.book()), l, endpoint, table}, err
+}
+
+func (r requirer) check(req Request, name string) (*request, error) {
+	asked := &request{
+		Model: r.hook.Model, Name: name, Host: netname.Host(req.Host), Port: req.Port, Scheme: req.Scheme,
+		Strip: req.StripPrefix, Redirect: req.RedirectHTTPS,
+	}
+	if req.HealthCheck != nil {
+		asked.Health = new(*req.HealthCheck)
+	}
+	if _, err := asked.tidy(); err != nil {
+		return nil, r.invalid(err)
+	}
+	return asked, nil
+}
+
+func (r requirer) invalid(err error) error {
+	return fmt.Errorf("cannot ask for ingress on %s: %w", r.endpoint, err)
+}
+
+func (r requirer) address(given string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	return r.hook.Address(r.endpoint)
+}
+
+func (r requirer) answer() (given map[string]string, problems []Problem) {
+	// A leaving unit's ledger is frozen, but its relations are going all the same.
+	if served := r.table.Served(); len(served) > 0 && !ledger.Leaving(r.ledger.book()) {
+		given = served[0].ByName
+	}
+	for _, p := range r.table.Problems() {
+		problems = append(problems, Problem(p))
+	}
+	return given, problems
+}
+
+// urls is a provider's answer: by unit name, or for the application under "".
+type urls struct {
+	ByName map[string]string `json:"urls"`
+}
+
+func decodeURLs(bag hooks.Bag, perUnit bool) (*urls, error) {
+	text := bag[answerKey]
+	if text == "" {
+		return nil, nil
+	}
+	parsed := parseAnswers(text, perUnit)
+	if parsed == nil {
+		return nil, ledger.Expected(answerKey, "a map that holds url", text)
+	}
+	given := urls{ByName: map[string]string{}}
+	var bad []string
+	for name, entry := range parsed {
+		given.ByName[name] = entry.URL
+		if _, ok := netname.ParseURL(entry.URL); !ok && (!perUnit || !isHostPort(entry.URL)) {
+			bad = append(bad, name)
+		}
+	}
+	if len(bad) > 0 {
+		return nil, ledger.Expected(answerKey+".url", "an http or https URL", given.ByName[slices.Min(bad)])
+	}
+	if len(parsed) == 0 {
+		return nil, nil
+	}
+	return &given, nil
+}
+
+func isHostPort(text string) bool {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		return false
+	}
+	_, err = strconv.ParseUint(port, 10, 16)
+	return err == nil && netname.IsHost(host)
+}
