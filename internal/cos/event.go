@@ -1,0 +1,59 @@
+package cos
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+)
+
+// TrackConsumers follows an endpoint whose other side speaks only to complain.
+// So a relation there is never waiting.
+func TrackConsumers(b *ledger.Book, endpoint string) (*ledger.Table[struct{}], error) {
+	return ledger.Track(b, ledger.Spec[struct{}]{
+		Endpoint: endpoint,
+		App:      DecodeEvent[struct{}],
+		Ready:    func(*ledger.Record[struct{}]) bool { return true },
+	})
+}
+
+// DecodeEvent reads the key in which Prometheus, Grafana and Loki say that they
+// rejected our data. It returns that as a fault, and never returns a request.
+func DecodeEvent[R any](bag hooks.Bag) (*R, error) {
+	var event struct {
+		Errors    complaint `json:"errors"`
+		JobErrors complaint `json:"scrape_job_errors"`
+	}
+	if err := ledger.Field(bag, "event", &event, "a JSON object of errors"); err != nil {
+		return nil, err
+	}
+	if all := append(event.Errors, event.JobErrors...); len(all) > 0 {
+		return nil, ledger.Faultf("event", "rejected what we sent: %s", strings.Join(all, "; "))
+	}
+	return nil, nil
+}
+
+// complaint is one text from Prometheus or Loki, and a list from Grafana.
+type complaint []string
+
+func (c *complaint) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		var text string
+		err := json.Unmarshal(data, &text)
+		if text != "" {
+			*c = complaint{text}
+		}
+		return err
+	}
+	var dashboards []struct {
+		ID    string `json:"dashboard_id"`
+		Error string `json:"error"`
+	}
+	err := json.Unmarshal(data, &dashboards)
+	for _, d := range dashboards {
+		*c = append(*c, d.ID+": "+d.Error)
+	}
+	return err
+}

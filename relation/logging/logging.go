@@ -1,0 +1,53 @@
+// Package logging is the requirer of the loki_push_api interface: it learns
+// where to push logs.
+package logging
+
+import (
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/cos"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation"
+)
+
+// Require returns the push URLs from all of the endpoint's relations, sorted
+// and each once. Each is fit to be the location of a Pebble log target. A unit
+// whose data turns invalid is blocked, and its last good URL stays.
+//
+// It sends no alert rules, and withdraws any that an earlier charm sent.
+func Require(l *relation.Ledger, endpoint string) ([]string, error) {
+	t, err := ledger.Track((*ledger.Book)(l), ledger.Spec[target]{
+		Endpoint: endpoint, App: cos.DecodeEvent[target], Unit: decode,
+	})
+	if err != nil {
+		return nil, err
+	}
+	var urls []string
+	for _, target := range t.Served() {
+		urls = append(urls, target.URL)
+	}
+	slices.Sort(urls)
+	return slices.Compact(urls), t.Publish(ledger.AppBag, "", func(hooks.Bag) (hooks.Bag, error) {
+		return hooks.Bag{"alert_rules": "", "metadata": ""}, nil
+	})
+}
+
+type target struct {
+	URL string `json:"url"`
+}
+
+func decode(bag hooks.Bag) (*target, error) {
+	const key = "endpoint"
+	if bag[key] == "" {
+		return nil, nil // Loki may give its public_address first
+	}
+	var t target
+	if err := ledger.Field(bag, key, &t, `a JSON object with a "url"`); err != nil {
+		return nil, err
+	}
+	if err := cos.CheckURL(key+".url", t.URL); err != nil {
+		return nil, err
+	}
+	return &t, nil
+}

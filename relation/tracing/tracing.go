@@ -1,0 +1,105 @@
+// Package tracing is the requirer of version 2 of the tracing interface: it
+// learns where to send spans.
+package tracing
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/cos"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation"
+)
+
+// Protocol is a way to send spans.
+type Protocol string
+
+// The protocols that a provider knows.
+const (
+	OTLPHTTP         Protocol = "otlp_http"
+	OTLPGRPC         Protocol = "otlp_grpc"
+	JaegerThriftHTTP Protocol = "jaeger_thrift_http"
+	JaegerGRPC       Protocol = "jaeger_grpc"
+	Zipkin           Protocol = "zipkin"
+)
+
+func (p Protocol) grpc() bool { return p == OTLPGRPC || p == JaegerGRPC }
+
+func (p Protocol) known() bool {
+	return p.grpc() || p == OTLPHTTP || p == JaegerThriftHTTP || p == Zipkin
+}
+
+// Require asks for a receiver of the protocol, and returns its URL, or "" while
+// there is none. Of several relations, the oldest that has one is used. A
+// provider whose data turns invalid is blocked, and its last good URL stays.
+//
+// The URL has no final slash, and the caller appends the protocol's own path,
+// such as "/v1/traces" for [OTLPHTTP]. For gRPC it is usually "host:port".
+func Require(l *relation.Ledger, endpoint string, protocol Protocol) (url string, err error) {
+	if !protocol.known() {
+		return "", fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol)
+	}
+	t, err := ledger.Track((*ledger.Book)(l), ledger.Spec[receivers]{
+		Endpoint: endpoint,
+		App:      decode,
+		Ready: func(rec *ledger.Record[receivers]) bool {
+			offered := rec.Sender("").Served()
+			return offered != nil && (*offered)[protocol] != ""
+		},
+	})
+	if err != nil {
+		return "", err
+	}
+	for _, offered := range t.Served() {
+		if url = offered[protocol]; url != "" {
+			break
+		}
+	}
+	return url, t.Publish(ledger.AppBag, string(protocol), func(hooks.Bag) (hooks.Bag, error) {
+		return hooks.Bag{"receivers": `["` + string(protocol) + `"]`}, nil
+	})
+}
+
+// receivers holds the URL of every protocol on offer, not just the one that we
+// ask for: that can change in a hook which does not read the bag.
+type receivers map[Protocol]string
+
+func decode(bag hooks.Bag) (*receivers, error) {
+	const key = "receivers"
+	var listed []struct {
+		Protocol struct {
+			Name Protocol `json:"name"`
+		} `json:"protocol"`
+		URL string `json:"url"`
+	}
+	const want = "a JSON list of receivers, each with a protocol and a url"
+	if err := ledger.Field(bag, key, &listed, want); err != nil {
+		return nil, err
+	}
+	if listed == nil {
+		return nil, ledger.Expected(key, want, bag[key])
+	}
+	offered := receivers{}
+	for i, receiver := range listed {
+		protocol, url := receiver.Protocol.Name, receiver.URL
+		if protocol == "" {
+			return nil, ledger.Expected(fmt.Sprintf("%s[%d].protocol.name", key, i), "a protocol", "")
+		}
+		if !protocol.known() || offered[protocol] != "" {
+			continue
+		}
+		checked := url
+		if protocol.grpc() && url != "" && !strings.Contains(url, "://") {
+			checked = "http://" + url
+		}
+		if err := cos.CheckURL(fmt.Sprintf("%s[%d].url", key, i), checked); err != nil {
+			return nil, err
+		}
+		offered[protocol] = strings.TrimRight(url, "/")
+	}
+	if len(offered) == 0 {
+		return nil, nil
+	}
+	return &offered, nil
+}
