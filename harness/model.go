@@ -1,0 +1,232 @@
+package harness
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// T is the part of [testing.T] that a model needs. Fatalf must not return.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Logf(format string, args ...any)
+	Failed() bool
+	Cleanup(func())
+}
+
+// Life is how far an application, unit or relation is from being removed.
+type Life string
+
+// The stages of life.
+const (
+	Alive Life = "alive"
+	Dying Life = "dying" // asked to go, with hooks still to run
+	Dead  Life = "dead"  // removed from the model
+)
+
+// Model is a Juju model, and the agents of all its units.
+type Model struct {
+	t    T
+	name string
+	seed uint64
+	rand *rand.Rand
+
+	apps      []*App
+	relations []*Relation // by id, dead ones included
+	secrets   []*Secret
+	addresses int // how many have been handed out
+
+	runs      []Run
+	observers []func(Run)
+	running   bool
+
+	// epoch counts the changes that may make a hook due, so that a unit found
+	// idle is not asked again until there is one.
+	epoch int
+	awake []*Unit // Step's scratch space
+
+	dir   string // for packed charms, made on first use
+	tools string // where their hook tools are
+}
+
+// ModelOption is an option of [NewModel].
+type ModelOption func(*Model)
+
+// Seed sets the seed that picks among the orders in which Juju may run hooks.
+// The default is the environment's HARNESS_SEED, or else 1.
+func Seed(seed uint64) ModelOption { return func(m *Model) { m.seed = seed } }
+
+// NewModel returns an empty model. If the test fails, the model logs its seed
+// and its last hooks.
+func NewModel(t T, name string, options ...ModelOption) *Model {
+	t.Helper()
+	m := &Model{t: t, name: name, seed: 1, epoch: 1}
+	if text := os.Getenv("HARNESS_SEED"); text != "" {
+		var err error
+		if m.seed, err = strconv.ParseUint(text, 10, 64); err != nil {
+			t.Fatalf("cannot read HARNESS_SEED: %v", err)
+		}
+	}
+	for _, option := range options {
+		option(m)
+	}
+	m.rand = rand.New(rand.NewPCG(m.seed, 0))
+	t.Cleanup(m.destroy)
+	return m
+}
+
+func (m *Model) destroy() {
+	if m.t.Failed() {
+		m.t.Logf("model %s, seed %d, last hooks:%s", m.name, m.seed, m.lastRuns(20))
+	}
+	for _, app := range m.apps {
+		for _, u := range app.units {
+			u.deletePod()
+		}
+	}
+	if m.dir != "" {
+		if err := os.RemoveAll(m.dir); err != nil {
+			m.t.Logf("cannot remove the files of model %s: %v", m.name, err)
+		}
+	}
+}
+
+// Name returns the model's name.
+func (m *Model) Name() string { return m.name }
+
+// UUID returns the model's UUID, which follows from its name.
+func (m *Model) UUID() string { return modelUUID(m.name) }
+
+func modelUUID(name string) string {
+	sum := sha256.Sum256([]byte(name))
+	sum[6], sum[8] = sum[6]&0x0f|0x40, sum[8]&0x3f|0x80 // version 4, as charm libraries insist
+	return fmt.Sprintf("%x-%x-%x-%x-%x", sum[:4], sum[4:6], sum[6:8], sum[8:10], sum[10:16])
+}
+
+// Settle runs hooks until none is due. It fails the test if they never stop,
+// or if one fails other than by an injected fault.
+func (m *Model) Settle() {
+	m.t.Helper()
+	limit := m.hookLimit()
+	for n := 0; m.Step(); n++ {
+		if n > limit {
+			m.t.Fatalf("cannot settle: hooks are still due after %d have run (seed %d):%s", n, m.seed, m.lastRuns(8))
+		}
+	}
+}
+
+// hookLimit is far more hooks than charms that converge could need.
+func (m *Model) hookLimit() int {
+	subjects := 0
+	for _, app := range m.apps {
+		each := 1
+		for _, e := range app.ends {
+			each += 1 + max(e.other.app.scale, len(e.other.members))
+		}
+		subjects += each * max(app.scale, len(app.units))
+	}
+	return 200 + 25*subjects
+}
+
+// Step runs one hook that is due, and reports whether there was one.
+func (m *Model) Step() bool {
+	for {
+		u, h := m.due()
+		if u == nil {
+			return false
+		}
+		if !u.charm.runs() {
+			u.complete(h)
+			continue
+		}
+		if run, expected := u.runHook(h); run.Err != nil && !expected {
+			m.t.Helper()
+			m.t.Fatalf("cannot run %s (seed %d): %v\n%s", run, m.seed, run.Err, run.Output)
+		}
+		return true
+	}
+}
+
+// due picks a unit that has a hook to run.
+func (m *Model) due() (*Unit, hook) {
+	for {
+		epoch := m.epoch
+		awake := m.awake[:0]
+		for _, app := range m.apps {
+			for _, u := range app.units {
+				if !app.paused && u.idleAt != epoch {
+					awake = append(awake, u)
+				}
+			}
+		}
+		m.awake = awake
+		for len(awake) > 0 {
+			i, last := m.rand.IntN(len(awake)), len(awake)-1
+			u := awake[i]
+			if h, ok := u.next(); ok {
+				return u, h
+			}
+			u.idleAt = epoch
+			awake[i] = awake[last]
+			awake = awake[:last]
+		}
+		if m.epoch == epoch { // or else looking has itself changed something
+			return nil, hook{}
+		}
+	}
+}
+
+func (m *Model) changed() { m.epoch++ }
+
+// UpdateStatus makes update-status due on every unit, as if its timer ran out.
+func (m *Model) UpdateStatus() {
+	for _, app := range m.apps {
+		for _, u := range app.units {
+			u.UpdateStatus()
+		}
+	}
+}
+
+// Observe has f called after every hook and action, once its writes have been
+// committed or discarded.
+func (m *Model) Observe(f func(Run)) { m.observers = append(m.observers, f) }
+
+// Runs returns every hook and action so far, oldest first.
+func (m *Model) Runs() []Run { return slices.Clone(m.runs) }
+
+func (m *Model) record(run Run) {
+	m.runs = append(m.runs, run)
+	for _, observe := range m.observers {
+		observe(run)
+	}
+}
+
+func (m *Model) lastRuns(n int) string {
+	var text strings.Builder
+	for _, run := range m.runs[max(0, len(m.runs)-n):] {
+		fmt.Fprintf(&text, "\n\t%s", run)
+		for _, write := range run.Writes {
+			fmt.Fprintf(&text, "; wrote %s", write)
+		}
+		if run.Err != nil {
+			fmt.Fprintf(&text, "; failed: %v", run.Err)
+		}
+	}
+	return text.String()
+}
+
+// newAddress returns an address that is unique in the model. It is on loopback
+// so that a charm which dials it reaches no other machine.
+func (m *Model) newAddress() string {
+	m.addresses++
+	return fmt.Sprintf("127.1.%d.%d", m.addresses/250%256, m.addresses%250+1)
+}
+
+func without[E comparable](list []E, gone E) []E {
+	return slices.DeleteFunc(list, func(e E) bool { return e == gone })
+}
