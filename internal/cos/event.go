@@ -3,6 +3,7 @@ package cos
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -29,7 +30,7 @@ func DecodeEvent[R any](bag hooks.Bag) (*R, error) {
 	if err := ledger.Field(bag, "event", &event, "a JSON object of errors"); err != nil {
 		return nil, err
 	}
-	if all := append(event.Errors, event.JobErrors...); len(all) > 0 {
+	if all := slices.Concat(event.Errors, event.JobErrors); len(all) > 0 {
 		return nil, ledger.Faultf("event", "rejected what we sent: %s", strings.Join(all, "; "))
 	}
 	return nil, nil
