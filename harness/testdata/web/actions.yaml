@@ -1,0 +1,5 @@
+greet:
+  description: Say hello.
+  params:
+    name: {type: string, default: world}
+  additionalProperties: false
