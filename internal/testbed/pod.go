@@ -1,0 +1,206 @@
+package testbed
+
+import (
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/canonical/pebble/client"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+)
+
+const (
+	container    = "traefik"
+	socketPath   = "charm/containers/traefik/pebble.socket"
+	storagePath  = "opt/traefik"
+	pebblePath   = "var/lib/pebble/default"
+	accountPath  = "var/run/secrets/kubernetes.io/serviceaccount"
+	maxSocketLen = 107
+)
+
+// Pod is where one unit's workload runs. Churn and restarts keep its address,
+// so that traffic can keep flowing at it.
+type Pod struct {
+	Root string // stands for "/"
+	IP   string
+
+	t      T
+	pods   *Pods
+	unit   *harness.Unit
+	log    string
+	env    []string
+	pebble *process
+	client *client.Client
+	// noticed is when the last notice that was relayed to the charm occurred.
+	noticed time.Time
+}
+
+func (ps *Pods) newPod(u *harness.Unit) *Pod {
+	t := ps.t
+	t.Helper()
+	// Not t.TempDir, whose names are too long for a socket.
+	dir, err := os.MkdirTemp("", "pod-")
+	must(t, "make a pod", err)
+	p := &Pod{Root: filepath.Join(dir, "root"), IP: Address(t), t: t, pods: ps, unit: u, log: filepath.Join(dir, "pebble.log")}
+	t.Cleanup(func() {
+		p.KillPebble()
+		if t.Failed() {
+			t.Logf("Pebble's log on %s ends:\n%s", u.Name(), tail(p.log))
+		}
+		must(t, "remove a pod", os.RemoveAll(dir))
+	})
+	if len(p.Path(socketPath)) > maxSocketLen {
+		t.Fatalf("cannot make a pod: %s is too long for a socket; set TMPDIR to a shorter path", p.Path(socketPath))
+	}
+	p.client, err = client.New(&client.Config{Socket: p.Path(socketPath), DisableKeepAlive: true})
+	must(t, "make Pebble's client", err)
+
+	p.setenv("HOLDFAST_POD_ROOT", p.Root)
+	p.setenv("HOLDFAST_POD_IP", p.IP)
+	if ns := ps.options.Namespace; ns != nil {
+		host, port, err := net.SplitHostPort(ns.API.server.Listener.Addr().String())
+		must(t, "find the API server", err)
+		p.setenv("KUBERNETES_SERVICE_HOST", host)
+		p.setenv("KUBERNETES_SERVICE_PORT", port)
+	}
+	u.SetAddress(p.IP)
+	return p
+}
+
+// setenv sets a variable for both the hooks and the workload container.
+func (p *Pod) setenv(name, value string) {
+	p.unit.SetEnv(name, value)
+	p.env = append(p.env, name+"="+value)
+}
+
+// Path returns where a path of the pod is on this machine.
+func (p *Pod) Path(path string) string { return filepath.Join(p.Root, path) }
+
+// Addr returns the address of one of the pod's ports.
+func (p *Pod) Addr(port int) string { return net.JoinHostPort(p.IP, strconv.Itoa(port)) }
+
+// Pebble returns a client of the workload container's Pebble.
+func (p *Pod) Pebble() *client.Client { return p.client }
+
+// resetFiles leaves the pod with its storage, and what Kubernetes mounts.
+func (p *Pod) resetFiles() error {
+	for _, name := range []string{".", filepath.Dir(storagePath)} {
+		entries, err := os.ReadDir(p.Path(name))
+		if err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
+		for _, entry := range entries {
+			if path := filepath.Join(name, entry.Name()); path != storagePath && path != filepath.Dir(storagePath) {
+				if err := os.RemoveAll(p.Path(path)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	for _, dir := range []string{storagePath, filepath.Dir(socketPath), pebblePath, "etc", "usr", "tmp"} {
+		if err := os.MkdirAll(p.Path(dir), 0o755); err != nil {
+			return err
+		}
+	}
+	if ns := p.pods.options.Namespace; ns != nil {
+		return ns.mountAccount(p.Path(accountPath))
+	}
+	return nil
+}
+
+func (p *Pod) startContainer() {
+	p.t.Helper()
+	must(p.t, "reset the pod's files", p.resetFiles())
+	cmd := exec.Command(p.pods.pebble, "run", "--hold", "--verbose")
+	cmd.Dir = p.Root
+	cmd.Env = append([]string{
+		"PEBBLE=" + p.Path(pebblePath), "PEBBLE_SOCKET=" + p.Path(socketPath),
+		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"),
+		// These count only if Traefik starts with no configuration of its own.
+		"TRAEFIK_GLOBAL_CHECKNEWVERSION=false", "TRAEFIK_GLOBAL_SENDANONYMOUSUSAGE=false",
+	}, p.env...)
+	var err error
+	// On SIGTERM Pebble stops its services, which SIGKILL would leave running.
+	p.pebble, err = startProcess(cmd, p.log, syscall.SIGTERM)
+	must(p.t, "start Pebble", err)
+	must(p.t, "reach Pebble", p.pebble.await(func() error {
+		// Pebble's client would retry by itself, but only four times a second.
+		conn, err := net.Dial("unix", p.Path(socketPath))
+		if err != nil {
+			return err
+		}
+		conn.Close()
+		_, err = p.client.SysInfo()
+		return err
+	}))
+}
+
+// Churn has the pod replaced as the model settles. All but its storage is lost.
+func (p *Pod) Churn() { p.unit.Churn() }
+
+// StopPebble stops the workload container gracefully, and leaves it stopped.
+func (p *Pod) StopPebble() { p.pebble.end(syscall.SIGTERM) }
+
+// KillPebble kills the workload container, Traefik included, and leaves it dead.
+// The socket file stays, and refuses connections.
+func (p *Pod) KillPebble() { p.pebble.end(syscall.SIGKILL) }
+
+// RestartPebble replaces the workload container, which loses its layers and all
+// files but its storage. The unit is then due pebble-ready.
+func (p *Pod) RestartPebble() {
+	p.t.Helper()
+	p.KillPebble()
+	p.startContainer()
+	p.unit.PebbleReady(container)
+}
+
+// HideSocket puts Pebble out of the charm's reach while Traefik keeps serving.
+func (p *Pod) HideSocket() (restore func()) {
+	p.t.Helper()
+	socket := p.Path(socketPath)
+	must(p.t, "hide Pebble's socket", os.Rename(socket, socket+".hidden"))
+	return func() { must(p.t, "restore Pebble's socket", os.Rename(socket+".hidden", socket)) }
+}
+
+// KillTraefik crashes Traefik. What follows is up to its Pebble service.
+func (p *Pod) KillTraefik() {
+	if !p.pebble.running() || p.pebble.killSession(func(name string) bool { return name == "traefik" }) == 0 {
+		p.t.Helper()
+		p.t.Fatalf("cannot kill Traefik on %s: it is not running", p.unit.Name())
+	}
+}
+
+// Log returns what Pebble and its services have printed, over all restarts.
+func (p *Pod) Log() string {
+	p.t.Helper()
+	text, err := os.ReadFile(p.log)
+	must(p.t, "read Pebble's log", err)
+	return string(text)
+}
+
+var traefikStart = regexp.MustCompile(`(?m)\[pebble\] Service "[^"]+" starting: (\S*/)?traefik( |$)`)
+
+// TraefikStarts counts the times that Pebble has started Traefik as a service.
+func (p *Pod) TraefikStarts() int { return len(traefikStart.FindAllStringIndex(p.Log(), -1)) }
+
+// RelayNotices makes a hook due for each custom notice since the last call, as
+// Juju's agent does by polling.
+func (p *Pod) RelayNotices() {
+	p.t.Helper()
+	if _, err := os.Stat(p.Path(socketPath)); err != nil || !p.pebble.running() {
+		return
+	}
+	notices, err := p.client.Notices(&client.NoticesOptions{Types: []client.NoticeType{client.CustomNotice}, After: p.noticed})
+	must(p.t, "list Pebble's notices", err)
+	for _, notice := range notices {
+		p.unit.PebbleNotice(container, notice.Key)
+		p.noticed = notice.LastRepeated
+	}
+}
