@@ -142,8 +142,8 @@ func (u *Unit) nextDying() hook {
 // nextRelation picks a relation at random, as Juju's map iteration does.
 func (u *Unit) nextRelation() (hook, bool) {
 	var pick choice
-	for i := len(u.members) - 1; i >= 0; i-- { // backwards, since leaving may shorten the list
-		if h, ok := u.members[i].next(); ok {
+	for _, mem := range slices.Backward(u.members) { // leaving may take it out of the list
+		if h, ok := mem.next(); ok {
 			pick.offer(u.app.m, h)
 		}
 	}
