@@ -207,6 +207,8 @@ func (reg register) take(c *claimant, claims []Claim) {
 		switch {
 		case !taken:
 			s = seat{share: claim.Share, holder: c}
+		case s.share != claim.Share: // its holder asks in two ways, so it shares with none
+			s.share = ""
 		case s.holder != c && (len(s.sharers) == 0 || s.sharers[len(s.sharers)-1] != c):
 			s.sharers = append(s.sharers, c)
 		}

@@ -1,0 +1,55 @@
+package route
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation"
+)
+
+// Require sends the configuration that config makes for the proxy's gateway,
+// and returns that gateway. Both get the zero Gateway until the proxy has
+// answered, and once the relation is broken.
+func Require(l *relation.Ledger, endpoint string, config func(Gateway) Config) (Gateway, error) {
+	b := (*ledger.Book)(l)
+	table, err := ledger.Track(b, ledger.Spec[Gateway]{Endpoint: endpoint, App: decodeGateway})
+	if err != nil || ledger.Leaving(b) {
+		return Gateway{}, err
+	}
+	var gateway Gateway
+	if served := table.Served(); len(served) > 0 {
+		gateway = served[0]
+	}
+	bag := encodeConfig(config(gateway))
+	return gateway, table.Publish(ledger.AppBag, fmt.Sprint(bag), func(hooks.Bag) (hooks.Bag, error) {
+		if _, err := decodeConfig(bag); err != nil {
+			return nil, fmt.Errorf("cannot send the configuration on %s: %w", endpoint, err)
+		}
+		return bag, nil
+	})
+}
+
+func encodeConfig(config Config) hooks.Bag {
+	bag := hooks.Bag{"config": cmp.Or(config.Dynamic, "{}"), "static": config.Static, "raw": "False"}
+	if config.Raw {
+		bag["raw"] = "True"
+	}
+	return bag
+}
+
+func decodeGateway(bag hooks.Bag) (*Gateway, error) {
+	g := Gateway{Scheme: bag["scheme"], Host: bag["external_host"]}
+	if g.Host == "" {
+		return nil, nil // the Python provider sends its scheme while it has no address
+	}
+	if g.Scheme != "http" && g.Scheme != "https" {
+		return nil, ledger.Expected("scheme", "http or https", g.Scheme)
+	}
+	if _, ok := netname.ParseURL(g.Scheme + "://" + g.Host); !ok {
+		return nil, ledger.Expected("external_host", "a host, with any port and path", g.Host)
+	}
+	return &g, nil
+}

@@ -1,0 +1,169 @@
+package traefikcfg
+
+import (
+	"errors"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+// rule is a parsed router rule: an operator on its operands, or one matcher.
+type rule struct {
+	op       token.Token // LOR, LAND or NOT; ILLEGAL for a matcher
+	operands []*rule
+	matcher  string // in lower case, since Traefik takes several spellings
+	args     []string
+}
+
+const maxRule = 8 << 10
+
+// parseRule reads a rule as Traefik does, which is as a Go expression.
+func parseRule(text string) (*rule, error) {
+	if len(text) > maxRule {
+		return nil, errors.New("longer than 8 KiB")
+	}
+	if expr, err := parser.ParseExpr(text); err == nil {
+		if r := convertRule(expr); r != nil {
+			return r, nil
+		}
+	}
+	return nil, errors.New("expected matchers such as PathPrefix(`/x`), joined by && or ||")
+}
+
+func convertRule(expr ast.Expr) *rule {
+	operator := func(op token.Token, operands ...*rule) *rule {
+		if slices.Contains(operands, nil) {
+			return nil
+		}
+		return &rule{op: op, operands: operands}
+	}
+	switch expr := ast.Unparen(expr).(type) {
+	case *ast.BinaryExpr:
+		if expr.Op == token.LOR || expr.Op == token.LAND {
+			return operator(expr.Op, convertRule(expr.X), convertRule(expr.Y))
+		}
+	case *ast.UnaryExpr:
+		if expr.Op == token.NOT {
+			return operator(expr.Op, convertRule(expr.X))
+		}
+	case *ast.CallExpr:
+		return convertMatcher(expr)
+	}
+	return nil
+}
+
+func convertMatcher(call *ast.CallExpr) *rule {
+	name, ok := call.Fun.(*ast.Ident)
+	if !ok || len(call.Args) == 0 {
+		return nil
+	}
+	r := &rule{matcher: strings.ToLower(name.Name)}
+	for _, arg := range call.Args {
+		literal, ok := arg.(*ast.BasicLit)
+		if !ok || literal.Kind != token.STRING {
+			return nil
+		}
+		text, _ := strconv.Unquote(literal.Value) // the parser has checked it
+		if r.matcher == "host" || r.matcher == "hostheader" || r.matcher == "hostsni" {
+			text = strings.ToLower(strings.TrimSuffix(text, "."))
+		}
+		r.args = append(r.args, text)
+	}
+	return r
+}
+
+// String gives rules that differ only in spelling one form.
+func (r *rule) String() string {
+	switch r.op {
+	case token.NOT:
+		return "!" + r.operands[0].String()
+	case token.LOR, token.LAND:
+		return "(" + r.operands[0].String() + " " + r.op.String() + " " + r.operands[1].String() + ")"
+	}
+	return r.matcher + "(`" + strings.Join(r.args, "`, `") + "`)"
+}
+
+// terms returns the rules that op joins at the top of r, or just r.
+func (r *rule) terms(op token.Token) []*rule {
+	if r.op != op {
+		return []*rule{r}
+	}
+	return append(r.operands[0].terms(op), r.operands[1].terms(op)...)
+}
+
+// values returns the arguments of every use of the matchers in r.
+func (r *rule) values(matchers ...string) []string {
+	var args []string
+	if slices.Contains(matchers, r.matcher) {
+		args = slices.Clone(r.args)
+	}
+	for _, operand := range r.operands {
+		args = append(args, operand.values(matchers...)...)
+	}
+	return args
+}
+
+func (r *rule) hosts() []string { return r.values("host", "hostheader") }
+
+// named reports whether a TCP rule matches only the server names that it lists.
+func (r *rule) named() bool {
+	switch r.op {
+	case token.LOR:
+		return r.operands[0].named() && r.operands[1].named()
+	case token.LAND:
+		return r.operands[0].named() || r.operands[1].named()
+	}
+	return r.matcher == "hostsni" && !slices.ContainsFunc(r.args, func(name string) bool {
+		return name == "" || strings.Contains(name, "*")
+	})
+}
+
+// address returns the host and path of a rule that says no more than a route's.
+func (r *rule) address() (host, path string, plain bool) {
+	for _, term := range r.terms(token.LAND) {
+		switch {
+		case len(term.args) != 1:
+			return "", "", false
+		case term.matcher == "host":
+			host = term.args[0]
+		case term.matcher == "pathprefix":
+			path = strings.TrimSuffix(term.args[0], "/")
+		default:
+			return "", "", false
+		}
+	}
+	return host, path, true
+}
+
+// below reports whether all that r matches is strictly below one of the paths.
+func (r *rule) below(paths map[string]bool) bool {
+	switch r.op {
+	case token.LOR:
+		return r.operands[0].below(paths) && r.operands[1].below(paths)
+	case token.LAND:
+		return r.operands[0].below(paths) || r.operands[1].below(paths)
+	}
+	if r.matcher != "path" && r.matcher != "pathprefix" || len(r.args) != 1 {
+		return false
+	}
+	path := strings.TrimRight(r.args[0], "/")
+	for end := strings.LastIndex(path, "/"); end > 0 && !paths[path]; end = strings.LastIndex(path[:end], "/") {
+		if paths[path[:end]] {
+			return true
+		}
+	}
+	return false
+}
+
+// hasPlaceholder reports whether a matcher's argument has a {name:pattern},
+// which only Traefik 2 gives a meaning.
+func hasPlaceholder(arg string) bool {
+	_, rest, _ := strings.Cut(arg, "{")
+	name, _, found := strings.Cut(rest, ":")
+	return found && netname.Only(name, "_") && strings.Contains(rest, "}")
+}
