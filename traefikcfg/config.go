@@ -71,7 +71,10 @@ type Guard struct {
 	Allow       []string // CIDR ranges; none means any source
 	RateLimit   int      // requests a second for each client; zero means no limit
 	ForwardAuth bool
-	BasicAuth   bool
+	// Unjudged lets no HTTP request in, where forward authentication may be
+	// wanted and cannot be applied.
+	Unjudged  bool
+	BasicAuth bool
 }
 
 // Route leads to the backends of one application or unit.
@@ -109,6 +112,17 @@ func (r *Route) Service() string {
 		return "juju-" + r.Name + "-tcp-service"
 	}
 	return "juju-" + r.Name + "-service"
+}
+
+// Servers returns the backends as Traefik has them: URLs, or for TCP "host:port".
+func (r *Route) Servers() []string {
+	servers := make([]string, len(r.Backends))
+	for i, backend := range r.Backends {
+		if servers[i] = netname.Authority(backend, r.Port, 0); r.ListenPort == 0 {
+			servers[i] = r.Scheme + "://" + servers[i]
+		}
+	}
+	return servers
 }
 
 // address returns the host that an HTTP route answers for, which is empty for

@@ -11,7 +11,6 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/flowyaml"
-	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
 
 // ReadyPath is a path of Traefik's API that answers 200 once a configuration
@@ -160,8 +159,8 @@ func (b *builder) addHTTP(r *Route) {
 	}
 
 	balancer := loadBalancer{Servers: make([]server, len(r.Backends))}
-	for i, backend := range r.Backends {
-		balancer.Servers[i].URL = r.Scheme + "://" + netname.Authority(backend, r.Port, 0)
+	for i, url := range r.Servers() {
+		balancer.Servers[i].URL = url
 	}
 	if r.HealthCheck != nil {
 		check := *r.HealthCheck
@@ -179,8 +178,8 @@ func (b *builder) addHTTP(r *Route) {
 
 func (b *builder) addTCP(r *Route) {
 	balancer := loadBalancer{Servers: make([]server, len(r.Backends))}
-	for i, backend := range r.Backends {
-		balancer.Servers[i].Address = netname.Authority(backend, r.Port, 0)
+	for i, address := range r.Servers() {
+		balancer.Servers[i].Address = address
 	}
 	b.TCP.Services[r.Service()] = service{balancer}
 	b.addTCPRouter("juju-"+r.Name+"-tcp-router", router{

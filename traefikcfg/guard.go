@@ -42,7 +42,7 @@ func (r *router) rank() int {
 
 // guard adds a guard's middlewares, and returns their names in order.
 func (b *builder) guard(owner string, g Guard, client *ipStrategy) (chain names) {
-	if g.Closed || g.ForwardAuth && b.ForwardAuth.Address == "" {
+	if g.Closed || g.Unjudged || g.ForwardAuth && b.ForwardAuth.Address == "" {
 		return names{ownClosed}
 	}
 	add := func(name string, m middleware) {

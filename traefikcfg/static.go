@@ -19,8 +19,9 @@ type Process struct {
 	ListenIP string
 	// APIAddress is the "host:port" of the API, which should be on loopback.
 	APIAddress string
-	// Scratch has the entry points listen on spare ports of ListenIP, so that a
-	// configuration can be tried beside the Traefik that is serving.
+	// Scratch has the entry points listen on spare ports of ListenIP, and the log
+	// be JSON, so that a program can try a configuration beside the Traefik that
+	// is serving.
 	Scratch bool
 
 	LogLevel  string
@@ -61,6 +62,7 @@ type static struct {
 	} `yaml:"metrics"`
 	Log struct {
 		Level   string `yaml:"level"`
+		Format  string `yaml:"format,omitempty"`
 		NoColor bool   `yaml:"noColor,omitempty"`
 	} `yaml:"log"`
 	AccessLog *struct{} `yaml:"accessLog,omitempty"`
@@ -124,6 +126,9 @@ func (c *Config) Static() ([]byte, error) {
 	s.API.Insecure = true
 	s.Ping.EntryPoint, s.Metrics.Prometheus.EntryPoint = diagnostics, diagnostics
 	s.Log.Level, s.Log.NoColor = strings.ToUpper(cmp.Or(p.LogLevel, "info")), c.Major >= 3
+	if p.Scratch {
+		s.Log.Format = "json"
+	}
 	if p.AccessLog {
 		s.AccessLog = &struct{}{}
 	}

@@ -2,6 +2,7 @@ package traefikcfg
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,9 +57,30 @@ func ParseTenant(dynamicJSON, staticJSON string, raw bool) (Tenant, error) {
 	return t, nil
 }
 
-// Services returns the names of the tenant's HTTP and TCP services.
+// Services returns the names of the tenant's services.
 func (t *Tenant) Services() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(t.config.HTTP.Services)), slices.Sorted(maps.Keys(t.config.TCP.Services)))
+	var names []string
+	for i := range protocols {
+		names = slices.AppendSeq(names, maps.Keys(t.section(i).Services))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Rules describes each of the tenant's own routers, such as "PathPrefix(`/x`) on web".
+func (t *Tenant) Rules() []string {
+	var rules []string
+	for i := range protocols {
+		for _, r := range sorted(t.section(i).Routers) {
+			rules = append(rules, cmp.Or(r.Rule, "UDP")+" on "+cmp.Or(strings.Join(r.EntryPoints, ","), "its parents"))
+		}
+	}
+	return rules
+}
+
+// Carries reports whether the tenant has TCP routers, and UDP routers.
+func (t *Tenant) Carries() (tcp, udp bool) {
+	return len(t.config.TCP.Routers) > 0, len(t.config.UDP.Routers) > 0
 }
 
 func (t *Tenant) parseDynamic(text string) error {

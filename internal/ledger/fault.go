@@ -15,6 +15,8 @@ import (
 type Fault struct {
 	Field string `json:"field,omitempty"`
 	Cause string `json:"cause"`
+	// Passing marks a fault that may go with time, while the bag stays the same.
+	Passing bool `json:"-"`
 }
 
 func (f *Fault) Error() string {

@@ -160,10 +160,11 @@ func judge[R any](bag hooks.Bag, err error, decode func(hooks.Bag) (*R, error), 
 		return observation[R]{reading: Invalid, fault: fault}
 	}
 	request, err := decode(bag)
-	if fault, invalid := errors.AsType[*Fault](err); invalid {
+	switch fault, invalid := errors.AsType[*Fault](err); {
+	case invalid && fault.Passing:
+		return observation[R]{reading: Unfit, fault: fault}
+	case invalid:
 		return observation[R]{reading: Invalid, fault: fault, request: request}
-	}
-	switch {
 	case err != nil:
 		return observation[R]{reading: Unread}
 	case request == nil:

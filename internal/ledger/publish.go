@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
@@ -25,6 +26,21 @@ type Content func(current hooks.Bag) (hooks.Bag, error)
 // inputs is any text that changes when the content would. While it is what it
 // was, a quick hook neither calls content nor touches the bag.
 func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
+	return t.publish(scope, inputs, func(rel hooks.Relation) error { return Update(t.book, rel, scope, content) })
+}
+
+// Set is [Table.Publish] for keys of our application's bag that are cheap to
+// make. A quick hook that has them to write does not read the bag first.
+func (t *Table[R]) Set(bag hooks.Bag) error {
+	return t.publish(AppBag, fmt.Sprint(bag), func(rel hooks.Relation) error {
+		if t.book.depth == quick {
+			return t.book.hook.SetAppBag(rel, bag)
+		}
+		return Update(t.book, rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+	})
+}
+
+func (t *Table[R]) publish(scope Scope, inputs string, write func(hooks.Relation) error) error {
 	if len(t.records) == 0 {
 		return nil
 	}
@@ -37,7 +53,7 @@ func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
 		if *last == mark && t.book.depth == quick {
 			continue
 		}
-		done, err := t.Update(rec, scope, content)
+		done, err := t.write(rec, scope, write)
 		if err != nil {
 			return err
 		}
@@ -52,11 +68,15 @@ func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
 // if the bag is not ours to write now: we do not lead, we are leaving, or Juju
 // refuses the relation. A later hook tries again.
 func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bool, err error) {
+	return t.write(rec, scope, func(rel hooks.Relation) error { return Update(t.book, rel, scope, content) })
+}
+
+func (t *Table[R]) write(rec *Record[R], scope Scope, write func(hooks.Relation) error) (done bool, err error) {
 	b := t.book
 	if b.head.Leaving || scope == AppBag && !b.leader || rec.Reading != Valid {
 		return false, nil
 	}
-	err = Update(b, t.Relation(rec), scope, content)
+	err = write(t.Relation(rec))
 	switch {
 	case errors.Is(err, hooks.ErrRelationGone):
 		rec.Reading = Unreachable

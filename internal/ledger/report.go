@@ -31,7 +31,7 @@ type Problem struct {
 }
 
 func (p Problem) String() string {
-	return fmt.Sprintf("%s %s: %v", p.Relation, p.Sender, &Fault{p.Field, p.Cause})
+	return fmt.Sprintf("%s %s: %v", p.Relation, p.Sender, &Fault{Field: p.Field, Cause: p.Cause})
 }
 
 // Report is the state of one relation.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -55,14 +56,14 @@ func (rs *records[R]) merge(ruled records[R], sticky, following bool) {
 			if s.Reading == Gone || s.Reading == Empty && !sticky {
 				continue
 			}
+			if s.Reading != Valid {
+				s.Salvage = cmp.Or(s.Salvage, their.Salvage)
+			}
 			if their.Accepted == nil && sticky {
 				continue // a certificate or a guard that we have is better than none
 			}
 			s.accept(their.Accepted)
 			s.ruled = true
-			if s.Reading == Inherited {
-				s.Salvage = their.Salvage
-			}
 		}
 	}
 	if !following {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"reflect"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -14,7 +15,7 @@ const (
 	Valid       Reading = ""
 	Empty       Reading = "empty"
 	Invalid     Reading = "invalid"
-	Unfit       Reading = "unfit"       // valid, but unit state has no room for it
+	Unfit       Reading = "unfit"       // invalid for now, so thorough hooks judge it again
 	Unread      Reading = "unread"      // the read failed
 	Unreachable Reading = "unreachable" // Juju refuses the relation; its claims yield
 	Inherited   Reading = "inherited"   // known only from a ruling
@@ -92,16 +93,13 @@ func (s Sender[R]) next(seen observation[R], sticky bool) Sender[R] {
 		if !same(seen.request, s.Accepted) {
 			next.Pending = seen.request
 		}
-	case Invalid:
-		next.Salvage = seen.request
-	case Unread, Unreachable:
-		next.Salvage = s.Salvage
-	case Empty:
-		if !sticky {
-			next.Accepted = nil
-		}
 	case Gone:
 		next.Accepted = nil
+	default:
+		next.Salvage = cmp.Or(seen.request, s.Salvage)
+	}
+	if seen.reading == Empty && !sticky {
+		next.Accepted, next.Salvage = nil, nil
 	}
 	return next
 }

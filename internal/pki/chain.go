@@ -7,9 +7,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 )
+
+// ClockSkew is how far an issuer's clock may be ahead of ours.
+const ClockSkew = 5 * time.Minute
 
 // ErrKeyMismatch means that no certificate belongs to the private key.
 var ErrKeyMismatch = errors.New("no certificate matches the private key")

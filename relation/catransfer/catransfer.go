@@ -30,9 +30,7 @@ func Require(l *relation.Ledger, endpoint string) ([]string, error) {
 		all = append(all, b.Certificates...)
 	}
 	slices.Sort(all)
-	return slices.Compact(all), t.Publish(ledger.AppBag, "1", func(hooks.Bag) (hooks.Bag, error) {
-		return hooks.Bag{"version": "1"}, nil
-	})
+	return slices.Compact(all), t.Set(hooks.Bag{"version": "1"})
 }
 
 type bundle struct {

@@ -78,7 +78,5 @@ func (p *Provider) Adopt(rel hooks.Relation, config Config) {
 // Publish tells every requirer where the proxy is, without waiting for its
 // configuration: some cannot write one until they know.
 func (p *Provider) Publish(g Gateway) error {
-	return p.table.Publish(ledger.AppBag, g.Scheme+"://"+g.Host, func(hooks.Bag) (hooks.Bag, error) {
-		return hooks.Bag{"external_host": g.Host, "scheme": g.Scheme}, nil
-	})
+	return p.table.Set(hooks.Bag{"external_host": g.Host, "scheme": g.Scheme})
 }

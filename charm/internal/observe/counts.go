@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -14,6 +15,8 @@ type Counts struct {
 	Ready   int
 	Waiting int
 	Blocked map[hooks.Relation]string // the remote application of each
+	// Expiry is when the first of the served certificates runs out, if any is served.
+	Expiry time.Time
 }
 
 // Text renders the counts in Prometheus's text format, in stable bytes.
@@ -30,6 +33,12 @@ holdfast_relations{state="blocked"} %d
 	for _, rel := range slices.SortedFunc(maps.Keys(c.Blocked), byID) {
 		text = fmt.Appendf(text, "holdfast_relation_blocked{endpoint=%s,relation=\"%d\",remote_app=%s} 1\n",
 			quote(rel.Endpoint), rel.ID, quote(c.Blocked[rel]))
+	}
+	if !c.Expiry.IsZero() {
+		text = fmt.Appendf(text, `# HELP holdfast_certificate_expiry_timestamp_seconds When the first served certificate expires.
+# TYPE holdfast_certificate_expiry_timestamp_seconds gauge
+holdfast_certificate_expiry_timestamp_seconds %d
+`, c.Expiry.Unix())
 	}
 	return text
 }

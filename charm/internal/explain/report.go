@@ -1,0 +1,112 @@
+// Package explain is what the explain and show-config actions print. It does no I/O.
+package explain
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+)
+
+// Report is one unit's account of itself. Its JSON keys are kept for ever.
+type Report struct {
+	Unit    string `json:"unit"`
+	Leader  bool   `json:"leader"`
+	Status  string `json:"status"`
+	Message string `json:"message"`
+	Traefik string `json:"traefik,omitempty"` // its version
+
+	URL          *Verdict      `json:"url,omitempty"`
+	Relations    []Relation    `json:"relations"`
+	NotInEffect  []string      `json:"not-in-effect,omitempty"`
+	Balancer     Balancer      `json:"load-balancer"`
+	Certificates []Certificate `json:"certificates,omitempty"`
+}
+
+// Relation is one relation's state.
+type Relation struct {
+	ID       string    `json:"id"`
+	App      string    `json:"application"`
+	State    string    `json:"state"`
+	Since    time.Time `json:"since"`
+	Why      string    `json:"why,omitempty"` // it is waiting, or unreadable
+	Routes   []Route   `json:"routes,omitempty"`
+	Problems []Problem `json:"problems,omitempty"`
+}
+
+// Route is what is served for one sender.
+type Route struct {
+	Name        string    `json:"name"`
+	Sender      string    `json:"sender"`
+	App         string    `json:"-"` // the application's own name for itself
+	URL         string    `json:"url,omitempty"`
+	Rules       []string  `json:"rules,omitempty"` // of a traefik-route requirer
+	Backends    []Backend `json:"backends"`
+	NotInEffect []string  `json:"not-in-effect,omitempty"`
+}
+
+// Backend is one server and what Traefik thinks of it.
+type Backend struct {
+	Address string `json:"address"`
+	// Health is up or down; unchecked with no health check; or unknown if Traefik
+	// does not say.
+	Health string `json:"health"`
+}
+
+// Problem is why a sender is blocked.
+type Problem struct {
+	Sender string `json:"sender"`
+	Field  string `json:"field,omitempty"`
+	Cause  string `json:"cause"`
+	Holder string `json:"holder,omitempty"`
+	Held   bool   `json:"held"`
+	Remedy string `json:"remedy"`
+}
+
+// Balancer is the Service.
+type Balancer struct {
+	Name          string   `json:"name"`
+	Address       string   `json:"address,omitempty"`
+	Ports         []string `json:"ports,omitempty"`
+	TrafficPolicy string   `json:"external-traffic-policy,omitempty"`
+	Trouble       string   `json:"trouble,omitempty"`
+	Warnings      []string `json:"warnings,omitempty"` // the latest first
+}
+
+// Certificate is one that is served.
+type Certificate struct {
+	Source  string    `json:"source"`
+	Names   []string  `json:"names"`
+	Issuer  string    `json:"issuer"`
+	Expires time.Time `json:"expires"`
+}
+
+// Verdict says which route takes a URL.
+type Verdict struct {
+	URL    string `json:"url"`
+	Route  string `json:"route,omitempty"`
+	Router string `json:"router,omitempty"`
+	Reason string `json:"reason"`
+}
+
+// Backends returns a service's servers as Traefik has them, or else those that
+// it should have.
+func Backends(runtime workload.Runtime, service string, intended []string) []Backend {
+	backends := []Backend{}
+	for _, kind := range []string{"services", "tcpServices", "udpServices"} {
+		loaded := runtime[kind][service+"@file"]
+		for _, server := range loaded.LoadBalancer.Servers {
+			backend := Backend{Address: cmp.Or(server.URL, server.Address), Health: "unchecked"}
+			if loaded.LoadBalancer.HealthCheck != nil { // without one, Traefik calls a dead server up
+				backend.Health = cmp.Or(map[string]string{"UP": "up", "DOWN": "down"}[loaded.ServerStatus[backend.Address]], "unknown")
+			}
+			backends = append(backends, backend)
+		}
+	}
+	if len(backends) == 0 {
+		for _, address := range intended {
+			backends = append(backends, Backend{Address: address, Health: "unknown"})
+		}
+	}
+	return backends
+}

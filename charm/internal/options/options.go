@@ -1,0 +1,196 @@
+// Package options judges the charm's configuration. It does no I/O.
+//
+// Options are judged in groups. An invalid group keeps its last good values
+// while the others apply, and whatever would have restricted access fails closed.
+package options
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+)
+
+// Raw is the configuration as Juju gives it. config.yaml describes each option.
+type Raw struct {
+	ExternalHostname string `json:"external_hostname"`
+	RoutingMode      string `json:"routing_mode"`
+	HTTPPort         int    `json:"http_port"`
+	HTTPSPort        int    `json:"https_port"`
+	TCPPortRange     string `json:"tcp_port_range"`
+	StaticSections   string `json:"route_static_sections"`
+
+	Routes string `json:"routes"`
+
+	TLSCert      string `json:"tls-cert"`
+	TLSKey       string `json:"tls-key"`
+	TLSKeySecret string `json:"tls-key-secret"`
+	TLSCA        string `json:"tls-ca"`
+
+	BasicAuthUser string `json:"basic_auth_user"`
+	ForwardAuth   bool   `json:"enable_experimental_forward_auth"`
+
+	BalancerEnabled     bool   `json:"loadbalancer_enabled"`
+	Annotations         string `json:"loadbalancer_annotations"`
+	TrafficPolicy       string `json:"loadbalancer_external_traffic_policy"`
+	TrafficDistribution string `json:"loadbalancer_traffic_distribution"`
+	TrustedProxies      string `json:"trusted_proxies"`
+
+	LogLevel  string `json:"log_level"`
+	AccessLog bool   `json:"access_log"`
+}
+
+// Unset returns the configuration with every option at its default.
+func Unset() Raw {
+	return Raw{RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, BalancerEnabled: true, LogLevel: "info"}
+}
+
+// Group is a set of options that apply together or not at all.
+type Group string
+
+// The groups.
+const (
+	GroupRouting  Group = "routing"
+	GroupRoutes   Group = "routes"
+	GroupTLS      Group = "tls"
+	GroupAuth     Group = "authentication"
+	GroupBalancer Group = "load balancer"
+	GroupLogging  Group = "logging"
+)
+
+// Values is a good value of each group. It is stored and shared with peers, so
+// it holds nothing secret.
+type Values struct {
+	Routing Routing          `json:"routing"`
+	Routes  map[string]Route `json:"routes,omitempty"`
+	TLS     *TLS             `json:"tls,omitempty"`
+	Auth    Auth             `json:"auth,omitzero"`
+	// Balancer is nil until the group is first valid. Defaults would not do: a
+	// mistyped annotation must not leave an internal proxy with a public address.
+	Balancer *Balancer `json:"balancer,omitempty"`
+	Logging  Logging   `json:"logging,omitzero"`
+}
+
+// Problem is what is wrong with one option.
+type Problem struct {
+	Group  Group  `json:"group"`
+	Option string `json:"option"`
+	Cause  string `json:"cause"`
+}
+
+func (p *Problem) String() string { return "option " + p.Option + ": " + p.Cause }
+
+func problemf(option, format string, args ...any) *Problem {
+	return &Problem{Option: option, Cause: ledger.Plain(fmt.Sprintf(format, args...), 300)}
+}
+
+func expected(option, want, got string) *Problem {
+	return problemf(option, "expected %s, got %s", want, ledger.Quote(got))
+}
+
+// Settings is the outcome of judging the options, and what a unit remembers of them.
+type Settings struct {
+	Good     Values    `json:"good"`
+	Problems []Problem `json:"problems,omitempty"`
+	// Restricted names the routes that an invalid routes option gives an allow list.
+	Restricted []string `json:"restricted,omitempty"`
+	// ForwardAuthAsked is that option's value, whatever is wrong with its group.
+	ForwardAuthAsked bool `json:"forward-auth-asked,omitempty"`
+}
+
+// Defaults returns the settings of a unit that has judged nothing yet.
+func Defaults() Settings {
+	unset := Unset()
+	return Settings{Good: Values{Routing: Routing{HTTPPort: unset.HTTPPort, HTTPSPort: unset.HTTPSPort}}}
+}
+
+// Secrets is the part of the valid groups that may not be stored.
+type Secrets struct {
+	Users []string
+	Key   string
+}
+
+// Context is what the options must be consistent with.
+type Context struct {
+	Now time.Time
+	// PortHolder returns who has a TCP port other than these options, or "".
+	PortHolder func(port int) string
+	// Upstream says that our URLs are built on another proxy's.
+	Upstream bool
+	// Secret reads a Juju user secret.
+	Secret func(uri string) (map[string]string, error)
+}
+
+// Judge returns the settings that follow s when the configuration is raw.
+func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
+	next := Settings{Good: s.Good, ForwardAuthAsked: raw.ForwardAuth}
+	valid := func(group Group, problem *Problem) bool {
+		if problem != nil {
+			problem.Group = group
+			next.Problems = append(next.Problems, *problem)
+		}
+		return problem == nil
+	}
+	var secrets Secrets
+	if routing, problem := parseRouting(raw, ctx); valid(GroupRouting, problem) {
+		next.Good.Routing = routing
+	}
+	if routes, problem := parseRoutes(raw.Routes); valid(GroupRoutes, problem) {
+		next.Good.Routes = routes
+	} else {
+		next.Restricted = restrictedRoutes(raw.Routes)
+	}
+	if tls, key, problem := parseTLS(raw, ctx); valid(GroupTLS, problem) {
+		next.Good.TLS, secrets.Key = tls, key
+	}
+	if users, problem := parseUsers(raw.BasicAuthUser); valid(GroupAuth, problem) {
+		next.Good.Auth, secrets.Users = Auth{Basic: len(users) > 0, Forward: raw.ForwardAuth}, users
+	}
+	if balancer, problem := parseBalancer(raw, next.Good.Routing); valid(GroupBalancer, problem) {
+		next.Good.Balancer = balancer
+	}
+	if logging, problem := parseLogging(raw); valid(GroupLogging, problem) {
+		next.Good.Logging = logging
+	}
+	return next, secrets
+}
+
+// Invalid reports whether a group is running on its last good values.
+func (s *Settings) Invalid(group Group) bool {
+	return slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Group == group })
+}
+
+// Inherit takes the last good values of each invalid group from the leader, so
+// that every replica falls back on the same.
+func (s *Settings) Inherit(leader Values) {
+	for _, p := range s.Problems {
+		switch p.Group {
+		case GroupRouting:
+			s.Good.Routing = leader.Routing
+		case GroupRoutes:
+			s.Good.Routes = leader.Routes
+		case GroupTLS:
+			s.Good.TLS = leader.TLS
+		case GroupAuth:
+			s.Good.Auth = leader.Auth
+		case GroupBalancer:
+			s.Good.Balancer = leader.Balancer
+		case GroupLogging:
+			s.Good.Logging = leader.Logging
+		}
+	}
+}
+
+// BasicAuth reports whether routes must ask for a password. If the option has
+// never been valid, there is none that will do.
+func (s *Settings) BasicAuth() bool { return s.Good.Auth.Basic || s.Invalid(GroupAuth) }
+
+// ForwardAuth reports whether the forward-auth provider is to be obeyed.
+func (s *Settings) ForwardAuth() bool { return s.Good.Auth.Forward || s.ForwardAuthAsked }
+
+// Closed reports whether a route is to let nobody in, because it was given an
+// allow list that cannot be applied and has no earlier one.
+func (s *Settings) Closed(route string) bool {
+	return slices.Contains(s.Restricted, route) && len(s.Good.Routes[route].Allow) == 0
+}

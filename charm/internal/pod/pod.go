@@ -1,0 +1,70 @@
+// Package pod says where things are in a unit's pod.
+package pod
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"strconv"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// MetricsPort is where the watcher serves the charm's own metrics.
+const MetricsPort = 18083
+
+// ReservedPorts are those that others in the pod listen on: the watcher, the
+// Pebble of each container, and the probes of Juju's agent.
+func ReservedPorts() []int { return []int{MetricsPort, 38812, 38813, 3856, 65301} }
+
+// Pod is the zero value under Juju, which gives a hook no variables but its own.
+// The tests and the demo set both fields, to run pods side by side without root.
+type Pod struct {
+	Root string // put before every path
+	IP   string // the one address to listen on
+}
+
+// FromEnv returns the pod that this process runs in.
+func FromEnv() Pod {
+	return Pod{Root: os.Getenv("HOLDFAST_POD_ROOT"), IP: os.Getenv("HOLDFAST_POD_IP")}
+}
+
+// PebbleSocket is the workload's Pebble, as the charm's container sees it.
+func (p Pod) PebbleSocket() string { return p.Root + "/charm/containers/traefik/pebble.socket" }
+
+// ServiceAccount is the directory of the pod's Kubernetes credentials.
+func (p Pod) ServiceAccount() string { return p.Root + "/var/run/secrets/kubernetes.io/serviceaccount" }
+
+// DynamicDir is on storage. traefik-k8s keeps its files there too, and empties
+// it of YAML when it is refreshed back in.
+func (p Pod) DynamicDir() string { return p.Root + "/opt/traefik/juju" }
+
+// DynamicFile has every route.
+func (p Pod) DynamicFile() string { return p.DynamicDir() + "/holdfast.yaml" }
+
+// StaticFile is on storage, so that a charm that cannot read its state can
+// still start Traefik as it was.
+func (p Pod) StaticFile() string { return p.Root + "/opt/traefik/holdfast-static.yaml" }
+
+// UsersFile has the password hashes while Traefik logs at debug level.
+func (p Pod) UsersFile() string { return p.Root + "/etc/holdfast/users" }
+
+// MetricsFile is what the watcher serves.
+func (p Pod) MetricsFile() string { return p.Root + "/etc/holdfast/metrics" }
+
+// TrustFile is in the directory where Go programs look for authorities.
+func (p Pod) TrustFile() string { return p.Root + "/etc/ssl/certs/holdfast.pem" }
+
+// WatcherFile is the workload's copy of the charm's binary.
+func (p Pod) WatcherFile() string { return p.Root + "/usr/local/bin/holdfast" }
+
+// TrialDir is where a scratch Traefik reads its configuration.
+func (p Pod) TrialDir() string { return p.Root + "/tmp/holdfast-trial" }
+
+// Loopback is an address that only the pod's own containers reach.
+func (p Pod) Loopback() string { return cmp.Or(p.IP, "127.0.0.1") }
+
+// APIAddress is where Traefik's API listens.
+func (p Pod) APIAddress() string {
+	return net.JoinHostPort(p.Loopback(), strconv.Itoa(traefikcfg.APIPort))
+}

@@ -1,0 +1,107 @@
+// Package watcher is the small process that runs beside Traefik.
+//
+// Juju has no event for a change to a Service, so the watcher raises a Pebble
+// notice, which Juju turns into a hook. It decides nothing: without it the charm
+// does the same work at the next update-status. It also serves the charm's metrics.
+package watcher
+
+import (
+	"context"
+	"log"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/canonical/pebble/client"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+)
+
+// NoticeKey is the key of the watcher's notices.
+const NoticeKey = "holdfast.invalid/service-changed"
+
+const (
+	modelVar = "HOLDFAST_WATCH_MODEL"
+	appVar   = "HOLDFAST_WATCH_APP"
+)
+
+// Env returns the watcher's environment. With no app it watches nothing.
+func Env(model, app string) map[string]string {
+	return map[string]string{modelVar: model, appVar: app}
+}
+
+// Run serves metrics and watches the Service until it cannot serve.
+func Run(p pod.Pod) error {
+	if app := os.Getenv(appVar); app != "" {
+		pebble, err := client.New(&client.Config{Socket: os.Getenv("PEBBLE_SOCKET")})
+		if err != nil {
+			return err
+		}
+		watch := func(ctx context.Context, seen func(string) error) error {
+			c, err := balancer.Connect(p, os.Getenv(modelVar), app) // afresh, for the token changes
+			if err != nil {
+				return err
+			}
+			return c.Watch(ctx, seen)
+		}
+		go follow(context.Background(), watch, func() error {
+			_, err := pebble.Notify(&client.NotifyOptions{Type: client.CustomNotice, Key: NoticeKey})
+			return err
+		})
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		text, err := os.ReadFile(p.MetricsFile())
+		if err != nil {
+			http.Error(w, "the charm has yet to write its metrics", http.StatusServiceUnavailable)
+			return
+		}
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
+		_, _ = w.Write(text) // the scraper has gone
+	})
+	server := http.Server{Addr: net.JoinHostPort(p.IP, strconv.Itoa(pod.MetricsPort)), Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	return server.ListenAndServe()
+}
+
+const (
+	// The longest pause is short enough to act within ten seconds of an outage's end.
+	shortestPause, longestPause = time.Second, 4 * time.Second
+	// noticeGap keeps a controller that fights us over the Service from keeping
+	// the unit in hooks.
+	noticeGap = time.Second
+)
+
+// follow watches for ever. It notifies at the start, at each change, and after
+// each failure, which the charm may have met too and still be reporting.
+func follow(ctx context.Context, watch func(context.Context, func(string) error) error, notify func() error) {
+	var told string
+	var toldAt time.Time
+	for pause, failing := shortestPause, false; ctx.Err() == nil; {
+		err := watch(ctx, func(summary string) error {
+			if pause, failing = shortestPause, false; summary == told {
+				return nil
+			}
+			sleep(ctx, noticeGap-time.Since(toldAt))
+			told, toldAt = summary, time.Now()
+			return notify()
+		})
+		if err != nil && !failing {
+			log.Printf("cannot watch the Service, and will keep trying: %v", err)
+		}
+		sleep(ctx, pause+rand.N(pause/4)) //nolint:gosec // it only spreads the replicas out
+		if failing = err != nil; failing {
+			told, pause = "", min(2*pause, longestPause)
+		}
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

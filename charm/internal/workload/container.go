@@ -1,0 +1,80 @@
+// Package workload keeps Traefik running in its container with the files that
+// it should have. It writes only what differs.
+package workload
+
+import "time"
+
+// Container is what we need of the workload's container. [Pebble] is the real one.
+type Container interface {
+	// Read and List fail with [io/fs.ErrNotExist] for what is not there.
+	Read(path string) ([]byte, error)
+	List(dir string) ([]string, error)
+	// Write replaces a file atomically.
+	Write(path string, content []byte) error
+	// Install puts the charm's own binary at path, if it is not there.
+	Install(path string) error
+	Remove(path string) error
+
+	Plan() (Plan, error)
+	AddLayer(Plan) error
+	// Running returns the services that are up.
+	Running() ([]string, error)
+	// Replan starts what is down, restarts what has changed, and waits for both.
+	Replan() error
+	Restart(service string) error
+	// Start does not wait.
+	Start(service string) error
+
+	// Version returns the version of the container's Traefik, such as "3.7.1".
+	Version() (string, error)
+	// API returns the body of a path of Traefik's API, once that answers 200.
+	API(path string, patience time.Duration) ([]byte, error)
+	// Try runs a scratch Traefik with the files that prepare writes for an API
+	// at the given address. It returns why Traefik refuses them, or "".
+	Try(prepare func(apiAddress string) (Trial, error)) (refusal string, err error)
+}
+
+// Trial is a scratch Traefik's configuration.
+type Trial struct {
+	StaticFile  string
+	ReceiptPath string
+}
+
+// Plan is the part of Pebble's plan that is ours.
+type Plan struct {
+	Services   map[string]Service   `yaml:"services,omitempty"`
+	Checks     map[string]Check     `yaml:"checks,omitempty"`
+	LogTargets map[string]LogTarget `yaml:"log-targets,omitempty"`
+}
+
+// Service is a process that Pebble keeps running.
+type Service struct {
+	Override     string            `yaml:"override"`
+	Command      string            `yaml:"command"`
+	Startup      string            `yaml:"startup"`
+	BackoffLimit string            `yaml:"backoff-limit"`
+	Environment  map[string]string `yaml:"environment,omitempty"`
+}
+
+// Check is a probe that Pebble makes.
+type Check struct {
+	Override string    `yaml:"override"`
+	Level    string    `yaml:"level"`
+	Period   string    `yaml:"period"`
+	Timeout  string    `yaml:"timeout"`
+	HTTP     HTTPCheck `yaml:"http"`
+}
+
+// HTTPCheck passes on any 2xx.
+type HTTPCheck struct {
+	URL string `yaml:"url"`
+}
+
+// LogTarget is somewhere that Pebble sends services' output.
+type LogTarget struct {
+	Override string            `yaml:"override"`
+	Type     string            `yaml:"type"`
+	Location string            `yaml:"location"`
+	Services []string          `yaml:"services"`
+	Labels   map[string]string `yaml:"labels,omitempty"`
+}

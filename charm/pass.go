@@ -1,0 +1,197 @@
+package charm
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
+	"github.com/holdfast-ingress/holdfast/relation/forwardauth"
+	"github.com/holdfast-ingress/holdfast/relation/route"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// pass is one hook's work. Each step fills in its own group of fields.
+type pass struct {
+	world
+	hook   *hooks.Hook
+	book   *ledger.Book
+	ledger *relation.Ledger // the same book
+	memory memory
+
+	// read
+	pythonState []string          // the keys of unit state that the Python charm left
+	traefik     *workload.Traefik // nil while Pebble is away
+	opened      bool              // traefik has been asked for
+	untouched   bool              // the dynamic file is as our last hook left it
+	recovered   bool              // this is the first look at the workload since state was lost
+	leaders     *shared           // what the leader shares, or a backup holds
+	judged      *options.Secrets  // set if this hook read the options
+	ingress     *relation.Provider
+	route       *route.Provider
+	keyring     *vault.Keyring
+	issuer      *certificates.Requirer
+	forwardAuth *forwardauth.Requirer
+	upstream    *relation.Upstream
+	lokiURLs    []string
+	secrets     workload.Secrets
+	served      []servedCertificate
+	keyMissing  bool // a certificate is left out only because Juju would not give its key
+
+	// decide
+	config  traefikcfg.Config
+	routes  []relation.Route // behind config.Routes, in the same order
+	tenants []route.Tenant   // behind config.Tenants, likewise
+	reports []relation.Report
+	parsed  map[route.Config]parsedTenant
+	trials  map[string]string
+	untried bool // a trial gave no verdict, so this hook makes no more
+
+	// Any step may add to the status.
+	blocked, waiting []string
+}
+
+func (w world) run(h *hooks.Hook) error {
+	if h.Event.Kind == hooks.Stop {
+		return nil // the pod is going, and Juju sets the status itself
+	}
+	p := &pass{world: w, hook: h}
+	err := p.open()
+	switch {
+	case errors.Is(err, ledger.ErrNewerFormat):
+		return p.standBy(err)
+	case err != nil:
+		return err
+	case ledger.Leaving(p.book):
+		return p.leave()
+	}
+	if err := p.read(); err != nil {
+		return err
+	}
+	p.decide()
+	if err := p.apply(); err != nil {
+		return err
+	}
+	return p.settle()
+}
+
+// decide settles what is accepted, and from that what Traefik is to do.
+func (p *pass) decide() {
+	p.ledger.Decide(p.reserved()...)
+	p.memory.Trials = p.trials
+	p.routes, p.tenants, p.reports = p.ingress.Routes(), p.route.Tenants(), p.ledger.Reports()
+	p.config.Routes = make([]traefikcfg.Route, len(p.routes))
+	for i := range p.routes {
+		p.config.Routes[i] = p.traefikRoute(&p.routes[i])
+	}
+	for _, tenant := range p.tenants {
+		p.config.Tenants = append(p.config.Tenants, p.traefikTenant(tenant))
+	}
+}
+
+// apply changes the world, in an order that never promises what is not served:
+// Traefik, the Service, and only then the databags.
+func (p *pass) apply() error {
+	synced, started := p.syncTraefik()
+	p.syncService()
+	if synced {
+		if err := p.publishURLs(started); err != nil {
+			return err
+		}
+	}
+	if err := p.publishRequests(); err != nil {
+		return err
+	}
+	if err := ledger.Share(p.book, memoName, p.shared()); err != nil {
+		return err
+	}
+	return p.forgetPython(synced)
+}
+
+// settle commits, and sets the one status.
+func (p *pass) settle() error {
+	before := p.memory.AppStatus
+	p.memory.AppStatus = p.appStatusMark(p.status())
+	if err := ledger.Remember(p.book, memoName, p.memory); err != nil {
+		return err
+	}
+	if err := p.ledger.Commit(); err != nil {
+		return err
+	}
+	status := p.status() // committing can find unit state full
+	if err := p.setStatus(status, p.appStatusMark(status) != before || p.thorough()); err != nil {
+		return err
+	}
+	if p.hook.Event.Kind == hooks.Action {
+		return p.act(status)
+	}
+	return nil
+}
+
+// leave is all that a dying unit does. It still serves, and may still lead.
+func (p *pass) leave() error {
+	if p.hook.Event.Kind == hooks.Remove {
+		if err := p.removeService(); err != nil {
+			// No later hook can finish this, so the log is the only place to say it.
+			if err := p.hook.Log(hooks.LevelWarning, err.Error()); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.ledger.Commit(); err != nil {
+		return err
+	}
+	return p.refuse(hooks.Maintenance("this unit is being removed; its routes stay as they are"), false)
+}
+
+// standBy keeps Traefik serving what a later version of the charm left it.
+func (p *pass) standBy(cause error) error {
+	status := hooks.Blocked(fmt.Sprintf("unit %v: refresh to a newer charm; routes stay as they are", cause))
+	if traefik := p.workload(); traefik != nil {
+		if err := traefik.Resume(p.surroundings()); err != nil {
+			p.wait(err)
+		}
+	}
+	for _, reason := range p.waiting {
+		status.Message += "; " + reason
+	}
+	return p.refuse(status, true)
+}
+
+// refuse ends a hook that has done none of its work.
+func (p *pass) refuse(status hooks.Status, appToo bool) error {
+	if p.hook.Event.Kind == hooks.Action {
+		return p.hook.FailAction(status.Message)
+	}
+	if appToo {
+		if err := p.hook.SetAppStatus(status); err != nil && !errors.Is(err, hooks.ErrNotLeader) {
+			return err
+		}
+	}
+	return p.hook.SetStatus(status)
+}
+
+func (p *pass) leader() bool   { return ledger.Leader(p.book) }
+func (p *pass) thorough() bool { return ledger.Thorough(p.book) }
+
+func (p *pass) resyncing() bool {
+	return p.hook.Event.Kind == hooks.Action && p.hook.Event.Name == actionResync
+}
+
+// related reports whether an endpoint has a relation. It is valid after decide.
+func (p *pass) related(endpoint string) bool {
+	return slices.ContainsFunc(p.reports, func(r relation.Report) bool { return r.Relation.Endpoint == endpoint })
+}
+
+// wait notes a failure that may pass by itself.
+func (p *pass) wait(err error) { p.waiting = append(p.waiting, ledger.Plain(err.Error(), 300)) }
+
+func (p *pass) shared() shared {
+	return shared{address: p.memory.Balancer.address, Good: p.memory.Settings.Good, NoWildcard: p.memory.NoWildcard}
+}

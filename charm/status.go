@@ -1,0 +1,92 @@
+package charm
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+)
+
+// status is the one place where the unit's status is worked out. Its name is
+// that of the gravest reason, and its message has them all.
+// docs/troubleshooting.md lists every message.
+func (p *pass) status() hooks.Status {
+	var blocked []string
+	for _, problem := range p.memory.Settings.Problems {
+		blocked = append(blocked, problem.String())
+	}
+	expired, awaited := p.certificateTroubles()
+	blocked, waiting := slices.Concat(blocked, p.blocked, expired), slices.Concat(p.waiting, awaited)
+	if m := &p.memory.Balancer; m.TroubleKind == hooks.StatusBlocked {
+		blocked = append(blocked, m.Trouble)
+	} else if m.Trouble != "" {
+		waiting = append(waiting, m.Trouble)
+	}
+	if p.config.Subdomains && p.related(upstreamEndpoint) {
+		blocked = append(blocked, "upstream-ingress needs routing_mode=path, and is not used")
+	}
+	if !ledger.Informed(p.book) {
+		waiting = append(waiting, "waiting for the leader's routes")
+	}
+	relations := p.ledger.Status()
+	if relations.Name == hooks.StatusBlocked {
+		blocked = append(blocked, relations.Message)
+	}
+	switch {
+	case len(blocked) > 0:
+		return hooks.Blocked(strings.Join(append(blocked, waiting...), "; "))
+	case len(waiting) > 0:
+		return hooks.Waiting(strings.Join(waiting, "; "))
+	case p.base() == "":
+		return hooks.Waiting("there is no address yet")
+	}
+	remarks := slices.DeleteFunc(append([]string{relations.Message}, p.remarks()...), func(s string) bool { return s == "" })
+	return hooks.Active(strings.Join(append([]string{p.serving()}, remarks...), "; "))
+}
+
+// serving is worded as traefik-k8s words it, for whatever reads that.
+func (p *pass) serving() string { return "Serving at " + p.base() }
+
+// remarks are the things with no effect that could leave a route more open than
+// the operator believes. The explain action has these and the lesser ones.
+func (p *pass) remarks() []string {
+	var remarks []string
+	if p.related(certificatesEndpoint) && len(p.served) == 0 {
+		remarks = append(remarks, "no certificate yet")
+	}
+	if p.related(forwardAuthEndpoint) && !p.memory.Settings.ForwardAuth() {
+		remarks = append(remarks, "forward-auth is related but not enabled")
+	}
+	if unused := p.unusedSettings(); len(unused) > 0 {
+		remarks = append(remarks, "routes has settings for "+unused[0]+", which is not served")
+	}
+	return remarks
+}
+
+// appStatus leaves out the counts, so that it seldom takes a call.
+func (p *pass) appStatus(unit hooks.Status) hooks.Status {
+	if unit.Name == hooks.StatusActive {
+		unit.Message = p.serving()
+	}
+	return unit
+}
+
+func (p *pass) appStatusMark(unit hooks.Status) string {
+	if !p.leader() {
+		return ""
+	}
+	app := p.appStatus(unit)
+	return digest.Of(string(app.Name) + app.Message)
+}
+
+func (p *pass) setStatus(status hooks.Status, appToo bool) error {
+	if p.leader() && appToo {
+		if err := p.hook.SetAppStatus(p.appStatus(status)); err != nil && !errors.Is(err, hooks.ErrNotLeader) {
+			return err
+		}
+	}
+	return p.hook.SetStatus(status)
+}

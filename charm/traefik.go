@@ -1,0 +1,51 @@
+package charm
+
+import (
+	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+)
+
+// syncTraefik reports whether Traefik now has the configuration, and whether it
+// was started for that.
+func (p *pass) syncTraefik() (synced, started bool) {
+	last := p.memory.Synced
+	p.memory.Synced = workload.Mark{}
+	if p.traefik == nil {
+		return false, false
+	}
+	mark, started, err := p.writeTraefik(last)
+	if err != nil {
+		p.wait(err)
+		return false, false
+	}
+	p.memory.Synced = mark
+	if err := p.traefik.Ensure(p.pod.MetricsFile(), p.metrics()); err != nil {
+		p.wait(err)
+	}
+	return true, started
+}
+
+func (p *pass) writeTraefik(last workload.Mark) (_ workload.Mark, started bool, _ error) {
+	if err := ledger.Share(p.book, memoName, p.shared()); err != nil {
+		return last, false, err
+	}
+	accepted, err := ledger.Snapshot(p.book)
+	if err != nil {
+		return last, false, err
+	}
+	if cas := p.telemetryCAs(); len(cas) > 0 || p.thorough() {
+		if err := p.traefik.Ensure(p.pod.TrustFile(), cas); err != nil {
+			p.wait(err) // routes do not depend on it
+		}
+	}
+	return p.traefik.Sync(&p.config, workload.Notes{Accepted: accepted, Secrets: p.secrets}, p.surroundings(), last)
+}
+
+func (p *pass) surroundings() workload.Surroundings {
+	watched := p.hook.Unit.App()
+	if p.serviceOff() {
+		watched = ""
+	}
+	return workload.Surroundings{Topology: p.topology(), LokiURLs: p.lokiURLs, WatcherEnv: watcher.Env(p.hook.Model, watched)}
+}

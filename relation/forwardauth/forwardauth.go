@@ -1,0 +1,119 @@
+// Package forwardauth is the requirer of the forward_auth interface, over which
+// a proxy learns which applications' requests a service is to judge.
+//
+// It fails closed. An application that the provider has named stays guarded
+// whatever becomes of the provider's bag, until valid data leaves it out or the
+// relation is broken.
+package forwardauth
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation"
+)
+
+// A Service judges requests.
+type Service struct {
+	Address string   `json:"address,omitempty"`
+	Headers []string `json:"headers,omitempty"` // to copy from its reply to the request
+	Apps    []string `json:"apps,omitempty"`    // whose requests it judges
+}
+
+// A Verdict is what a proxy must do with an application's requests.
+type Verdict int
+
+// The verdicts, from the least strict.
+const (
+	Open    Verdict = iota // pass them on
+	Guarded                // ask the service
+	Closed                 // refuse them: a guard may be wanted, and none can be applied
+)
+
+// A Requirer is a proxy's side of the relation.
+type Requirer struct {
+	table    *ledger.Table[Service]
+	provider *ledger.Sender[Service]
+}
+
+// Require judges what the provider on the endpoint has sent.
+func Require(l *relation.Ledger, endpoint string) (*Requirer, error) {
+	table, err := ledger.Track((*ledger.Book)(l), ledger.Spec[Service]{Endpoint: endpoint, App: decode, Sticky: true})
+	if err != nil {
+		return nil, err
+	}
+	r := &Requirer{table: table}
+	for rec := range table.Records() {
+		r.provider = cmp.Or(r.provider, rec.Sender(""))
+	}
+	return r, nil
+}
+
+// Service returns the last accepted service, or the zero Service.
+func (r *Requirer) Service() Service {
+	if service := r.provider.Served(); service != nil {
+		return *service
+	}
+	return Service{}
+}
+
+// Verdict returns the verdict on an application, which is the one that named
+// reports true for.
+func (r *Requirer) Verdict(named func(app string) bool) Verdict {
+	s := r.provider
+	switch {
+	case s == nil:
+		return Open
+	case s.Accepted != nil && slices.ContainsFunc(s.Accepted.Apps, named):
+		return Guarded
+	case s.Salvage != nil && slices.ContainsFunc(s.Salvage.Apps, named):
+		return Closed
+	case s.Accepted == nil && s.Salvage == nil && s.Reading != ledger.Empty && s.Reading != ledger.Inherited:
+		return Closed // it has sent something, and we cannot tell whom for
+	}
+	return Open
+}
+
+// Announce tells the provider which applications the proxy can guard. With nil
+// it says nothing, as a proxy that will guard none should.
+func (r *Requirer) Announce(apps []string) error {
+	var text []byte
+	if apps != nil {
+		text, _ = json.Marshal(slices.Compact(append([]string{}, slices.Sorted(slices.Values(apps))...))) // strings cannot fail
+	}
+	return r.table.Set(hooks.Bag{"ingress_app_names": string(text)})
+}
+
+// decode returns, with a fault in any other field, the applications it names.
+func decode(bag hooks.Bag) (*Service, error) {
+	const wantList = "a JSON list of strings"
+	var s Service
+	if err := ledger.Field(bag, "app_names", &s.Apps, wantList); err != nil || s.Apps == nil {
+		return nil, ledger.Expected("app_names", wantList, bag["app_names"])
+	}
+	s.Apps = slices.Compact(slices.Sorted(slices.Values(s.Apps)))
+	salvage := &Service{Apps: s.Apps}
+
+	s.Address = strings.TrimSpace(bag["decisions_address"])
+	_ = json.Unmarshal([]byte(s.Address), &s.Address) // it is normally plain, and may be quoted
+	if _, ok := netname.ParseURL(s.Address); !ok {
+		return salvage, ledger.Expected("decisions_address", "an http or https URL", s.Address)
+	}
+	if err := ledger.Field(bag, "headers", &s.Headers, wantList); err != nil {
+		return salvage, err
+	}
+	for _, header := range s.Headers {
+		if !netname.Only(header, "-_.") {
+			return salvage, ledger.Faultf("headers", "expected header names, got %s", ledger.Quote(header))
+		}
+	}
+	if len(s.Headers) == 0 {
+		s.Headers = nil
+	}
+	return &s, nil
+}
