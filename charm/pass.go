@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
@@ -26,13 +27,13 @@ type pass struct {
 	memory memory
 
 	// read
-	pythonState []string          // the keys of unit state that the Python charm left
-	traefik     *workload.Traefik // nil while Pebble is away
-	opened      bool              // traefik has been asked for
-	untouched   bool              // the dynamic file is as our last hook left it
-	recovered   bool              // this is the first look at the workload since state was lost
-	leaders     *shared           // what the leader shares, or a backup holds
-	judged      *options.Secrets  // set if this hook read the options
+	pythonState []string                          // the keys of unit state that the Python charm left
+	traefik     *workload.Traefik                 // nil while Pebble is away
+	look        func() (*workload.Traefik, error) // nil once traefik is known
+	untouched   bool                              // the dynamic file is as our last hook left it
+	recovered   bool                              // this is the first look at the workload since state was lost
+	leaders     *shared                           // what the leader shares, or a backup holds
+	judged      *options.Secrets                  // set if this hook read the options
 	ingress     *relation.Provider
 	route       *route.Provider
 	keyring     *vault.Keyring
@@ -61,7 +62,11 @@ func (w world) run(h *hooks.Hook) error {
 	if h.Event.Kind == hooks.Stop {
 		return nil // the pod is going, and Juju sets the status itself
 	}
-	p := &pass{world: w, hook: h}
+	// Pebble is asked what it has while the hook tools run.
+	look := sync.OnceValues(w.look)
+	go look()    //nolint:errcheck // its result is kept for the next caller
+	defer look() //nolint:errcheck // so that nothing outlives the hook
+	p := &pass{world: w, hook: h, look: look}
 	err := p.open()
 	switch {
 	case errors.Is(err, ledger.ErrNewerFormat):

@@ -55,27 +55,26 @@ func (p *pass) open() error {
 
 // workload returns Traefik, or nil if it cannot be reached in this hook.
 func (p *pass) workload() *workload.Traefik {
-	if p.opened {
-		return p.traefik
-	}
-	p.opened = true
-	container, err := p.container()
-	if err != nil {
-		p.wait(errNoPebble)
-	} else if p.traefik, err = workload.Open(container, p.pod); err != nil {
-		p.wait(err)
+	if p.look != nil {
+		var err error
+		if p.traefik, err = p.look(); err != nil {
+			p.wait(err)
+		}
+		p.look = nil
 	}
 	return p.traefik
 }
 
+func (w world) look() (*workload.Traefik, error) {
+	container, err := w.container()
+	if err != nil {
+		return nil, errNoPebble
+	}
+	return workload.Open(container, w.pod)
+}
+
 // read learns all that the decision depends on.
 func (p *pass) read() (err error) {
-	if p.workload() != nil {
-		p.untouched = p.traefik.Untouched(p.memory.Synced)
-		if err := p.noteVersion(p.traefik.Release()); err != nil {
-			return err
-		}
-	}
 	p.ingress, err = p.ledger.Provide(
 		relation.Endpoints{PerApp: ingressEndpoint, PerUnit: perUnitEndpoint},
 		relation.Policy{Check: p.checkRoute, Places: p.places, Claims: p.routeClaims})
@@ -84,6 +83,12 @@ func (p *pass) read() (err error) {
 	}
 	if p.route, err = route.Provide(p.ledger, routeEndpoint, route.Policy{Check: p.checkTenant, Claims: p.tenantClaims}); err != nil {
 		return err
+	}
+	if p.workload() != nil {
+		p.untouched = p.traefik.Untouched(p.memory.Synced)
+		if err := p.noteVersion(p.traefik.Release()); err != nil {
+			return err
+		}
 	}
 	if err := p.readOptions(); err != nil {
 		return err

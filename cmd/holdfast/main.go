@@ -5,6 +5,7 @@ package main
 import (
 	"log"
 	"os"
+	"runtime/debug"
 
 	"github.com/holdfast-ingress/holdfast/charm"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -14,5 +15,8 @@ func main() {
 	if len(os.Args) == 2 && os.Args[1] == "watch" {
 		log.Fatal(charm.Watch())
 	}
+	// A hook is over in milliseconds, and at the default pace would spend a fifth
+	// of them collecting a heap that it is about to drop.
+	debug.SetGCPercent(400)
 	hooks.Main(charm.Run)
 }

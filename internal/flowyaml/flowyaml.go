@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -26,7 +27,7 @@ func Marshal(v any) ([]byte, error) {
 // Escape rewrites the characters of a JSON text that YAML cannot take raw.
 func Escape(text []byte) []byte {
 	var out []byte
-	for {
+	for slices.ContainsFunc(text, func(b byte) bool { return b >= 0x7f }) {
 		i := bytes.IndexFunc(text, unsafe)
 		if i < 0 {
 			break

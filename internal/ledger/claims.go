@@ -52,7 +52,7 @@ type clash struct {
 // allocate settles every claim. Claimants come in the order that breaks ties.
 // A claim stays with its holder, and goes to the first who asks once it is free.
 func allocate(reserved []Claim, claimants []*claimant) {
-	reg := make(register, len(reserved)+len(claimants)*4)
+	reg := make(register, len(reserved)+len(claimants))
 	reg.take(nil, reserved)
 	reg.seat(claimants, byRuling)
 	reg.seat(claimants, byPossession)

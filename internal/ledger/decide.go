@@ -101,7 +101,7 @@ func (e entry[R]) claimant() *claimant {
 		c.held = spec.Claims(e.record, s, s.Accepted)
 	}
 	wants := e.check()
-	if c.standing == yielding {
+	if c.standing == yielding || len(c.held) == 0 && s.Pending == nil {
 		return c
 	}
 	c.bids = func(yield func(bid) bool) {

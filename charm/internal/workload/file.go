@@ -61,7 +61,7 @@ func eachNote(file []byte, each func(key string, value []byte)) {
 
 // Secrets returns those of the dynamic file as it was found.
 func (t *Traefik) Secrets() (secrets Secrets) {
-	eachNote(t.dynamic, func(key string, value []byte) {
+	eachNote(t.files[t.pod.DynamicFile()], func(key string, value []byte) {
 		if key == secretsNote && json.Unmarshal(value, &secrets) != nil {
 			secrets = Secrets{}
 		}
@@ -72,7 +72,7 @@ func (t *Traefik) Secrets() (secrets Secrets) {
 // Accepted returns [Notes.Accepted] of the dynamic file as it was found.
 func (t *Traefik) Accepted() map[string]string {
 	accepted := map[string]string{}
-	eachNote(t.dynamic, func(key string, value []byte) { accepted[key] = string(value) })
+	eachNote(t.files[t.pod.DynamicFile()], func(key string, value []byte) { accepted[key] = string(value) })
 	delete(accepted, secretsNote)
 	return accepted
 }

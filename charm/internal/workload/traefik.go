@@ -22,7 +22,9 @@ type Traefik struct {
 
 	// What the hook found.
 	plan    Plan
-	dynamic []byte
+	running []string
+	files   map[string][]byte // those that every hook looks at, by path
+	digest  string            // of the dynamic file
 	version string
 
 	// What it has applied.
@@ -32,13 +34,19 @@ type Traefik struct {
 
 // Open looks at the container.
 func Open(c Container, p pod.Pod) (_ *Traefik, err error) {
-	t := &Traefik{Container: c, pod: p}
+	t := &Traefik{Container: c, pod: p, files: map[string][]byte{}}
 	if t.plan, err = c.Plan(); err != nil {
 		return nil, fmt.Errorf("cannot read Pebble's plan: %w", err)
 	}
-	if t.dynamic, err = t.read(p.DynamicFile()); err != nil {
-		return nil, err
+	if t.running, err = c.Running(); err != nil {
+		return nil, fmt.Errorf("cannot list Pebble's services: %w", err)
 	}
+	for _, path := range []string{p.DynamicFile(), p.StaticFile(), p.MetricsFile()} {
+		if t.files[path], err = t.read(path); err != nil {
+			return nil, err
+		}
+	}
+	t.digest = digest.Of(t.files[p.DynamicFile()])
 	if t.version = t.plan.Services[TraefikService].Environment[versionVar]; t.version == "" {
 		if t.version, err = c.Version(); err != nil {
 			return nil, fmt.Errorf("cannot run traefik in the workload's image: %w", err)
@@ -67,7 +75,7 @@ type Mark struct {
 }
 
 // Untouched reports whether the dynamic file is as a sync left it.
-func (t *Traefik) Untouched(last Mark) bool { return last.Dynamic == digest.Of(t.dynamic) }
+func (t *Traefik) Untouched(last Mark) bool { return last.Dynamic == t.digest }
 
 // read returns nothing for a file that is not there.
 func (t *Traefik) read(path string) ([]byte, error) {
@@ -79,15 +87,14 @@ func (t *Traefik) read(path string) ([]byte, error) {
 }
 
 // Ensure gives a file its content. No content means no file.
-func (t *Traefik) Ensure(path string, content []byte) error {
-	found, err := t.read(path)
-	if err != nil {
-		return err
+func (t *Traefik) Ensure(path string, content []byte) (err error) {
+	found, known := t.files[path]
+	if !known {
+		if found, err = t.read(path); err != nil {
+			return err
+		}
 	}
-	return t.replace(path, found, content)
-}
-
-func (t *Traefik) replace(path string, found, content []byte) (err error) {
+	delete(t.files, path)
 	switch {
 	case bytes.Equal(found, content):
 	case len(content) == 0:
@@ -117,7 +124,7 @@ func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundin
 	}
 	// The routes come first, so that Traefik never starts without them.
 	if err == nil {
-		err = t.replace(t.pod.DynamicFile(), t.dynamic, dynamic)
+		err = t.Ensure(t.pod.DynamicFile(), dynamic)
 	}
 	if err == nil {
 		err = t.Ensure(t.pod.StaticFile(), static)
@@ -133,10 +140,11 @@ func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundin
 
 // Resume starts Traefik with whatever files it has, if it has any and is down.
 func (t *Traefik) Resume(around Surroundings) error {
-	static, err := t.read(t.pod.StaticFile())
-	if err == nil && len(static) > 0 && t.plan.Services[TraefikService].Command == "" {
-		_, err = t.run(static, around, true)
+	static := t.files[t.pod.StaticFile()]
+	if len(static) == 0 || t.plan.Services[TraefikService].Command != "" {
+		return nil
 	}
+	_, err := t.run(static, around, true)
 	return err
 }
 
@@ -149,16 +157,12 @@ func (t *Traefik) run(static []byte, around Surroundings, unsure bool) (started 
 			return false, fmt.Errorf("cannot update Pebble's plan: %w", err)
 		}
 	}
-	running, err := t.Running()
-	if err != nil {
-		return false, fmt.Errorf("cannot list Pebble's services: %w", err)
-	}
-	if started = unsure || len(layer.Services) > 0 || !slices.Contains(running, TraefikService); started {
+	if started = unsure || len(layer.Services) > 0 || !slices.Contains(t.running, TraefikService); started {
 		if err := t.Replan(); err != nil {
 			return false, fmt.Errorf("cannot start Traefik: %w", err)
 		}
 	}
-	if !slices.Contains(running, WatcherService) && t.Install(t.pod.WatcherFile()) == nil {
+	if !slices.Contains(t.running, WatcherService) && t.Install(t.pod.WatcherFile()) == nil {
 		_ = t.Start(WatcherService) // the charm is right without it, and explain says that it is down
 	}
 	return started, nil
