@@ -10,6 +10,11 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
 
+// ErrInvalidRequest means that the caller's own request is invalid, as when it
+// comes from a mistyped option. The last valid request stays published, the
+// answer to it is still returned, and the hook may go on.
+var ErrInvalidRequest = errors.New("invalid request")
+
 // A Request is what a workload asks a proxy for. Only Port is required.
 type Request struct {
 	Port int
@@ -60,10 +65,10 @@ func requireAlone(h *hooks.Hook, endpoint string, req Request, require func(*Led
 		return Ingress{}, err
 	}
 	in, err := require(l, endpoint, req)
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrInvalidRequest) {
 		return Ingress{}, err
 	}
-	return in, l.Commit()
+	return in, cmp.Or(l.Commit(), err)
 }
 
 // Require is [RequireIngress] for a charm that has a ledger of its own.
@@ -143,17 +148,17 @@ func requirePerUnit(l *Ledger, endpoint string, req Request) (Ingress, error) {
 	if err != nil {
 		return Ingress{}, err
 	}
-	asked, err := r.check(req, string(r.hook.Unit))
-	if err != nil {
-		return Ingress{}, err
-	}
-	if req.HealthCheck != nil || req.IP != "" {
-		return Ingress{}, r.invalid(errors.New("ingress_per_unit carries neither a health check nor an IP"))
-	}
 	given, problems := r.answer()
-	in := Ingress{URL: given[asked.Name], Units: map[hooks.Unit]string{}, Problems: problems}
+	in := Ingress{URL: given[string(r.hook.Unit)], Units: map[hooks.Unit]string{}, Problems: problems}
 	for name, url := range given {
 		in.Units[hooks.Unit(name)] = url
+	}
+	asked, err := r.check(req, string(r.hook.Unit))
+	if err != nil {
+		return in, err
+	}
+	if req.HealthCheck != nil || req.IP != "" {
+		return in, r.invalid(errors.New("ingress_per_unit carries neither a health check nor an IP"))
 	}
 	return in, r.table.Publish(ledger.UnitBag, jsonText(req), func(hooks.Bag) (hooks.Bag, error) {
 		host, err := r.address(asked.Host)

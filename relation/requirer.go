@@ -40,7 +40,7 @@ func (r requirer) check(req Request, name string) (*request, error) {
 }
 
 func (r requirer) invalid(err error) error {
-	return fmt.Errorf("cannot ask for ingress on %s: %w", r.endpoint, err)
+	return fmt.Errorf("cannot ask for ingress on %s: %w: %w", r.endpoint, ErrInvalidRequest, err)
 }
 
 func (r requirer) address(given string) (string, error) {
