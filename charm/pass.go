@@ -28,10 +28,10 @@ type pass struct {
 
 	// read
 	pythonState []string                          // the keys of unit state that the Python charm left
+	pythonFiles []string                          // and its files
 	traefik     *workload.Traefik                 // nil while Pebble is away
 	look        func() (*workload.Traefik, error) // nil once traefik is known
 	untouched   bool                              // the dynamic file is as our last hook left it
-	recovered   bool                              // this is the first look at the workload since state was lost
 	leaders     *shared                           // what the leader shares, or a backup holds
 	judged      *options.Secrets                  // set if this hook read the options
 	ingress     *relation.Provider
@@ -103,10 +103,10 @@ func (p *pass) decide() {
 // apply changes the world, in an order that never promises what is not served:
 // Traefik, the Service, and only then the databags.
 func (p *pass) apply() error {
-	synced, started := p.syncTraefik()
+	synced, unsure := p.syncTraefik()
 	p.syncService()
 	if synced {
-		if err := p.publishURLs(started); err != nil {
+		if err := p.publishURLs(unsure); err != nil {
 			return err
 		}
 	}

@@ -26,12 +26,12 @@ func (p *pass) behindUpstream() bool { return p.upstream.URL != "" && !p.config.
 
 // publishURLs tells requirers where they are served, once Traefik shows that
 // they are. A hook that has nothing new to tell does not wait for that.
-func (p *pass) publishURLs(started bool) error {
+func (p *pass) publishURLs(unsure bool) error {
 	base := p.base()
 	p.memory.Upstream = p.behindUpstream()
 	urlOf := func(r relation.Route) string { return p.config.URL(new(placed(&r)), base) }
 	news := base != p.memory.Base || slices.ContainsFunc(p.routes, func(r relation.Route) bool { return urlOf(r) != r.URL })
-	if news || started || !p.untouched || p.thorough() {
+	if news || unsure || !p.untouched || p.thorough() {
 		if err := p.traefik.Confirm(); err != nil {
 			p.memory.Synced = workload.Mark{Static: p.memory.Synced.Static}
 			p.wait(err)

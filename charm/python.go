@@ -12,19 +12,15 @@ import (
 
 // This file is the charm's dealings with traefik-k8s, which it replaces in place.
 
-// pythonFiles returns the names of the files that the Python charm left.
-func (p *pass) pythonFiles() []string {
-	names, _ := p.traefik.List(p.pod.DynamicDir()) // with no directory, it left none
-	return slices.DeleteFunc(names, func(name string) bool { return !legacy.IsFile(name) })
-}
-
 // adoptPython holds what the Python charm was serving, for every sender whose
 // bag turns out to be of no use.
 func (p *pass) adoptPython() {
-	if !p.recovered {
+	if p.traefik == nil || p.untouched && !p.thorough() {
 		return
 	}
-	for _, name := range p.pythonFiles() {
+	names, _ := p.traefik.List(p.pod.DynamicDir()) // with no directory, it left none
+	p.pythonFiles = slices.DeleteFunc(names, func(name string) bool { return !legacy.IsFile(name) })
+	for _, name := range p.pythonFiles {
 		rel, hasRoutes := legacy.RelationOf(name)
 		if !hasRoutes && !legacy.IsIssuedCertificate(name) {
 			continue
@@ -56,10 +52,10 @@ func (p *pass) forgetPython(synced bool) error {
 			return err
 		}
 	}
-	if !synced || !p.thorough() && !p.recovered {
+	if !synced {
 		return nil
 	}
-	for _, name := range p.pythonFiles() {
+	for _, name := range p.pythonFiles {
 		if err := p.traefik.Remove(p.pod.DynamicDir() + "/" + name); err != nil {
 			p.wait(fmt.Errorf("cannot remove %s: %w", name, err))
 			break

@@ -34,7 +34,7 @@ func (p *pass) open() error {
 		// If the Python charm has run since we did, our records are of another time.
 		Forget: len(p.pythonState) > 0,
 		Backup: func() (map[string]string, bool) {
-			if p.recovered = p.workload() != nil; !p.recovered {
+			if p.workload() == nil {
 				return nil, false
 			}
 			return p.traefik.Accepted(), true
@@ -113,8 +113,13 @@ func (p *pass) noteVersion(version string) error {
 // readOptions judges the options when they may have changed, which Juju tells
 // with a hook of its own, or when their secrets must be written again.
 func (p *pass) readOptions() error {
-	m := &p.memory
-	if p.thorough() || p.traefik != nil && !p.untouched {
+	m, event := &p.memory, p.hook.Event
+	// What an option was in conflict with may be what has just gone.
+	freed := len(m.Settings.Problems) > 0 && (event.Kind == hooks.RelationDeparted || event.Kind == hooks.RelationBroken)
+	if event.Kind == hooks.RelationBroken && event.Relation.Endpoint == upstreamEndpoint {
+		m.Upstream = false
+	}
+	if p.thorough() || freed || p.traefik != nil && !p.untouched {
 		raw := options.Unset()
 		if err := p.hook.Config(&raw); err != nil {
 			return err

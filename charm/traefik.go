@@ -6,15 +6,15 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
-// syncTraefik reports whether Traefik now has the configuration, and whether it
-// was started for that.
-func (p *pass) syncTraefik() (synced, started bool) {
+// syncTraefik reports whether Traefik now has the configuration, and whether
+// it has yet to be seen running with it.
+func (p *pass) syncTraefik() (synced, unsure bool) {
 	last := p.memory.Synced
 	p.memory.Synced = workload.Mark{}
 	if p.traefik == nil {
 		return false, false
 	}
-	mark, started, err := p.writeTraefik(last)
+	mark, unsure, err := p.writeTraefik(last)
 	if err != nil {
 		p.wait(err)
 		return false, false
@@ -23,10 +23,10 @@ func (p *pass) syncTraefik() (synced, started bool) {
 	if err := p.traefik.Ensure(p.pod.MetricsFile(), p.metrics()); err != nil {
 		p.wait(err)
 	}
-	return true, started
+	return true, unsure
 }
 
-func (p *pass) writeTraefik(last workload.Mark) (_ workload.Mark, started bool, _ error) {
+func (p *pass) writeTraefik(last workload.Mark) (_ workload.Mark, unsure bool, _ error) {
 	if err := ledger.Share(p.book, memoName, p.shared()); err != nil {
 		return last, false, err
 	}

@@ -30,8 +30,8 @@ func Redact(file []byte) (string, error) {
 
 func redact(node *yaml.Node, secret bool) {
 	node.Style, node.HeadComment, node.LineComment, node.FootComment = 0, "", "", ""
-	if node.Kind == yaml.ScalarNode && node.Tag == "!!str" && (secret || looksSecret(node.Value)) {
-		node.Value = redacted
+	if node.Kind == yaml.ScalarNode && node.Tag != "!!bool" && (secret || looksSecret(node.Value)) {
+		node.Tag, node.Value = "!!str", redacted
 	}
 	for i, child := range node.Content {
 		switch {

@@ -114,7 +114,7 @@ func parsePairs(text string) (map[string]string, *Problem) {
 		key, value, text = strings.TrimSpace(key), strings.TrimSpace(value), text[len(pair):]
 		if value != "" && (value[0] == '"' || value[0] == '\'') {
 			value, text, found = strings.Cut(rest[1:], rest[:1])
-			if after := strings.TrimLeft(text, " \t") + ","; !found || !strings.Contains(",\r\n", after[:1]) {
+			if !found || strings.IndexAny(strings.TrimLeft(text, " \t")+",", ",\r\n") != 0 {
 				return nil, problemf(annotationsOption, "the quotes of %s do not enclose its whole value", ledger.Quote(key))
 			}
 		}

@@ -46,7 +46,11 @@ func parseRoutes(text string) (map[string]Route, *Problem) {
 	if len(text) > maxRoutes {
 		return nil, problemf("routes", "longer than the limit of %d KiB", maxRoutes>>10)
 	}
-	routes, err := decodeRoutes(text)
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return nil, problemf("routes", "line 1: remove the ``` lines around the YAML")
+	}
+	// YAML indents with spaces alone. No value here can hold the others.
+	routes, err := decodeRoutes(strings.NewReplacer("\t", "  ", "\u00a0", " ").Replace(text))
 	if err != nil {
 		return nil, problemf("routes", "%s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
@@ -148,6 +152,9 @@ func (r *Route) apply(name string, node *yaml.Node, merges bool) error {
 // set applies one setting, or says what it expected and what it got.
 func (r *Route) set(key string, node *yaml.Node) (want, got string) {
 	text, ok := strings.TrimSpace(node.Value), false
+	if node.Tag == "!!null" {
+		text = ""
+	}
 	switch key {
 	case "host":
 		want = wantHostname
@@ -155,7 +162,7 @@ func (r *Route) set(key string, node *yaml.Node) (want, got string) {
 	case "path":
 		want = "a path such as /shop, of letters, digits and - _ . ~"
 		r.Path = "/" + strings.Trim(text, "/")
-		ok = netname.Only(text, "/-_.~") && r.Path == path.Clean(r.Path) && len(text) <= 512 && node.Tag != "!!null"
+		ok = netname.Only(text, "/-_.~") && r.Path == path.Clean(r.Path) && len(text) <= 512
 	case "allow":
 		return r.setAllow(node)
 	case "rate_limit":

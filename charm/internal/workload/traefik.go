@@ -108,13 +108,15 @@ func (t *Traefik) Ensure(path string, content []byte) (err error) {
 	return nil
 }
 
-// Sync has Traefik running with a configuration, and reports whether that took
-// starting it. Only a change of static configuration restarts it.
-func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundings, last Mark) (_ Mark, started bool, _ error) {
+// Sync has Traefik running with a configuration. Only a change of static
+// configuration restarts it. It reports as unsure a Traefik that it started, or
+// that may have started itself on a damaged file.
+func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundings, last Mark) (_ Mark, unsure bool, _ error) {
 	static, err := config.Static()
 	if err != nil {
 		return Mark{}, false, err
 	}
+	unsure = !bytes.Equal(static, t.files[t.pod.StaticFile()])
 	dynamic, receipt, err := config.Dynamic()
 	if err == nil {
 		dynamic, err = annotate(notes, dynamic)
@@ -134,8 +136,8 @@ func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundin
 	}
 	t.config, t.receipt = config, receipt
 	mark := Mark{Static: digest.Of(static), Dynamic: digest.Of(dynamic)}
-	started, err = t.run(static, around, mark.Static != last.Static)
-	return mark, started, err
+	started, err := t.run(static, around, mark.Static != last.Static)
+	return mark, unsure || started, err
 }
 
 // Resume starts Traefik with whatever files it has, if it has any and is down.
@@ -149,15 +151,15 @@ func (t *Traefik) Resume(around Surroundings) error {
 }
 
 // run brings the plan into effect. The plan can be right while Traefik still
-// runs with the last one, if a hook died in between; unsure covers that.
-func (t *Traefik) run(static []byte, around Surroundings, unsure bool) (started bool, _ error) {
+// runs with the last one, if a hook died in between; replan covers that.
+func (t *Traefik) run(static []byte, around Surroundings, replan bool) (started bool, _ error) {
 	layer, changed := t.layer(static, "http://"+t.pod.APIAddress()+traefikcfg.ReadyPath, around)
 	if changed {
 		if err := t.AddLayer(layer); err != nil {
 			return false, fmt.Errorf("cannot update Pebble's plan: %w", err)
 		}
 	}
-	if started = unsure || len(layer.Services) > 0 || !slices.Contains(t.running, TraefikService); started {
+	if started = replan || len(layer.Services) > 0 || !slices.Contains(t.running, TraefikService); started {
 		if err := t.Replan(); err != nil {
 			return false, fmt.Errorf("cannot start Traefik: %w", err)
 		}

@@ -1,0 +1,110 @@
+package charm
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
+	"github.com/holdfast-ingress/holdfast/harness"
+)
+
+func (s *story) explain(unit int, params harness.Params) (report explain.Report) {
+	params["format"] = "json"
+	run := s.edge.Unit(unit).RunAction(actionExplain, params)
+	require.NoError(s.t, run.Err)
+	require.NoError(s.t, json.Unmarshal([]byte(run.Results["report"]), &report))
+	return report
+}
+
+func TestExplainOnAFollower(t *testing.T) {
+	s := newStory(t, 2, harness.Config{"external_hostname": "gw.test"})
+	s.ask("shop", nil).send(harness.Bag{"port": "0"})
+	s.Settle()
+	s.ask("thief", harness.Bag{"name": `"shop"`})
+	s.relate(perUnitEndpoint, "quiet")
+	s.Settle()
+	s.edge.lb.warnings = []string{"TopologyAwareHintsDisabled: too few endpoints"}
+	s.edge.container(1).rawData = `{"services": {"juju-lab-shop-service@file": {"serverStatus": {"http://shop-0.test:8080": "DOWN"},
+		"loadBalancer": {"healthCheck": {}, "servers": [{"url": "http://shop-0.test:8080"}]}}}}`
+
+	text := s.edge.Unit(1).RunAction(actionExplain, nil).Results["report"]
+	text = strings.Join(strings.Fields(text), " ")
+	for _, want := range []string{
+		"ingress:1 shop blocked 2026-01-01 00:00:00Z",
+		"ingress-per-unit:3 quiet waiting",
+		"lab-shop http://gw.test/lab-shop http://shop-0.test:8080 down",
+		`ingress:1 shop fault port: expected an integer from 1 to 65534, got "0" held its last accepted request`,
+		"ingress:2 thief fault prefix lab-shop is held by ingress:1 shop held nothing",
+		"edge-lb 192.0.2.10 80/TCP,443/TCP",
+		"TopologyAwareHintsDisabled: too few endpoints",
+	} {
+		assert.Contains(t, text, want)
+	}
+	for _, params := range []harness.Params{{"relation": 2}, {"relation": " Ingress:2"}, {"application": "Thief"}} {
+		relations := s.explain(1, params).Relations
+		require.Len(t, relations, 1, params)
+		assert.Equal(t, "ingress:1 shop", relations[0].Problems[0].Holder)
+	}
+	assert.ErrorContains(t, s.edge.Unit(1).RunAction(actionExplain, harness.Params{"application": "nobody"}).Err, "no application")
+}
+
+func TestExplainAURL(t *testing.T) {
+	s := newStory(t, 1, harness.Config{"external_hostname": "gw.test"})
+	s.ask("shop", nil)
+	s.ask("blog", harness.Bag{"port": "0"})
+	s.askTCP("db", 1, "5432")
+	s.relate(routeEndpoint, "api").send(harness.Bag{"config": "http: {routers: {r: {service: s, rule: 'Path(`/v1`) && Method(`POST`)'}}}"})
+	s.Settle()
+	check := func(want map[string]string) {
+		for url, reason := range want {
+			assert.Contains(t, s.explain(0, harness.Params{"url": url}).URL.Reason, reason, url)
+		}
+	}
+	check(map[string]string{
+		"http://GW.test/lab-shop/cart": "taken by lab-shop",
+		"/lab-shop":                    "taken by lab-shop",
+		"gw.test:5432":                 "taken by the TCP route lab-db-0",
+		"gw.test/v1":                   "if the request fits it",
+		"http://gw.test/lab-shopping":  "no rule matches",
+		"http://gw.test/lab-blog":      "ingress:2 blog is blocked",
+		"http://gw.test:81/lab-shop":   "does not listen on port 81",
+		"https://gw.test/lab-shop":     "TLS is off",
+	})
+	s.certify()
+	check(map[string]string{"http://gw.test/lab-shop": "redirected to https://gw.test/lab-shop, which is taken by lab-shop"})
+	assert.Equal(t, []string{"gw.test"}, s.explain(0, harness.Params{}).Certificates[0].Names)
+}
+
+func TestNothingIsIgnoredInSilence(t *testing.T) {
+	s := newStory(t, 1, harness.Config{
+		"external_hostname": "gw.test", "routing_mode": "subdomain", "basic_auth_user": storyUser,
+		"routes": "lab-shp: {sticky: true}\nlab-shop: {allow: 192.0.2.0/24}\nlab-db-0: {path: /db}\nlab-db: {sticky: true}",
+	})
+	s.ask("shop", harness.Bag{"strip-prefix": "true", "redirect-https": "true"})
+	s.askTCP("db", 1, "5432")
+	s.relate(forwardAuthEndpoint, "auth")
+	s.Settle()
+	s.edge.container(0).rawData = `{"routers": {"r@file": {"status": "disabled", "error": ["no such service"]}}}`
+
+	text := s.edge.Unit(0).RunAction(actionExplain, nil).Results["report"]
+	for _, want := range []string{
+		"redirect-https: TLS is off", "strip-prefix: in subdomain mode", "loadbalancer_external_traffic_policy=Local",
+		"routes: lab-shp: no application of that name is related and served; the nearest is lab-shop",
+		"only allow applies to a TCP route", "lab-db: only allow reaches its units", "it does not cover a TCP route",
+		"enable_experimental_forward_auth is false", "disabled by Traefik: router r: no such service",
+	} {
+		assert.Contains(t, text, want)
+	}
+	assert.Contains(t, s.status(), "forward-auth is related but not enabled; routes has settings for lab-shp")
+}
+
+func TestALongResultComesInParts(t *testing.T) {
+	text := strings.Repeat("é line\n", 40_000)
+	parts := inParts(map[string]string{"report": text})
+	assert.Equal(t, text, parts["report"]+parts["report-2"]+parts["report-3"])
+	assert.True(t, strings.HasSuffix(parts["report"], "\n"))
+}

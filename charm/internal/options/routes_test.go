@@ -1,0 +1,101 @@
+package options
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const sample = `lab-shop:
+  host: shop.example.test  # its own hostname
+  path: /
+  allow: [192.0.2.0/24, 198.51.100.7]
+  rate_limit: 100
+  sticky: true
+  health_check: /healthz
+  auth: false
+lab-db-0:
+  allow:
+    - 192.0.2.0/24
+`
+
+func TestRoutesReadTheSameHoweverTheyAreSaved(t *testing.T) {
+	want := map[string]Route{
+		"lab-shop": {
+			Host: "shop.example.test", Path: "/", Allow: []string{"192.0.2.0/24", "198.51.100.7/32"},
+			RateLimit: 100, Sticky: true, HealthCheck: "/healthz", NoAuth: true,
+		},
+		"lab-db-0": {Allow: []string{"192.0.2.0/24"}},
+	}
+	for name, text := range map[string]string{
+		"clean":           sample,
+		"CRLF":            strings.ReplaceAll(sample, "\n", "\r\n"),
+		"byte-order mark": "\ufeff" + sample,
+		"indented":        "\n    " + strings.ReplaceAll(sample, "\n", "  \n    "),
+		"tabs":            strings.ReplaceAll(strings.ReplaceAll(sample, "\n    ", "\n\t\t"), "\n  ", "\n\t"),
+		"documents":       "---\n" + strings.Replace(sample, "lab-db-0", "---\nlab-db-0", 1) + "...\n",
+		"JSON": `{"lab-shop": {"host": "shop.example.test", "path": "/", "allow": ["192.0.2.0/24", "198.51.100.7",], "rate_limit": "100",
+			"sticky": "true", "health_check": "/healthz", "auth": false}, "lab-db-0": {"allow": "192.0.2.0/24"},}`,
+		"other spellings": `Lab-Shop: {Host: " Shop.Example.Test. ", PATH: '/', Allow: "198.51.100.7, 192.0.2.1/24", rate-limit: 100,
+  sticky: Yes, Health Check: healthz, auth: "No"}
+lab-db/0: {allow: 192.0.2.0/24}`,
+		"anchors": "lab-db-0: &office {allow: [192.0.2.0/24]}\n" +
+			strings.Replace(strings.Split(sample, "lab-db-0")[0], "  path", "  <<: *office\n  path", 1),
+	} {
+		got, problem := parseRoutes(text)
+		assert.Nil(t, problem, name)
+		assert.Equal(t, want, got, name)
+	}
+}
+
+func TestABadRoutesOptionNamesItsLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"lab-shop:\n  path: /\n  alow: []":           `line 3: lab-shop: unknown key "alow"; the nearest is allow`,
+		"lab-shop:\n  ratelimit: 1":                  `line 2: lab-shop: unknown key "ratelimit"; the nearest is rate_limit`,
+		"lab-shop:\n  allow: [192.0.2.0/33]":         `line 2: lab-shop: allow: expected one or more IP addresses or ranges such as 192.0.2.0/24, got "192.0.2.0/33"`,
+		"lab-shop:\n  allow: []":                     `line 2: lab-shop: allow: expected one or more`,
+		"lab-shop:\n  host: https://shop.test":       `line 2: lab-shop: host: expected a DNS name`,
+		"lab-shop:\n  host:":                         `line 2: lab-shop: host: expected a DNS name`,
+		"lab-shop:\n  host: null":                    `line 2: lab-shop: host: expected a DNS name`,
+		"lab-shop:\n  path: /a/../b":                 `line 2: lab-shop: path: expected a path`,
+		"lab-shop:\n  path: \"/`) || Path(`/\"":      `line 2: lab-shop: path: expected a path`,
+		"lab-shop:\n  rate_limit: 1.5":               `line 2: lab-shop: rate_limit: expected a whole number`,
+		"lab-shop:\n  auth: maybe":                   `line 2: lab-shop: auth: expected true or false, got "maybe"`,
+		"lab-shop:\n  sticky: true\n  Sticky: false": `line 3: lab-shop: sticky is given twice`,
+		"lab-shop: {}\nLAB-SHOP: {}":                 `line 2: lab-shop is given twice`,
+		"lab-shop:\nhost: shop.test":                 `line 2: host is a setting: indent it`,
+		"lab-shop: shop.test":                        `line 1: expected settings for lab-shop`,
+		"```yaml\nlab-shop: {}\n```":                 "line 1: remove the ```",
+		"- lab-shop":                                 `line 1: expected a map`,
+		"lab-shop:\n  path: /\n   host: a":           `line 3: mapping values are not allowed`,
+		strings.Repeat("#", maxRoutes+1):             `longer than the limit of 256 KiB`,
+	} {
+		_, problem := parseRoutes(text)
+		if assert.NotNil(t, problem, want) {
+			assert.Contains(t, problem.Cause, want)
+		}
+	}
+}
+
+func TestAnAllowListThatCannotBeAppliedClosesItsRouteAlone(t *testing.T) {
+	const blog = "lab-blog:\n  host: my-blog.test # allow: later\n"
+	for _, text := range []string{
+		blog + "lab-shop:\n  allow: [nonsense]",
+		blog + "lab-shop:\n  alow: [192.0.2.0/24]",
+		blog + "  stiky: true\nlab-shop: {allow: [192.0.2.0/24]}",
+		blog + "lab-shop:\n  allow: [192.0.2.0/24",
+		blog + "lab-shop:\n  allow [192.0.2.0/24]",
+		blog + "lab-shop:\nallow: [192.0.2.0/24]",
+		`{"lab-blog": {"host": "my-blog.test"}, "lab-shop": {"allow": ["2001:db8::/32"]`,
+	} {
+		s, _ := judged(func(r *Raw) { r.Routes = text })
+		require.NotEmpty(t, s.Problems, text)
+		assert.True(t, s.Closed("lab-shop"), text)
+		assert.False(t, s.Closed("lab-blog"), text)
+
+		s.Good.Routes = map[string]Route{"lab-shop": {Allow: []string{"198.51.100.0/24"}}}
+		assert.False(t, s.Closed("lab-shop"), "the last good list stays")
+	}
+}

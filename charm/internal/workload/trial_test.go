@@ -1,0 +1,42 @@
+package workload
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+func TestARefusalIsReadFromEitherTraefiksLog(t *testing.T) {
+	for line, want := range map[string]error{
+		`{"level":"error","msg":"Error while building configuration (for the first time): field not found, node: x"}`:              refusalError("field not found, node: x"),
+		`{"level":"error","error":"field not found, node: x","message":"Error while building configuration (for the first time)"}`: refusalError("field not found, node: x"),
+		`{"level":"error","message":"Health check failed"}`:                                                                        nil,
+	} {
+		var got error
+		err := followLog(strings.NewReader("starting\n"+line+"\n"), func(cause error) { got = cause })
+		assert.Equal(t, want, got)
+		assert.ErrorIs(t, err, io.EOF, "a log that just ends is no verdict")
+	}
+}
+
+func TestNotesComeBackAndAreNoTemplate(t *testing.T) {
+	notes := Notes{
+		Accepted: map[string]string{"holdfast/traefik-route": `["{{ env \"X\" }}` + "\u2028" + `"]`},
+		Secrets:  Secrets{Users: []string{"op:{{hash"}, Placeholder: traefikcfg.Certificate{Chain: "a\nb"}},
+	}
+	file, err := annotate(notes, []byte("{}\n"))
+	require.NoError(t, err)
+	assert.NotContains(t, string(file), "{{")
+	assert.NotContains(t, string(file), "\u2028", "YAML would end the comment there")
+
+	found := &Traefik{}
+	found.files = map[string][]byte{found.pod.DynamicFile(): file}
+	assert.Equal(t, notes.Secrets, found.Secrets())
+	require.Len(t, found.Accepted(), 1)
+	assert.JSONEq(t, notes.Accepted["holdfast/traefik-route"], found.Accepted()["holdfast/traefik-route"])
+}

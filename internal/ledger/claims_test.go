@@ -1,0 +1,130 @@
+package ledger
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+// names makes claims of words. "a=x" is the claim a, shared under x.
+func names(words string) []Claim {
+	var claims []Claim
+	for word := range strings.FieldsSeq(words) {
+		name, share, _ := strings.Cut(word, "=")
+		claims = append(claims, Claim{Kind: "name", Name: name, Share: share})
+	}
+	return claims
+}
+
+// asks returns a claimant that holds some words and bids for others, best first.
+// A bid that starts with "~" is a stopgap.
+func asks(holds string, bids ...string) *claimant {
+	c := &claimant{standing: byPossession, held: names(holds), holds: holds != ""}
+	if len(bids) > 0 {
+		c.bids = func(yield func(bid) bool) {
+			for _, words := range bids {
+				words, stopgap := strings.CutPrefix(words, "~")
+				if !yield(bid{claims: names(words), stopgap: stopgap}) {
+					return
+				}
+			}
+		}
+	}
+	return c
+}
+
+func with(s standing, c *claimant) *claimant {
+	c.standing = s
+	return c
+}
+
+// outcome is what a claimant ends with, then "!" and the claim that blocks it.
+func outcome(c *claimant) string {
+	var words []string
+	for _, claim := range c.held {
+		words = append(words, claim.Name)
+	}
+	if c.clash != nil {
+		words = append(words, "!"+c.clash.claim.Name)
+	}
+	return strings.Join(words, " ")
+}
+
+func TestAllocate(t *testing.T) {
+	for name, c := range map[string]struct {
+		reserved  string
+		claimants []*claimant
+		want      []string
+	}{
+		"the first of two newcomers wins":      {"", []*claimant{asks("", "a"), asks("", "a")}, []string{"a", "!a"}},
+		"a holder beats an earlier newcomer":   {"", []*claimant{asks("", "a"), asks("a", "a")}, []string{"!a", "a"}},
+		"a blocked mover keeps what it had":    {"", []*claimant{asks("a", "b"), asks("b")}, []string{"a !b", "b"}},
+		"a ruling beats possession":            {"", []*claimant{asks("a", "a"), with(byRuling, asks("a", "a"))}, []string{"!a", "a"}},
+		"what is let go is granted at once":    {"", []*claimant{asks("", "a"), asks("a", "b"), asks("b", "c")}, []string{"a", "b", "c"}},
+		"two trade names":                      {"", []*claimant{asks("a", "b"), asks("b", "a")}, []string{"b", "a"}},
+		"three go round":                       {"", []*claimant{asks("a", "b"), asks("b", "c"), asks("c", "a")}, []string{"b", "c", "a"}},
+		"a trade that cannot finish is undone": {"", []*claimant{asks("a", "b"), asks("b", "a c"), asks("c")}, []string{"a !b", "b !a", "c"}},
+		"the unreachable yield":                {"", []*claimant{with(yielding, asks("a")), asks("", "a")}, []string{"!a", "a"}},
+		"but only if someone asks":             {"", []*claimant{with(yielding, asks("a")), asks("", "b")}, []string{"a", "b"}},
+		"a second choice ends the clash":       {"", []*claimant{asks("a"), asks("", "a", "b")}, []string{"a", "b"}},
+		"a stopgap does not":                   {"", []*claimant{asks("a"), asks("", "a", "~b")}, []string{"a", "b !a"}},
+		"all or nothing":                       {"", []*claimant{asks("b"), asks("", "a b"), asks("", "a")}, []string{"b", "!b", "a"}},
+		"equal shares go together":             {"", []*claimant{asks("a=x"), asks("", "a=x"), asks("", "a=y"), asks("", "a")}, []string{"a", "a", "!a", "!a"}},
+		"a sharer cannot take it all":          {"", []*claimant{asks("a=x", "a"), asks("a=x")}, []string{"a !a", "a"}},
+		"asking two ways shares with none":     {"", []*claimant{asks("a=x a"), asks("", "a=x")}, []string{"a a", "!a"}},
+		"the reserved can only be shared":      {"a b=x", []*claimant{asks("", "a"), asks("", "b=x"), asks("", "b")}, []string{"!a", "b", "!b"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			allocate(names(c.reserved), c.claimants)
+			var got []string
+			for _, claimant := range c.claimants {
+				got = append(got, outcome(claimant))
+			}
+			assert.Equal(t, c.want, got)
+		})
+	}
+}
+
+func collide(a, b []Claim) bool {
+	return slices.ContainsFunc(a, func(x Claim) bool {
+		return slices.ContainsFunc(b, func(y Claim) bool { return x.Name == y.Name && (x.Share == "" || x.Share != y.Share) })
+	})
+}
+
+// Whatever is asked, round after round: no two end up colliding, no holder is
+// left with nothing, and whoever is blocked really is.
+func TestAllocateInvariants(t *testing.T) {
+	words := rapid.Custom(func(t *rapid.T) string {
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(strings.Fields("a b c d e=x e=y e f=x")), 1, 2).Draw(t, "words"), " ")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		held := make([][]Claim, rapid.IntRange(2, 5).Draw(t, "claimants"))
+		for range 4 {
+			claimants, wanted := make([]*claimant, len(held)), make([]string, len(held))
+			for i := range held {
+				wanted[i] = words.Draw(t, "wants")
+				claimants[i] = asks("", wanted[i])
+				claimants[i].held, claimants[i].holds = held[i], held[i] != nil
+			}
+			allocate(nil, claimants)
+			for i, c := range claimants {
+				blocked := false
+				for j, other := range claimants {
+					require.False(t, i != j && collide(c.held, other.held), "%d and %d collide", i, j)
+					blocked = blocked || i != j && collide(names(wanted[i]), other.held)
+				}
+				require.Equal(t, blocked, c.clash != nil, "claimant %d", i)
+				if blocked {
+					require.Equal(t, held[i], c.held)
+				} else {
+					require.Equal(t, names(wanted[i]), c.held)
+				}
+				held[i] = c.held
+			}
+		}
+	})
+}
