@@ -65,12 +65,20 @@ func (ca *fakeCA) answer(requirer harness.Bag, from time.Time) harness.Bag {
 		CA          string   `json:"ca"`
 		Chain       []string `json:"chain"`
 	}
-	var entries []entry
-	if json.Unmarshal([]byte(requirer["certificate_signing_requests"]), &entries) != nil {
+	text := requirer["certificate_signing_requests"]
+	if text == "" {
 		return nil
 	}
+	var requests []struct {
+		Request string `json:"certificate_signing_request"`
+	}
+	if err := json.Unmarshal([]byte(text), &requests); err != nil {
+		panic(err)
+	}
+	entries := make([]entry, len(requests))
 	for i := range entries {
 		e := &entries[i]
+		e.Request = requests[i].Request
 		request := must(pki.ParseRequest(e.Request))
 		names := pki.Names(&x509.Certificate{DNSNames: request.DNSNames, IPAddresses: request.IPAddresses})
 		e.Certificate, e.CA = ca.issue(request.PublicKey, from, names...), ca.pem
