@@ -30,7 +30,7 @@ func (p *pass) explain(status hooks.Status) (string, error) {
 	report.Relations = p.explainRelations(runtime)
 	for _, cert := range p.served {
 		report.Certificates = append(report.Certificates, explain.Certificate{
-			Source: cert.source, Names: pki.Names(cert.leaf), Issuer: cert.leaf.Issuer.String(), Expires: cert.leaf.NotAfter,
+			Source: cert.source, Names: pki.Names(cert.leaf), Issuer: cmp.Or(cert.leaf.Issuer.CommonName, cert.leaf.Issuer.String()), Expires: cert.leaf.NotAfter,
 		})
 	}
 	return report.Answer(query, &p.config, p.base())

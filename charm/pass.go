@@ -88,9 +88,10 @@ func (w world) run(h *hooks.Hook) error {
 
 // decide settles what is accepted, and from that what Traefik is to do.
 func (p *pass) decide() {
+	before := p.route.Tenants()
 	p.ledger.Decide(p.reserved()...)
-	p.memory.Trials = p.trials
 	p.routes, p.tenants, p.reports = p.ingress.Routes(), p.route.Tenants(), p.ledger.Reports()
+	p.keepTrials(before)
 	p.config.Routes = make([]traefikcfg.Route, len(p.routes))
 	for i := range p.routes {
 		p.config.Routes[i] = p.traefikRoute(&p.routes[i])

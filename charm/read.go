@@ -139,6 +139,7 @@ func (p *pass) readOptions() error {
 			m.Balancer.address = p.leaders.address
 		}
 	}
+	m.NoWildcard = m.NoWildcard && m.Settings.Good.Routing.Subdomains && !p.resyncing()
 	return nil
 }
 

@@ -72,6 +72,7 @@ func (s *story) certify() {
 	s.Settle()
 	ca.send(newCA().answer(ca.AppBag(s.edge.App), s.edge.now))
 	s.Settle()
+	require.Contains(s.t, s.status(), "https://")
 }
 
 func (s *story) url(n neighbour) string {

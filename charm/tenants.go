@@ -2,6 +2,7 @@ package charm
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
@@ -59,7 +60,7 @@ func (p *pass) checkTenant(config route.Config) error {
 	if err != nil {
 		return asFault(err)
 	}
-	key := digest.Of(p.memory.Version + strconv.FormatBool(config.Raw) + config.Dynamic + config.Static)
+	key := p.trialKey(config)
 	refusal, tried := p.trials[key]
 	if !tried {
 		if refusal, tried = p.memory.Trials[key]; !tried || refusal != "" && p.resyncing() {
@@ -75,6 +76,24 @@ func (p *pass) checkTenant(config route.Config) error {
 		return ledger.Faultf("config", "Traefik %s refuses it: %s", p.memory.Version, refusal)
 	}
 	return nil
+}
+
+func (p *pass) trialKey(config route.Config) string {
+	return digest.Of(p.memory.Version + strconv.FormatBool(config.Raw) + config.Dynamic + config.Static)
+}
+
+// keepTrials remembers the verdicts that this hook used, less those on the
+// configurations that it has replaced.
+func (p *pass) keepTrials(before []route.Tenant) {
+	for _, old := range before {
+		if slices.ContainsFunc(p.tenants, func(t route.Tenant) bool { return t.Config == old.Config }) {
+			continue
+		}
+		if key := p.trialKey(old.Config); p.trials[key] == "" {
+			delete(p.trials, key)
+		}
+	}
+	p.memory.Trials = p.trials
 }
 
 // try loads a tenant alone, so it cannot lean on another's services or middlewares.

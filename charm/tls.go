@@ -87,9 +87,6 @@ func (p *pass) certificateRequest() certificates.Request {
 
 // askForCertificate keeps our request, and the key that it was made with.
 func (p *pass) askForCertificate() error {
-	if p.resyncing() || !p.config.Subdomains {
-		p.memory.NoWildcard = false
-	}
 	if !p.related(certificatesEndpoint) || p.config.Host == "" {
 		return nil
 	}

@@ -27,7 +27,10 @@ func (p *pass) syncTraefik() (synced, unsure bool) {
 }
 
 func (p *pass) writeTraefik(last workload.Mark) (_ workload.Mark, unsure bool, _ error) {
-	if err := ledger.Share(p.book, memoName, p.shared()); err != nil {
+	// The address is left out of the backup, since Kubernetes has it.
+	backup := p.shared()
+	backup.address = address{}
+	if err := ledger.Share(p.book, memoName, backup); err != nil {
 		return last, false, err
 	}
 	accepted, err := ledger.Snapshot(p.book)

@@ -85,10 +85,10 @@ func (t *Tenant) Carries() (tcp, udp bool) {
 
 func (t *Tenant) parseDynamic(text string) error {
 	type rawSection struct {
-		Middlewares       map[string]any
-		Routers           map[string]json.RawMessage
-		Services          map[string]any
-		ServersTransports map[string]any
+		Middlewares       map[string]any             `json:"middlewares"`
+		Routers           map[string]json.RawMessage `json:"routers"`
+		Services          map[string]any             `json:"services"`
+		ServersTransports map[string]any             `json:"serversTransports"`
 	}
 	// Traefik ignores a top-level key that it does not know, and no other.
 	var top struct{ HTTP, TCP, UDP, TLS json.RawMessage }
@@ -110,9 +110,9 @@ func (t *Tenant) parseDynamic(text string) error {
 		}
 	}
 	var tls struct {
-		Certificates []certificate
-		Options      map[string]any
-		Stores       map[string]any
+		Certificates []certificate  `json:"certificates"`
+		Options      map[string]any `json:"options"`
+		Stores       map[string]any `json:"stores"`
 	}
 	if err := decodeStrictly("config.tls", top.TLS, &tls); err != nil {
 		return err

@@ -67,7 +67,7 @@ func TestRefusals(t *testing.T) {
 		{httpRouter(`rule: "Path('/')", priority: high`), "", "config.http.routers.r", "invalid number"},
 		{httpRouter(`rule: "Path('/')", priorty: 1`), "", "config.http.routers.r", `unknown field "priorty"`},
 		{httpRouter(`rule: "/shop"`), "", "config.http.routers.r.rule", "expected matchers"},
-		{`http: {routers: [r]}`, "", "config.http.Routers", "not valid here"},
+		{`http: {routers: [r]}`, "", "config.http.routers", "not valid here"},
 		{`tls: {options: {Default: null}}`, "", "config.tls.options.Default", "every route"},
 		{`tls: {stores: {default: {}}}`, "", "config.tls.stores", "operator's"},
 		{`tls: {certificates: [{certFile: /a.pem, keyFile: /a.key}]}`, "", "config.tls.certificates", "inline"},

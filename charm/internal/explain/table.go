@@ -23,15 +23,19 @@ func (s *sheet) table(rows [][]string, heading ...string) {
 	if s.text.Len() > 0 {
 		s.text.WriteByte('\n')
 	}
-	w := tabwriter.NewWriter(&s.text, 0, 0, 2, ' ', 0)
+	var padded strings.Builder
+	w := tabwriter.NewWriter(&padded, 0, 0, 2, ' ', 0)
 	for _, row := range append([][]string{heading}, rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = ledger.Plain(cell, 1000) // some of it is others' text
 		}
-		_, _ = fmt.Fprintln(w, strings.TrimRight(strings.Join(cells, "\t"), "\t")) // a Builder does not fail
+		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // a Builder does not fail
 	}
 	_ = w.Flush()
+	for line := range strings.Lines(padded.String()) {
+		s.text.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
 }
 
 func (r *Report) table() string {
