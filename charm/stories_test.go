@@ -72,7 +72,7 @@ func (s *story) certify() {
 	s.Settle()
 	ca.send(newCA().answer(ca.AppBag(s.edge.App), s.edge.now))
 	s.Settle()
-	require.Contains(s.t, s.status(), "https://")
+	require.Contains(s.t, string(s.edge.container(0).loaded), "holdfast-redirect", "TLS is on")
 }
 
 func (s *story) url(n neighbour) string {

@@ -117,6 +117,7 @@ func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundin
 		return Mark{}, false, err
 	}
 	unsure = !bytes.Equal(static, t.files[t.pod.StaticFile()])
+	deaf := t.deaf()
 	dynamic, receipt, err := config.Dynamic()
 	if err == nil {
 		dynamic, err = annotate(notes, dynamic)
@@ -137,7 +138,22 @@ func (t *Traefik) Sync(config *traefikcfg.Config, notes Notes, around Surroundin
 	t.config, t.receipt = config, receipt
 	mark := Mark{Static: digest.Of(static), Dynamic: digest.Of(dynamic)}
 	started, err := t.run(static, around, mark.Static != last.Static)
+	if deaf && err == nil {
+		if err = t.Restart(TraefikService); err != nil {
+			err = fmt.Errorf("cannot start Traefik: %w", err)
+		}
+	}
 	return mark, unsure || started, err
+}
+
+// deaf reports whether Traefik has lost the directory that it watches. It goes on
+// serving what it had, and hears of no change until it restarts.
+func (t *Traefik) deaf() bool {
+	if len(t.files[t.pod.DynamicFile()]) > 0 || !slices.Contains(t.running, TraefikService) {
+		return false
+	}
+	_, err := t.List(t.pod.DynamicDir())
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Resume starts Traefik with whatever files it has, if it has any and is down.
@@ -177,8 +193,8 @@ func (t *Traefik) Confirm() error {
 	if err == nil {
 		return nil
 	}
-	// Traefik goes deaf if its directory is replaced, and only a restart mends
-	// that. But if it is the file that it refuses, a restart would lose every route.
+	// A restart mends a Traefik that hangs or has gone deaf. But if it is the file
+	// that it refuses, a restart would lose every route.
 	refusal, trialErr := t.Try(*t.config)
 	if refusal != "" {
 		return fmt.Errorf("cannot load the new routes, so the old ones stay: %s", refusal)
