@@ -78,12 +78,14 @@ type Answer struct {
 // Answer answers the one request in a requirer's bag. The key and names that
 // leaf leaves out are those of the request.
 func (a *Authority) Answer(requirer hooks.Bag, leaf Leaf) (Answer, error) {
-	var answers []Answer
+	var requests []struct {
+		PEM string `json:"certificate_signing_request"`
+	}
 	text := requirer["certificate_signing_requests"]
-	if json.Unmarshal([]byte(text), &answers) != nil || len(answers) != 1 {
+	if json.Unmarshal([]byte(text), &requests) != nil || len(requests) != 1 {
 		return Answer{}, fmt.Errorf("cannot find one certificate request in %q", text)
 	}
-	request, err := pki.ParseRequest(answers[0].Request)
+	request, err := pki.ParseRequest(requests[0].PEM)
 	if err != nil {
 		return Answer{}, fmt.Errorf("cannot parse the certificate request: %w", err)
 	}
@@ -94,7 +96,7 @@ func (a *Authority) Answer(requirer hooks.Bag, leaf Leaf) (Answer, error) {
 		leaf.Names = request.DNSNames
 	}
 	cert := a.Issue(leaf)
-	return Answer{Request: answers[0].Request, Certificate: cert, CA: a.PEM, Chain: []string{cert, a.PEM}}, nil
+	return Answer{Request: requests[0].PEM, Certificate: cert, CA: a.PEM, Chain: []string{cert, a.PEM}}, nil
 }
 
 // Bag returns the application bag of a provider with these answers.
