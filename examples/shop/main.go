@@ -2,6 +2,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation"
 )
@@ -18,8 +20,10 @@ func shop(h *hooks.Hook) error {
 	}
 	in, err := relation.RequireIngress(h, "ingress", relation.Request{Port: config.Port, StripPrefix: true})
 	switch {
+	case errors.Is(err, relation.ErrInvalidRequest):
+		return h.SetStatus(hooks.Blocked(err.Error()))
 	case err != nil:
-		return err // bad data from the proxy is never an error
+		return err // Juju failed. Bad data from the proxy is never an error.
 	case in.URL == "":
 		return h.SetStatus(hooks.Waiting("no ingress URL yet"))
 	}

@@ -31,6 +31,11 @@ func TestShopFollowsItsURL(t *testing.T) {
 	m.Settle()
 	assert.Equal(t, hooks.Active("serving at https://gateway.test/lab-shop"), app.Unit(1).Status())
 
+	app.Configure(harness.Config{"port": 70000})
+	m.Settle()
+	assert.Equal(t, hooks.StatusBlocked, app.Unit(1).Status().Name)
+	assert.Equal(t, "8080", rel.AppBag(app)["port"])
+
 	app.Configure(harness.Config{"port": 9090})
 	m.Settle()
 	assert.Equal(t, "9090", rel.AppBag(app)["port"])
