@@ -7,6 +7,7 @@ DEV := go run ./cmd/holdfast-dev
 # have NAME or ARCH in the environment.
 NAME := holdfast
 ARCH := amd64,arm64
+PARTS :=
 
 .PHONY: help charm host-charm test lint demo bench soak tools
 .DEFAULT_GOAL := help
@@ -31,9 +32,9 @@ lint: $(LINTER) ## Lint all code, tests included.
 demo: $(PEBBLE) $(TRAEFIK3) host-charm ## Watch a route survive bad data. KEEP=1 leaves it running.
 	KEEP=$(KEEP) $(DEV) demo
 
-bench: $(PEBBLE) $(TRAEFIK3) host-charm ## Measure the packed charm, then run the Go benchmarks.
-	$(DEV) bench
-	go test -run '^$$' -bench . -benchmem ./...
+bench: $(PEBBLE) $(TRAEFIK3) $(KUBERNETES) host-charm ## Measure the packed charm, then run the Go benchmarks. PARTS="idle units" measures only those.
+	$(DEV) bench $(PARTS)
+	$(if $(PARTS),,go test -run '^$$' -bench . -benchmem ./...)
 
 soak: ## Simulate 100,000 random histories of a model.
 	go test ./charm -run TestSimulation -histories=100000 -timeout=0

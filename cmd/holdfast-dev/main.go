@@ -14,7 +14,9 @@ import (
 )
 
 var commands = map[string]func(ctx context.Context, args []string) error{
-	"pack": runPack,
+	"bench": runBench,
+	"demo":  runDemo,
+	"pack":  runPack,
 }
 
 func main() {

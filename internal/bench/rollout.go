@@ -1,0 +1,103 @@
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/standalone"
+	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/relation"
+)
+
+func (b *bench) rollout() error {
+	const apps, units, replicas = 15, 3, 3
+	title := fmt.Sprintf("%d applications of %d units on %d replicas, from deploy through the first certificate", apps, units, replicas)
+	table := b.table("rollout", title, "The proxy's", "In all")
+	return standalone.Run(b.ctx, func(t *standalone.T) {
+		s := &site{t: t, namespace: b.cluster.Namespace(t, "bench")}
+		s.model, s.pods = t.NewModel(s.namespace.Name), testbed.NewPods(t, testbed.Options{Namespace: s.namespace})
+		s.edge = s.model.DeployPacked("edge", testbed.Charm(t), harness.Units(replicas), s.pods.Option())
+		s.edge.SetTrust(true)
+		s.edge.Configure(config())
+
+		ca := testca.New("bench")
+		load := &traffic{trust: trusting(ca)}
+		var workloads []*harness.App
+		for i := range apps {
+			app := s.deployWorkload(fmt.Sprintf("app%d", i), units)
+			workloads = append(workloads, app)
+			for _, unit := range s.edge.Units() {
+				load.add(s.pods.Of(unit), s.url("http", hostname, app.Name()))
+			}
+		}
+		stop := load.start()
+		t.Cleanup(stop)
+		s.model.Settle()
+		s.assignAddress()
+		s.await("every route on every replica", func() bool { return load.reachedAll("http") })
+		s.issueCertificate(ca)
+		s.await("every route over HTTPS", func() bool { return load.reachedAll("https") })
+		stop()
+		for _, app := range workloads {
+			if url := app.Leader().Status().Message; !strings.HasPrefix(url, "https://") {
+				t.Fatalf("cannot finish the rollout: the URL of %s is %q", app.Name(), url)
+			}
+		}
+		s.summarise(table, load)
+	})
+}
+
+// deployWorkload relates a charm that asks for ingress, with a server for each unit.
+func (s *site) deployWorkload(name string, units int) *harness.App {
+	var port int
+	app := s.model.Deploy(name, func(h *hooks.Hook) error {
+		in, err := relation.RequireIngress(h, "ingress", relation.Request{Port: port, StripPrefix: true})
+		if err != nil {
+			return err
+		}
+		return h.SetStatus(hooks.Active(in.URL))
+	}, harness.Units(units))
+	for _, unit := range app.Units() {
+		server := testbed.StartHTTP(s.t, name, port)
+		port = server.Port
+		unit.SetAddress(server.Host)
+	}
+	s.model.Relate("edge:ingress", name+":ingress")
+	return app
+}
+
+func (s *site) issueCertificate(ca *testca.Authority) {
+	issuer := s.model.Deploy("issuer", nil)
+	rel := s.model.Relate("edge:certificates", "issuer:certificates")
+	s.model.Settle()
+	answer, err := ca.Answer(rel.AppBag(s.edge), testca.Leaf{})
+	s.t.Must("issue a certificate", err)
+	rel.SetAppBag(issuer, testca.Bag(answer))
+	s.settle()
+}
+
+func (s *site) summarise(table table, load *traffic) {
+	var count, calls, restarts int
+	var took time.Duration
+	for _, run := range s.model.Runs() {
+		if run.Unit.App() == s.edge.Name() {
+			count, calls, took = count+1, calls+len(run.Calls), took+run.Duration
+		}
+	}
+	for _, unit := range s.edge.Units() {
+		restarts += s.pods.Of(unit).TraefikStarts() - 1
+	}
+	table.row("hooks run", count)
+	table.row("time in hooks", fmt.Sprintf("%.1f s", took.Seconds()))
+	table.row("tool calls", calls)
+	table.row("restarts of Traefik", restarts)
+	table.row("requests to routes once served", load.sent)
+	table.row("failed requests", len(load.failures))
+	if len(load.failures) > 0 {
+		table.row("the first: " + load.failures[0].Error())
+	}
+}
