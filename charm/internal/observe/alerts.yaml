@@ -68,12 +68,18 @@ groups:
           summary: "Entry point {{ $labels.entrypoint }} fails many requests"
           description: "{{ $value | humanizePercentage }} of the replies of all its routes together are 5xx."
 
-      # Traefik reports a replaced certificate until it restarts, under whatever
-      # name that had. So only each unit's longest-lived one counts.
+      # The watcher knows what is served now. Traefik stands in for a watcher that
+      # is not scraped, but reports a replaced certificate until it restarts, so
+      # of its series only the longest-lived counts.
       - alert: HoldfastCertificateExpiring
         expr: |
-          min(max by (juju_unit) (traefik_tls_certs_not_after{cn!="holdfast-placeholder"})) - time()
-            < 7 * 24 * 3600
+          min(
+            holdfast_certificate_expiry_timestamp_seconds
+              or (
+                max by (juju_unit) (traefik_tls_certs_not_after{cn!="holdfast-placeholder"})
+                  unless on (juju_unit) holdfast_relations
+              )
+          ) - time() < 7 * 24 * 3600
         for: 15m
         labels:
           severity: critical

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -69,7 +70,7 @@ func TestDashboardIsFitForGrafana(t *testing.T) {
 }
 
 func TestCountsAsText(t *testing.T) {
-	text := observe.Counts{Ready: 4, Waiting: 1, Blocked: map[hooks.Relation]string{
+	text := observe.Counts{Ready: 4, Waiting: 1, Expiry: time.Unix(1900000000, 0), Blocked: map[hooks.Relation]string{
 		{Endpoint: "ingress", ID: 12}: "shop",
 		{Endpoint: "logging", ID: 3}:  "a\"b\\c\nd\te\xff",
 	}}.Text()
@@ -86,7 +87,9 @@ func TestCountsAsText(t *testing.T) {
 		`holdfast_relations{state="blocked"} 2`,
 		`holdfast_relation_blocked{endpoint="logging",relation="3",remote_app="a\"b\\c\nd` + "\te\uFFFD" + `"} 1`,
 		`holdfast_relation_blocked{endpoint="ingress",relation="12",remote_app="shop"} 1`,
+		`holdfast_certificate_expiry_timestamp_seconds 1900000000`,
 	}, samples)
 	assert.Empty(t, promtool(t, text, "check", "metrics"))
 	assert.Empty(t, promtool(t, observe.Counts{}.Text(), "check", "metrics"))
+	assert.NotContains(t, string(observe.Counts{}.Text()), "expiry", "with TLS off, a series would make the alert fire")
 }

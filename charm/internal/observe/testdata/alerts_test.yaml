@@ -84,7 +84,32 @@ tests:
           - {labels: '{alertname="HoldfastErrorRateHigh",alertstate="firing",entrypoint="web"}', value: 1}
 
   # The test's clock starts at zero, so 86400 is a day away.
-  - name: a certificate alerts until every unit has a new one, whatever its name
+  - name: a certificate alerts although the one it replaced lives longer, until TLS is off
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_relations{juju_unit="edge/0",state="ready"}', values: 1x40}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{juju_unit="edge/0"}', values: 86400x30 stale}
+      - {series: 'traefik_tls_certs_not_after{juju_unit="edge/0",cn="old.test"}', values: 7776000x40}
+      - {series: 'traefik_tls_certs_not_after{juju_unit="edge/0",cn="new.test"}', values: 86400x40}
+    promql_expr_test:
+      - expr: count by (alertname, alertstate) (ALERTS)
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="HoldfastCertificateExpiring",alertstate="firing"}', value: 1}
+      - {expr: ALERTS, eval_time: 35m, exp_samples: []}
+
+  - name: a certificate that only Traefik remembers is silent while the watcher is scraped
+    interval: 1m
+    input_series:
+      - {series: 'holdfast_relations{juju_unit="edge/0",state="ready"}', values: 1x20}
+      - {series: 'traefik_tls_certs_not_after{juju_unit="edge/0",cn="old.test"}', values: 86400x20}
+      - {series: 'holdfast_relations{juju_unit="edge/1",state="ready"}', values: 1x20}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{juju_unit="edge/1"}', values: 7776000x20}
+      - {series: 'traefik_tls_certs_not_after{juju_unit="edge/1",cn="old.test"}', values: 86400x20}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 20m, exp_samples: []}
+
+  - name: where the watcher is not scraped, a certificate alerts until Traefik has a new one, whatever its name
     interval: 1m
     input_series:
       - {series: 'traefik_tls_certs_not_after{juju_unit="edge/0",cn="holdfast-placeholder"}', values: 999999999x40}
@@ -92,6 +117,8 @@ tests:
       - {series: 'traefik_tls_certs_not_after{juju_unit="edge/0",cn="new.test"}', values: _x30 7776000x10}
       - {series: 'traefik_tls_certs_not_after{juju_unit="edge/1",cn="old.test"}', values: 86400x40}
       - {series: 'traefik_tls_certs_not_after{juju_unit="edge/1",cn="new.test"}', values: _x5 7776000x35}
+      - {series: 'holdfast_relations{juju_unit="edge/2",state="ready"}', values: 1x40}
+      - {series: 'holdfast_certificate_expiry_timestamp_seconds{juju_unit="edge/2"}', values: 7776000x40}
     promql_expr_test:
       - expr: count by (alertname, alertstate) (ALERTS)
         eval_time: 20m
