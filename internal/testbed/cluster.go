@@ -160,7 +160,9 @@ func (c *Cluster) do(as Access, method, path string, body, result any) error {
 	}
 	request.Header.Set("Authorization", "Bearer "+c.tokens[as])
 	request.Header.Set("Content-Type", "application/json")
-	if method == http.MethodPatch {
+	if _, apply := body.(applied); apply {
+		request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	} else if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
 	response, err := (&http.Client{Transport: c.transport, Timeout: patience}).Do(request)

@@ -22,7 +22,7 @@ func TestCluster(t *testing.T) {
 	t.Cleanup(cluster.Close)
 	assert.Equal(t, "lab", cluster.Namespace(t, "lab").Name)
 	ns := cluster.Namespace(t, "lab")
-	edge := deploy(t, harness.NewModel(t, ns.Name), "edge", "testdata/charm", Options{Namespace: ns})
+	edge := DeployOther(t, harness.NewModel(t, ns.Name), "edge", "testdata/charm", Options{Namespace: ns})
 
 	mounted := func(name string) string {
 		text, err := os.ReadFile(edge.Pod(0).Path(accountPath + "/" + name))

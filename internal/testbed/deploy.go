@@ -29,11 +29,15 @@ type Pods struct {
 // another charm. Others call [Deploy].
 func NewPods(t T, options Options) *Pods {
 	t.Helper()
-	traefik := Program(t, fmt.Sprintf("traefik%d/bin/traefik", cmp.Or(options.Traefik, 3)))
 	return &Pods{
-		t: t, options: options, pebble: Program(t, "bin/pebble"), path: filepath.Dir(traefik),
+		t: t, options: options, pebble: Program(t, "bin/pebble"), path: image(t, options.Traefik),
 		pods: map[*harness.Unit]*Pod{},
 	}
+}
+
+func image(t T, major int) string {
+	t.Helper()
+	return filepath.Dir(Program(t, fmt.Sprintf("traefik%d/bin/traefik", cmp.Or(major, 3))))
 }
 
 // Option is what to deploy the application with.
@@ -61,10 +65,12 @@ type Proxy struct {
 // set http_port and https_port to unprivileged ports before settling.
 func Deploy(t T, m *harness.Model, name string, options Options, more ...harness.Option) *Proxy {
 	t.Helper()
-	return deploy(t, m, name, Charm(t), options, more...)
+	return DeployOther(t, m, name, Charm(t), options, more...)
 }
 
-func deploy(t T, m *harness.Model, name, charm string, options Options, more ...harness.Option) *Proxy {
+// DeployOther is [Deploy] for another packed charm with the same container, such
+// as one that is to be refreshed to ours.
+func DeployOther(t T, m *harness.Model, name, charm string, options Options, more ...harness.Option) *Proxy {
 	t.Helper()
 	ns := options.Namespace
 	if ns != nil && ns.Name != m.Name() {
@@ -78,6 +84,16 @@ func deploy(t T, m *harness.Model, name, charm string, options Options, more ...
 
 // Pod returns the pod of the unit with this number.
 func (p *Proxy) Pod(number int) *Pod { return p.pods.Of(p.Unit(number)) }
+
+// AttachTraefik is "juju attach-resource": as the model settles, every pod is
+// replaced by one with this major version.
+func (p *Proxy) AttachTraefik(major int) {
+	p.pods.t.Helper()
+	p.pods.path = image(p.pods.t, major)
+	for _, u := range p.Units() {
+		u.Churn()
+	}
+}
 
 // SetTrust is "juju trust": it changes what Kubernetes allows, and makes
 // config-changed due. For the one without the other, see [API.SetAccess].

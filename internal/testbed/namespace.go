@@ -72,6 +72,15 @@ func (n *Namespace) CreateService(service *corev1.Service) {
 	must(n.t, "create Service "+service.Name, n.do(http.MethodPost, "services", service, nil))
 }
 
+// applied is the body of a server-side apply.
+type applied struct{ *corev1.Service }
+
+// ApplyService applies a Service as a field manager, which then owns its fields.
+func (n *Namespace) ApplyService(manager string, service *corev1.Service) {
+	n.t.Helper()
+	must(n.t, "apply Service "+service.Name, n.do(http.MethodPatch, "services/"+service.Name+"?force=true&fieldManager="+manager, applied{service}, nil))
+}
+
 // PatchService edits a Service with a JSON merge patch.
 func (n *Namespace) PatchService(name, patch string) {
 	n.t.Helper()

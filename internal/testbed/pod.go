@@ -169,6 +169,14 @@ func (p *Pod) HideSocket() (restore func()) {
 	return func() { must(p.t, "restore Pebble's socket", os.Rename(socket+".hidden", socket)) }
 }
 
+// FreezePebble has Pebble take connections and answer none, while Traefik keeps
+// serving.
+func (p *Pod) FreezePebble() (thaw func()) {
+	p.t.Helper()
+	must(p.t, "freeze Pebble", p.pebble.cmd.Process.Signal(syscall.SIGSTOP))
+	return func() { must(p.t, "thaw Pebble", p.pebble.cmd.Process.Signal(syscall.SIGCONT)) }
+}
+
 // KillTraefik crashes Traefik. What follows is up to its Pebble service.
 func (p *Pod) KillTraefik() {
 	if !p.pebble.running() || p.pebble.killSession(func(name string) bool { return name == "traefik" }) == 0 {

@@ -41,7 +41,7 @@ func TestPod(t *testing.T) {
 		t.Run("Traefik "+strconv.Itoa(version), func(t *testing.T) {
 			t.Parallel()
 			m := harness.NewModel(t, "lab")
-			edge := deploy(t, m, "edge", "testdata/charm", Options{Traefik: version}, harness.Units(2))
+			edge := DeployOther(t, m, "edge", "testdata/charm", Options{Traefik: version}, harness.Units(2))
 			pod, backend := edge.Pod(0), StartHTTP(t, "shop/0", 8080)
 			served := func() bool {
 				reply, _ := pod.Get(8000, "http://gw.test/cart?x=1")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -55,6 +56,23 @@ func startProcess(cmd *exec.Cmd, log string, orphaned syscall.Signal) (*process,
 		return nil, err
 	}
 	return p, nil
+}
+
+// StartDaemon runs a program until the test ends. If that fails, it logs the end
+// of the program's output.
+func StartDaemon(t T, cmd *exec.Cmd) {
+	t.Helper()
+	log, err := os.CreateTemp("", "daemon-*.log")
+	must(t, "make a log", err)
+	log.Close()
+	p, err := startProcess(cmd, log.Name(), syscall.SIGKILL)
+	t.Cleanup(func() {
+		if p.end(syscall.SIGKILL); t.Failed() {
+			t.Logf("The log of %s ends:\n%s", filepath.Base(cmd.Path), tail(log.Name()))
+		}
+		must(t, "remove a log", os.Remove(log.Name()))
+	})
+	must(t, "start "+cmd.Path, err)
 }
 
 // killSession kills the session's processes whose names match, and counts them.
