@@ -1,0 +1,114 @@
+package tests_test
+
+import (
+	"compress/gzip"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+)
+
+// receiver keeps each request as its path, content type and body.
+type receiver struct {
+	*story
+	url string
+
+	mu       sync.Mutex
+	requests []string
+}
+
+func (s *story) startReceiver() *receiver {
+	r := &receiver{story: s}
+	r.url = "http://" + address(s.serve(func(w http.ResponseWriter, request *http.Request) {
+		var body io.Reader = request.Body
+		if request.Header.Get("Content-Encoding") == "gzip" {
+			unzipped, err := gzip.NewReader(body)
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusBadRequest)
+				return
+			}
+			body = unzipped
+		}
+		text, _ := io.ReadAll(body) // one that is cut short lacks what the test waits for
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.requests = append(r.requests, request.RequestURI+" "+request.Header.Get("Content-Type")+" "+string(text))
+	}))
+	return r
+}
+
+// has reports whether one request had all of these parts.
+func (r *receiver) has(parts ...string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.requests, func(request string) bool {
+		return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(request, part) })
+	})
+}
+
+// hearsOf keeps asking for a URL until one request to the receiver has all of
+// these parts.
+func (r *receiver) hearsOf(v visitor, url string, parts ...string) {
+	r.Helper()
+	defer v.keepsGetting(url, http.StatusOK)()
+	r.eventually(func() error { return unless(r.has(parts...), "nothing was received with %q", parts) })
+}
+
+func TestLogsAndSpansReachTheirReceivers(t *testing.T) {
+	onBothTraefiks(t, func(st *story, traefik int) {
+		s := deploy(st, traefik)
+		s.configure(harness.Config{"access_log": true})
+		v, shop := s.visitor(), s.ingress("shop", 1)
+		loki, first, second := s.relate("logging", "loki"), s.startReceiver(), s.startReceiver()
+		const push = "/loki/api/v1/push"
+		stayedUp := s.neverRestarts()
+
+		s.step("Traefik's log reaches Loki, labelled with its unit", func() {
+			loki.sendFrom(0, harness.Bag{"endpoint": quoted(published{first.url + push})})
+			first.hearsOf(v, shop.url()+"/one", push+" application/json", `"juju_unit":"edge/0"`, "GET /lab-shop/one")
+		})
+
+		s.step("a bad URL blocks that relation, and the log still arrives", func() {
+			loki.sendFrom(0, harness.Bag{"endpoint": `{"url": "loki"}`})
+			s.isBlocked("logging", "loki/0")
+			first.hearsOf(v, shop.url()+"/two", "GET /lab-shop/two")
+		})
+
+		s.step("the log follows Loki to another address", func() {
+			loki.sendFrom(0, harness.Bag{"endpoint": quoted(published{second.url + push})})
+			s.isActive()
+			second.hearsOf(v, shop.url()+"/three", "GET /lab-shop/three")
+			second.hearsOf(v, shop.url()+"/four", "GET /lab-shop/four")
+			assert.False(s, first.has("GET /lab-shop/three"))
+		})
+
+		s.step("none of that restarted Traefik", stayedUp)
+
+		tempo, spans := s.relate("workload-tracing", "tempo"), s.startReceiver()
+		protocol, request := "otlp_http", "/v1/traces application/x-protobuf"
+		if traefik == 2 {
+			protocol, request = "jaeger_thrift_http", "/api/traces?format=jaeger.thrift application/x-thrift"
+		}
+		s.step("spans arrive in the protocol that this Traefik speaks", func() {
+			s.settle()
+			assert.Equal(s, []string{protocol}, decoded[[]string](s, tempo.received("receivers")))
+			tempo.send(harness.Bag{"receivers": fmt.Sprintf(`[
+				{"protocol": {"name": "zipkin", "type": "http"}, "url": %q},
+				{"protocol": {"name": %q, "type": "http"}, "url": %q}]`, first.url, protocol, spans.url)})
+			spans.hearsOf(v, shop.url()+"/five", request, "edge/0", "/lab-shop/five")
+		})
+
+		s.losesNothing(shop.url(), "bad data from Tempo blocks that relation, and restarts nothing", func() {
+			defer s.neverRestarts()()
+			tempo.send(harness.Bag{"receivers": "none"})
+			s.isBlocked("workload-tracing", "receivers")
+		})
+	})
+}
