@@ -33,6 +33,7 @@ type pass struct {
 	look        func() (*workload.Traefik, error) // nil once traefik is known
 	untouched   bool                              // the dynamic file is as our last hook left it
 	leaders     *shared                           // what the leader shares, or a backup holds
+	readdressed bool                              // the leader has an address that this unit had not
 	judged      *options.Secrets                  // set if this hook read the options
 	ingress     *relation.Provider
 	route       *route.Provider

@@ -135,7 +135,8 @@ func (p *pass) readOptions() error {
 	if p.leaders != nil {
 		m.Settings.Inherit(p.leaders.Good)
 		m.NoWildcard = p.leaders.NoWildcard
-		if !m.Balancer.Assigned && p.leaders.Address != "" {
+		p.readdressed = p.leaders.Address != "" && p.leaders.address != m.Balancer.address
+		if p.readdressed && !m.Balancer.Assigned {
 			m.Balancer.address = p.leaders.address
 		}
 	}
@@ -209,9 +210,4 @@ func (p *pass) readProviders() (err error) {
 		return err
 	}
 	return p.observe()
-}
-
-// ownEvent reports whether the hook is a relation-changed of the endpoint.
-func (p *pass) ownEvent(endpoint string) bool {
-	return p.hook.Event.Kind == hooks.RelationChanged && p.hook.Event.Relation.Endpoint == endpoint
 }

@@ -47,10 +47,11 @@ func (p *pass) syncService() {
 // requirer has asked while there is no address, or the leader has another.
 func (p *pass) addressInDoubt() bool {
 	m := &p.memory.Balancer
-	if p.ownEvent(peersEndpoint) {
-		return p.leaders != nil && p.leaders.Address != "" && (p.leaders.address != m.address || !m.Existed)
+	changed := p.hook.Event.Kind == hooks.RelationChanged
+	if p.readdressed {
+		return changed || !m.Assigned
 	}
-	return p.hook.Event.Kind == hooks.RelationChanged && p.host() == "" && m.Existed
+	return changed && p.hook.Event.Relation.Endpoint != peersEndpoint && p.host() == "" && m.Existed
 }
 
 func (p *pass) keepService(spec *balancer.Spec) error {

@@ -128,7 +128,9 @@ func (t *Tenant) Claims() []Claim {
 	for _, cert := range t.config.TLS.Certificates {
 		chain, _ := pki.ParsePair(cert.Chain, cert.Key) // vet has parsed it
 		for _, name := range append(pki.Names(chain[0]), chain[0].Subject.CommonName) {
-			claims = append(claims, Claim{Kind: kindCertificate, Name: strings.ToLower(name)})
+			if name != "" {
+				claims = append(claims, Claim{Kind: kindCertificate, Name: strings.ToLower(name)})
+			}
 		}
 	}
 	return claims

@@ -29,6 +29,20 @@ func StateKeys(state map[string]string) []string {
 	return keys
 }
 
+// library starts the labels of the secrets of Python's tls-certificates library.
+const library = "afd8c2bccf834997afce12c2706d2ede"
+
+// KeyLabels returns the labels, other than today's, that revisions of the Python
+// charm have kept a unit's private key under, in the order that it tries them.
+func KeyLabels(unit hooks.Unit) []string {
+	_, number, _ := strings.Cut(string(unit), "/")
+	return []string{library + "-private-key-" + number + "-certificates", library + "-private-key-certificates", "cert-handler-private-vault"}
+}
+
+// IsRenewalTimer reports whether a secret is one that the Python charm set to
+// expire so as to renew its certificate.
+func IsRenewalTimer(label string) bool { return strings.HasPrefix(label, library+"-certificate-") }
+
 const routePrefix = "juju_ingress_"
 
 // IsFile reports whether a file in Traefik's directory is the Python charm's.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
@@ -22,8 +23,6 @@ const (
 	keyField = "private-keys"
 	// optionEntry is the Python charm's copy of the tls-key option.
 	optionEntry = "local-config"
-
-	pythonLibrary = "afd8c2bccf834997afce12c2706d2ede"
 )
 
 var errNoKey = errors.New("the leader has yet to store the private key")
@@ -67,13 +66,8 @@ func (k *Keyring) all() ([]crypto.Signer, error) {
 	if err != nil || k.older != nil {
 		return append(keys, k.older...), err
 	}
-	_, number, _ := strings.Cut(string(k.Hook.Unit), "/")
 	older := []crypto.Signer{}
-	for _, label := range []string{
-		pythonLibrary + "-private-key-" + number + "-certificates",
-		pythonLibrary + "-private-key-certificates",
-		"cert-handler-private-vault",
-	} {
+	for _, label := range legacy.KeyLabels(k.Hook.Unit) {
 		content, err := k.Hook.OwnSecret(label)
 		if err != nil && !errors.Is(err, hooks.ErrNoSecret) {
 			return nil, err

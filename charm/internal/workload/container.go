@@ -58,11 +58,12 @@ type Service struct {
 
 // Check is a probe that Pebble makes.
 type Check struct {
-	Override string    `yaml:"override"`
-	Level    string    `yaml:"level"`
-	Period   string    `yaml:"period"`
-	Timeout  string    `yaml:"timeout"`
-	HTTP     HTTPCheck `yaml:"http"`
+	Override  string    `yaml:"override"`
+	Level     string    `yaml:"level"`
+	Period    string    `yaml:"period"`
+	Timeout   string    `yaml:"timeout"`
+	Threshold int       `yaml:"threshold"`
+	HTTP      HTTPCheck `yaml:"http"`
 }
 
 // HTTPCheck passes on any 2xx.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // The services, and the variables that tie each to what it was started with.
@@ -47,8 +48,22 @@ func (t *Traefik) traefikService(static []byte, topology map[string]string) Serv
 	}
 }
 
+// readiness is the check that keeps traffic from a pod without its routes. Pebble
+// takes a check for passing until it has failed enough, so it is strict while we
+// know that it should fail, and otherwise lets a busy Traefik miss a probe.
+func (t *Traefik) readiness() Check {
+	check := Check{
+		Override: "replace", Level: "ready", Period: "2s", Timeout: "1.5s", Threshold: 3,
+		HTTP: HTTPCheck{URL: "http://" + t.pod.APIAddress() + traefikcfg.ReadyPath},
+	}
+	if t.config != nil && !t.config.Ready {
+		check.Period, check.Timeout, check.Threshold = "500ms", "400ms", 1
+	}
+	return check
+}
+
 // layer returns what must be added to the plan, and whether that is anything.
-func (t *Traefik) layer(static []byte, readyURL string, around Surroundings) (Plan, bool) {
+func (t *Traefik) layer(static []byte, around Surroundings) (Plan, bool) {
 	layer := Plan{
 		Services: map[string]Service{
 			TraefikService: t.traefikService(static, around.Topology),
@@ -58,9 +73,7 @@ func (t *Traefik) layer(static []byte, readyURL string, around Surroundings) (Pl
 				Command: t.pod.WatcherFile() + " watch", Environment: around.WatcherEnv,
 			},
 		},
-		Checks: map[string]Check{
-			"routes-loaded": {Override: "replace", Level: "ready", Period: "2s", Timeout: "1.5s", HTTP: HTTPCheck{URL: readyURL}},
-		},
+		Checks:     map[string]Check{"routes-loaded": t.readiness()},
 		LogTargets: map[string]LogTarget{},
 	}
 	for name, target := range t.plan.LogTargets {

@@ -169,7 +169,7 @@ func (t *Traefik) Resume(around Surroundings) error {
 // run brings the plan into effect. The plan can be right while Traefik still
 // runs with the last one, if a hook died in between; replan covers that.
 func (t *Traefik) run(static []byte, around Surroundings, replan bool) (started bool, _ error) {
-	layer, changed := t.layer(static, "http://"+t.pod.APIAddress()+traefikcfg.ReadyPath, around)
+	layer, changed := t.layer(static, around)
 	if changed {
 		if err := t.AddLayer(layer); err != nil {
 			return false, fmt.Errorf("cannot update Pebble's plan: %w", err)
