@@ -51,7 +51,7 @@ const (
 type Book struct {
 	hook   *hooks.Hook
 	opts   Options
-	leader bool
+	leader bool // and fit to rule, which a newcomer is not
 	depth  depth
 
 	stored map[string]string // unit state as the hook found it
@@ -60,7 +60,9 @@ type Book struct {
 	lost   bool // there was no stored book to trust
 
 	ruling      *ruling
-	newerMirror int // the format of a peer mirror that we cannot read
+	newerMirror int  // the format of a peer mirror that we cannot read
+	asking      bool // we lead, and have yet to learn what our peers hold
+	asked       bool // the mirror holds such a leader's question
 	shared      map[string]json.RawMessage
 
 	tables   []table
@@ -74,7 +76,7 @@ type head struct {
 	Leaving bool `json:"leaving,omitempty"`
 	// Recovering lasts from the loss of state until the backup has been read.
 	Recovering bool `json:"recovering,omitempty"`
-	// Newcomer is a new replica that has yet to hear from its leader.
+	// Newcomer is a new replica that has yet to learn what its peers hold.
 	Newcomer bool `json:"newcomer,omitempty"`
 	// Overflow says that the last hook's records were too large to store.
 	Overflow bool                       `json:"overflow,omitempty"`
@@ -109,9 +111,6 @@ func Open(h *hooks.Hook, opts Options) (*Book, error) {
 	if b.head.Recovering {
 		b.recover()
 	}
-	if b.leader || b.ruling != nil || h.Event.Kind == hooks.UpdateStatus {
-		b.head.Newcomer = false
-	}
 	return b, nil
 }
 
@@ -143,9 +142,19 @@ func (b *Book) recover() {
 		return
 	}
 	b.head.Recovering = false
-	if r, _ := b.parseRuling(backup); r != nil && b.ruling == nil {
+	// What a newcomer finds on its storage was left by an earlier unit of its name.
+	if r, _ := b.parseRuling(backup); r != nil && b.ruling == nil && !b.head.Newcomer {
 		r.backup = true
 		b.ruling = r
+	}
+}
+
+// doubt treats a book of which a part is damaged as lost, but for the parts that
+// can still be read.
+func (b *Book) doubt() {
+	if !b.head.Leaving {
+		b.depth, b.head.Recovering = resync, true
+		b.recover()
 	}
 }
 
@@ -155,7 +164,7 @@ func Hook(b *Book) *hooks.Hook { return b.hook }
 // Now returns the time at which b was opened.
 func Now(b *Book) time.Time { return b.opts.Now }
 
-// Leader reports whether this unit leads and is staying.
+// Leader reports whether this unit leads, is staying, and knows what is held.
 func Leader(b *Book) bool { return b.leader }
 
 // Leaving reports whether this unit is being removed. The book is then frozen.
@@ -172,7 +181,12 @@ func Informed(b *Book) bool { return !b.head.Newcomer }
 
 // Recall decodes the memo of that name, and reports whether there is one.
 func Recall(b *Book, name string, into any) bool {
-	return json.Unmarshal(b.head.Memos[name], into) == nil
+	memo, stored := b.head.Memos[name]
+	if stored && json.Unmarshal(memo, into) != nil {
+		b.doubt()
+		return false
+	}
+	return stored
 }
 
 // Remember stores a memo with this unit's records.

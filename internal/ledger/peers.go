@@ -17,6 +17,8 @@ type peers struct {
 	// Written is a digest of each key there and a quick hook need not read them.
 	Led     bool              `json:"led,omitempty"`
 	Written map[string]string `json:"written,omitempty"`
+	// Answered says that this unit's own bag holds a handover.
+	Answered bool `json:"answered,omitempty"`
 }
 
 func (p *peers) any() bool { return p != nil && len(p.Units) > 0 }
@@ -36,36 +38,59 @@ func (b *Book) meetPeers() error {
 		return nil
 	}
 	b.followPeers()
-	p := b.head.Peers
-	if p == nil || b.leader && p.Led && b.depth == quick {
+	if p := b.head.Peers; p != nil && b.leader && p.Led && b.depth == quick {
 		return nil
 	}
-	rel, _ := Peers(b)
-	bag, err := b.hook.AppBag(rel, b.hook.Unit.App())
-	if errors.Is(err, hooks.ErrRelationGone) {
-		b.head.Peers = nil
-		return nil
-	}
+	mirror, err := b.readMirror()
 	if err != nil {
 		return err
 	}
-	r, format := b.parseRuling(bag)
-	if format > Format {
-		b.newerMirror = format
-	}
-	if r != nil && (!b.leader || !p.Led || r.Author != b.hook.Unit) {
-		b.ruling = r
+	b.welcome()
+	p := b.head.Peers
+	if p == nil {
+		return nil
 	}
 	p.Led, p.Written = b.leader && b.newerMirror == 0, nil
 	if p.Led {
 		p.Written = map[string]string{}
-		for key, value := range bag {
-			if key == b.opts.Key || strings.HasPrefix(key, b.tableKey("")) {
+		for key, value := range mirror {
+			if b.owns(key) {
 				p.Written[key] = digest.Of(value)
 			}
 		}
 	}
 	return nil
+}
+
+func (b *Book) readMirror() (hooks.Bag, error) {
+	p := b.head.Peers
+	if p == nil {
+		return nil, nil
+	}
+	rel, _ := Peers(b)
+	bag, err := b.hook.AppBag(rel, b.hook.Unit.App())
+	if errors.Is(err, hooks.ErrRelationGone) {
+		b.head.Peers = nil
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	switch r, format := b.parseRuling(bag); {
+	case format > Format:
+		b.newerMirror = format
+	case r == nil:
+	case r.Asking:
+		b.asked = true
+	case !b.leader || !p.Led || r.Author != b.hook.Unit:
+		b.ruling = r
+	}
+	return bag, nil
+}
+
+// owns reports whether a key of a peer bag is the book's.
+func (b *Book) owns(key string) bool {
+	return key == b.opts.Key || strings.HasPrefix(key, b.tableKey(""))
 }
 
 func (b *Book) followPeers() {
@@ -105,8 +130,9 @@ func (b *Book) writeMirror() error {
 		return nil
 	}
 	var mirror map[string]string
-	if p.any() {
-		// Until its backup is read, a leader cannot say that a sender holds nothing.
+	// Until its backup is read, a leader cannot say that a sender holds nothing, and
+	// with no mirror to go on it has nothing that a new replica should start from.
+	if p.any() && (!b.head.Recovering || len(p.Written) > 0) {
 		var err error
 		if mirror, err = b.snapshot(b.hook.Unit, !b.head.Recovering); err != nil {
 			return err

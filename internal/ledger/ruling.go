@@ -23,6 +23,8 @@ type rulingHead struct {
 	Model  string                     `json:"model"`
 	Author hooks.Unit                 `json:"author,omitempty"`
 	Memos  map[string]json.RawMessage `json:"memos,omitempty"`
+	// Asking marks a mirror that is no ruling, but a new leader's question.
+	Asking bool `json:"asking,omitempty"`
 }
 
 // parseRuling returns the ruling in a snapshot, if it has one that we can read,

@@ -36,7 +36,7 @@ func (b *Book) load() (err error) {
 	}
 	if b.opts.Forget || format != Format || json.Unmarshal([]byte(text), &b.head) != nil {
 		b.lost = true
-		b.head = head{Format: Format, Recovering: true, Newcomer: b.hook.Event.Kind == hooks.Install}
+		b.head = head{Format: Format, Recovering: true, Newcomer: b.arriving()}
 	}
 	return nil
 }
@@ -100,7 +100,7 @@ func OnCommit(b *Book, write func() error) { b.writers = append(b.writers, write
 func Commit(b *Book) error {
 	changes := map[string]string{}
 	if !b.head.Leaving {
-		for _, write := range append(b.writers, b.writeMirror, b.logChanges) {
+		for _, write := range append(b.writers, b.writeMirror, b.ask, b.answer, b.logChanges) {
 			if err := write(); err != nil {
 				return err
 			}

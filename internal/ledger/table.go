@@ -73,9 +73,12 @@ func Track[R any](b *Book, spec Spec[R]) (*Table[R], error) {
 	if b.head.Leaving {
 		return t, nil
 	}
+	if !intact {
+		b.doubt()
+	}
 	t.follow(b.hook.Event)
 	var listed listing
-	if b.depth > quick || !intact {
+	if b.depth > quick {
 		var err error
 		if listed, err = t.survey(); err != nil {
 			return nil, err
