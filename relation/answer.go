@@ -72,7 +72,7 @@ func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey
 		if e.perUnit && old.Unit == "" {
 			old.Unit = unitNumbered(rec, old.Name, "/")
 		}
-		if e.stays(rec, old, fresh, final) {
+		if e.stays(rec, old, fresh, final) && !misleads(rec, old, urls) {
 			answers = append(answers, old)
 		}
 	}
@@ -91,6 +91,19 @@ func (e *endpoint) stays(rec *record, old ledger.Answer, fresh []ledger.Answer, 
 		return !slices.ContainsFunc(fresh, func(a ledger.Answer) bool { return a.Unit == old.Unit })
 	}
 	return old.Left && !s.Withdrawn()
+}
+
+// misleads reports whether a URL that was left to us now leads to another's route.
+func misleads(rec *record, old ledger.Answer, urls map[routeKey]string) bool {
+	if !old.Left {
+		return false
+	}
+	for key, url := range urls {
+		if url == old.URL && key.relation != rec.ID {
+			return true
+		}
+	}
+	return false
 }
 
 // unitNumbered returns the unit whose number ends name. Across models, the

@@ -70,9 +70,9 @@ func (e *endpoint) route(rec *record, s *sender, r *request) Route {
 
 // appendRoutes adds the routes of one relation.
 func (e *endpoint) appendRoutes(routes []Route, rec *record) []Route {
-	urls := make(map[hooks.Unit]string, len(rec.Answers))
+	answers := make(map[hooks.Unit]ledger.Answer, len(rec.Answers))
 	for _, answer := range rec.Answers {
-		urls[answer.Unit] = answer.URL
+		answers[answer.Unit] = answer
 	}
 	for _, s := range rec.Senders {
 		r := s.Served()
@@ -80,7 +80,10 @@ func (e *endpoint) appendRoutes(routes []Route, rec *record) []Route {
 			continue
 		}
 		route := e.route(rec, s, r)
-		route.URL = urls[s.Unit]
+		// A unit looks for its URL under its name, so one under an earlier name is none.
+		if answer := answers[s.Unit]; !e.perUnit || r.Model == "" || answer.Name == r.Name {
+			route.URL = answer.URL
+		}
 		switch {
 		case r.Host == "":
 			route.Hosts = unitHosts(rec)
