@@ -42,6 +42,9 @@ func ExampleRequireIngress() {
 func ExampleProvideIngress() {
 	var served []relation.Route
 	serve := func(routes []relation.Route) error { // stands for configuring the proxy
+		if len(routes) > 100 {
+			return errors.New("cannot serve more than 100 routes")
+		}
 		served = routes
 		return nil
 	}

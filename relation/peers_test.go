@@ -51,7 +51,7 @@ func TestADyingLeaderChangesNothing(t *testing.T) {
 	shop, db := l.ask("shop", 2), l.askPerUnit("db", 2, nil)
 	l.edge.Elect(1)
 	l.Settle()
-	dying, served, answers := l.edge.Unit(1), l.served(), []string{shop.answer(), db.answer()}
+	dying, served, units := l.edge.Unit(1), l.served(), db.answer()
 	require.Len(t, served, 3)
 
 	var broken int
@@ -60,7 +60,8 @@ func TestADyingLeaderChangesNothing(t *testing.T) {
 			broken++
 		}
 		assert.Equal(t, served, l.servedBy(dying), run)
-		assert.Equal(t, answers, []string{shop.answer(), db.answer()}, run)
+		assert.Equal(t, answerFor("lab-shop"), shop.answer(), run)
+		assert.Equal(t, units, db.answer(), run)
 	})
 	l.edge.Scale(1)
 	l.Settle()

@@ -21,10 +21,9 @@ const quiet = 500 * time.Millisecond
 func (b *bench) changes() error {
 	table := b.table("changes", "A change that touches every route, at 100 relations",
 		"Change", "Hook time", "Reloads", "Restarts", "File writes", "Files")
-	return b.withSite(1, func(s *site) {
+	return b.withSite(func(s *site) {
 		const host = "front.example.test"
-		r := s.relate(perApp, 100, 1)
-		s.start()
+		r := s.build(shape{endpoint: perApp, replicas: 1, apps: 100, units: 1})
 		s.change(table, "hostname", harness.Config{"external_hostname": host}, func() bool {
 			reply, err := s.pod().Get(httpPort, s.url("http", host, r.Name()))
 			return err == nil && reply.Status == http.StatusOK && strings.Contains(r.relation.AppBag(s.edge)["ingress"], host)

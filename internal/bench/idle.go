@@ -9,9 +9,8 @@ import (
 func (b *bench) idle() error {
 	table := b.table("idle", "Hooks with nothing to do, at 100 relations on 2 replicas. Each figure is the most of either replica",
 		"Hook", "Time", "Tool calls", "Kubernetes requests")
-	return b.withSite(2, func(s *site) {
-		s.relate(perApp, 100, 1)
-		s.start()
+	return b.withSite(func(s *site) {
+		s.build(shape{endpoint: perApp, replicas: 2, apps: 100, units: 1})
 		s.add("silent", perApp, 1)
 		s.costs(table, "ingress-relation-created", "ingress-relation-joined")
 		for _, unit := range s.edge.Units() {

@@ -12,25 +12,19 @@ import (
 // rounds is odd, so that the median is a time that was measured.
 const rounds = 21
 
-// shape is the size of a model.
-type shape struct {
-	endpoint    string
-	apps, units int
-}
-
 func (b *bench) relations() error {
-	return b.moves("relations", shape{perApp, 1, 1}, shape{perApp, 100, 1}, shape{perApp, 1000, 1})
+	return b.moves("relations", shape{perApp, 1, 1, 1}, shape{perApp, 1, 100, 1}, shape{perApp, 1, 1000, 1})
 }
 
 func (b *bench) units() error {
-	return b.moves("units", shape{perApp, 1, 50}, shape{perApp, 1, 500}, shape{perUnit, 1, 50}, shape{perUnit, 1, 500})
+	return b.moves("units", shape{perApp, 1, 1, 50}, shape{perApp, 1, 1, 500}, shape{perUnit, 1, 1, 50}, shape{perUnit, 1, 1, 500})
 }
 
 func (b *bench) moves(part string, shapes ...shape) error {
 	title := fmt.Sprintf("A relation-changed that moves one backend. Times are medians of %d; calls and memory are the most", rounds)
-	table := b.table(part, title, "Relations x units", "Hook", "To traffic", "Tool calls", "Peak memory", "Unit state", "Of quota")
+	table := b.table(part, title, "Relations x units, endpoint", "Hook", "To traffic", "Tool calls", "Peak memory", "Unit state", "Of quota")
 	for _, shape := range shapes {
-		if err := b.withSite(1, func(s *site) { s.move(table, shape) }); err != nil {
+		if err := b.withSite(func(s *site) { s.move(table, shape) }); err != nil {
 			return err
 		}
 	}
@@ -38,8 +32,7 @@ func (b *bench) moves(part string, shapes ...shape) error {
 }
 
 func (s *site) move(table table, shape shape) {
-	r := s.relate(shape.endpoint, shape.apps, shape.units)
-	s.start()
+	r := s.build(shape)
 	url := s.url("http", hostname, r.Name())
 	if shape.endpoint == perUnit {
 		url += "-0"

@@ -7,7 +7,6 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/standalone"
 	"github.com/holdfast-ingress/holdfast/internal/testbed"
 	"github.com/holdfast-ingress/holdfast/internal/testca"
 	"github.com/holdfast-ingress/holdfast/relation"
@@ -17,13 +16,8 @@ func (b *bench) rollout() error {
 	const apps, units, replicas = 15, 3, 3
 	title := fmt.Sprintf("%d applications of %d units on %d replicas, from deploy through the first certificate", apps, units, replicas)
 	table := b.table("rollout", title, "The proxy's", "In all")
-	return standalone.Run(b.ctx, func(t *standalone.T) {
-		s := &site{t: t, namespace: b.cluster.Namespace(t, "bench")}
-		s.model, s.pods = t.NewModel(s.namespace.Name), testbed.NewPods(t, testbed.Options{Namespace: s.namespace})
-		s.edge = s.model.DeployPacked("edge", testbed.Charm(t), harness.Units(replicas), s.pods.Option())
-		s.edge.SetTrust(true)
-		s.edge.Configure(config())
-
+	return b.withSite(func(s *site) {
+		s.setProxy(s.model.DeployPacked("edge", testbed.Charm(s.t), harness.Units(replicas), s.pods.Option()))
 		ca := testca.New("bench")
 		load := &traffic{trust: trusting(ca)}
 		var workloads []*harness.App
@@ -35,7 +29,7 @@ func (b *bench) rollout() error {
 			}
 		}
 		stop := load.start()
-		t.Cleanup(stop)
+		s.t.Cleanup(stop)
 		s.model.Settle()
 		s.assignAddress()
 		s.await("every route on every replica", func() bool { return load.reachedAll("http") })
@@ -44,7 +38,7 @@ func (b *bench) rollout() error {
 		stop()
 		for _, app := range workloads {
 			if url := app.Leader().Status().Message; !strings.HasPrefix(url, "https://") {
-				t.Fatalf("cannot finish the rollout: the URL of %s is %q", app.Name(), url)
+				s.t.Fatalf("cannot finish the rollout: the URL of %s is %q", app.Name(), url)
 			}
 		}
 		s.summarise(table, load)

@@ -37,21 +37,37 @@ type site struct {
 	backend *testbed.Backend
 }
 
-// withSite gives measure a model of its own. The proxy has no charm until
-// [site.start], so that a thousand relations take no thousands of processes.
-func (b *bench) withSite(replicas int, measure func(*site)) error {
+// withSite gives measure a model of its own, with nothing in it yet.
+func (b *bench) withSite(measure func(*site)) error {
 	return standalone.Run(b.ctx, func(t *standalone.T) {
 		s := &site{t: t, namespace: b.cluster.Namespace(t, "bench"), backend: testbed.StartHTTP(t, "first", 0)}
 		s.model, s.pods = t.NewModel(s.namespace.Name), testbed.NewPods(t, testbed.Options{Namespace: s.namespace})
-		s.edge = s.model.Deploy("edge", nil, harness.CharmDir("."), harness.Units(replicas), s.pods.Option())
-		s.edge.SetTrust(true)
-		s.edge.Configure(config())
 		measure(s)
 	})
 }
 
-func config() harness.Config {
-	return harness.Config{"external_hostname": hostname, "http_port": httpPort, "https_port": httpsPort}
+func (s *site) setProxy(edge *harness.App) {
+	s.edge = edge
+	edge.SetTrust(true)
+	edge.Configure(harness.Config{"external_hostname": hostname, "http_port": httpPort, "https_port": httpsPort})
+}
+
+// shape is the size of a model.
+type shape struct {
+	endpoint              string
+	replicas, apps, units int
+}
+
+// build returns the first requirer of a model that is served in full. The proxy
+// gets its charm last, so that it meets every relation in one hook.
+func (s *site) build(shape shape) requirer {
+	s.setProxy(s.model.Deploy("edge", nil, harness.CharmDir("."), harness.Units(shape.replicas), s.pods.Option()))
+	first := s.relate(shape.endpoint, shape.apps, shape.units)
+	s.model.Settle()
+	s.edge.RefreshPacked(testbed.Charm(s.t))
+	s.model.Settle()
+	s.assignAddress()
+	return first
 }
 
 // requirer is an application whose bags the benchmark writes.
@@ -97,14 +113,6 @@ func (s *site) setHost(r requirer, endpoint string, unit *harness.Unit, host str
 		}
 	}
 	r.relation.SetUnitBag(unit, bag)
-}
-
-// start gives the proxy its charm, and waits until it serves everything.
-func (s *site) start() {
-	s.model.Settle()
-	s.edge.RefreshPacked(testbed.Charm(s.t))
-	s.model.Settle()
-	s.assignAddress()
 }
 
 // assignAddress plays the cloud, which gives the proxy's Service an address.

@@ -32,17 +32,17 @@ func (d *demo) show(text string) {
 func (d *demo) status(want hooks.StatusName) {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	rows := "Unit\tWorkload\tAddress\tMessage\n"
+	row := func(cells ...string) { fmt.Fprintln(table, strings.Join(cells, "\t")) }
+	row("Unit", "Workload", "Address", "Message")
 	for _, app := range []*harness.App{d.blog.App, d.edge.App, d.shop.App} {
 		for _, unit := range app.Units() {
 			name, status := string(unit.Name()), unit.Status()
 			if unit == app.Leader() {
 				name += "*"
 			}
-			rows += strings.Join([]string{name, string(status.Name), unit.Address(), status.Message}, "\t") + "\n"
+			row(name, string(status.Name), unit.Address(), status.Message)
 		}
 	}
-	_, _ = table.Write([]byte(rows)) // a Builder does not fail
 	table.Flush()
 	d.command("juju status")
 	d.show(text.String())
