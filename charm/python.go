@@ -47,7 +47,7 @@ func (p *pass) adoptPython() {
 // forgetPython removes the Python charm's unit state and, once our own file has
 // all that they had, its files.
 func (p *pass) forgetPython(synced bool) error {
-	// Juju announces an expired secret again and again until it is removed.
+	// Juju leaves an expired secret for its owner to remove.
 	if event := p.hook.Event; event.Kind == hooks.SecretExpired && legacy.IsRenewalTimer(event.SecretLabel) {
 		if err := p.hook.RemoveSecret(event.SecretID); err != nil && !errors.Is(err, hooks.ErrNoSecret) {
 			return err

@@ -12,6 +12,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/json"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -48,7 +49,7 @@ func NewKey() crypto.Signer { return must(ecdsa.GenerateKey(elliptic.P256(), ran
 // A Leaf describes a server's certificate.
 type Leaf struct {
 	Key   crypto.PublicKey
-	Names []string
+	Names []string // DNS names or IP addresses
 	// From and Until are counted from now, and default to an hour ago and in a day.
 	From, Until time.Duration
 }
@@ -56,10 +57,18 @@ type Leaf struct {
 // Issue returns a server's certificate in PEM.
 func (a *Authority) Issue(leaf Leaf) string {
 	now := time.Now()
-	return pki.EncodeCertificates(a.sign(&x509.Certificate{
-		DNSNames: leaf.Names, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		NotBefore: now.Add(cmp.Or(leaf.From, -time.Hour)), NotAfter: now.Add(cmp.Or(leaf.Until, 24*time.Hour)),
-	}, leaf.Key))
+	template := &x509.Certificate{
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		NotBefore:   now.Add(cmp.Or(leaf.From, -time.Hour)), NotAfter: now.Add(cmp.Or(leaf.Until, 24*time.Hour)),
+	}
+	for _, name := range leaf.Names {
+		if ip := net.ParseIP(name); ip != nil {
+			template.IPAddresses = append(template.IPAddresses, ip)
+		} else {
+			template.DNSNames = append(template.DNSNames, name)
+		}
+	}
+	return pki.EncodeCertificates(a.sign(template, leaf.Key))
 }
 
 func (a *Authority) sign(template *x509.Certificate, key crypto.PublicKey) *x509.Certificate {

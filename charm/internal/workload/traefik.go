@@ -199,7 +199,8 @@ func (t *Traefik) Confirm() error {
 	if refusal != "" {
 		return fmt.Errorf("cannot load the new routes, so the old ones stay: %s", refusal)
 	}
-	if trialErr == nil && t.Restart(TraefikService) == nil {
+	// One that was only slow has had the length of the trial to finish.
+	if _, err = t.API(t.receipt, time.Second); err != nil && trialErr == nil && t.Restart(TraefikService) == nil {
 		_, err = t.API(t.receipt, patience)
 	}
 	if err != nil {
