@@ -43,9 +43,7 @@ func (p *pass) askWorkload() (runtime workload.Runtime, n notes) {
 	}
 	runtime, err := p.traefik.Runtime()
 	n.when(err != nil, "backend health: %v", err)
-	for _, reason := range runtime.Disabled() {
-		n.when(true, "disabled by Traefik: %s", reason)
-	}
+	n = append(n, runtime.Disabled()...)
 	running, err := p.traefik.Running()
 	n.when(err == nil && !slices.Contains(running, workload.WatcherService),
 		"the watcher: it is not running, so a change to the Service waits for update-status, and relation metrics are missing")

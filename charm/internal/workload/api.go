@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,11 +85,12 @@ func parseRuntime(body []byte) (Runtime, error) {
 func (r Runtime) Disabled() []string {
 	var reasons []string
 	for _, kind := range []string{"routers", "tcpRouters", "udpRouters"} {
-		for _, name := range slices.Sorted(maps.Keys(r[kind])) {
-			if router := r[kind][name]; router.Status == "disabled" {
-				reasons = append(reasons, "router "+strings.TrimSuffix(name, "@file")+": "+strings.Join(router.Errors, "; "))
+		for name, router := range r[kind] {
+			if router.Status == "disabled" {
+				reasons = append(reasons, "router "+strings.TrimSuffix(name, "@file")+" is disabled: "+strings.Join(router.Errors, "; "))
 			}
 		}
 	}
+	slices.Sort(reasons) // which puts a router before its TLS twin
 	return reasons
 }
