@@ -105,11 +105,15 @@ func Open(h *hooks.Hook, opts Options) (*Book, error) {
 	if b.leader, err = h.IsLeader(); err != nil {
 		return nil, err
 	}
-	if err := b.meetPeers(); err != nil {
+	mirror, read, err := b.meetPeers()
+	if err != nil {
 		return nil, err
 	}
 	if b.head.Recovering {
 		b.recover()
+	}
+	if b.welcome(); read {
+		b.noteMirror(mirror)
 	}
 	return b, nil
 }
@@ -142,8 +146,11 @@ func (b *Book) recover() {
 		return
 	}
 	b.head.Recovering = false
-	// What a newcomer finds on its storage was left by an earlier unit of its name.
-	if r, _ := b.parseRuling(backup); r != nil && b.ruling == nil && !b.head.Newcomer {
+	switch r, _ := b.parseRuling(backup); {
+	case r == nil || b.ruling != nil:
+	case r.Asking:
+		b.head.Newcomer = true
+	default:
 		r.backup = true
 		b.ruling = r
 	}

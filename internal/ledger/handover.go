@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -14,9 +16,19 @@ import (
 // it down. So it asks, in the mirror's place; each peer that knows answers with a
 // snapshot in its own bag; and until one has, the leader acts as a follower.
 
-// arriving reports whether this is the first hook of a unit that may have elders.
+// arriving reports whether a unit with no stored book may have elders to learn
+// from. One that is taking over from another charm has none.
 func (b *Book) arriving() bool {
-	return b.hook.Event.Kind == hooks.Install && b.opts.Peers != "" && !strings.HasSuffix(string(b.hook.Unit), "/0")
+	refreshed := b.opts.Forget || b.hook.Event.Kind == hooks.UpgradeCharm
+	return b.opts.Peers != "" && !refreshed && !strings.HasSuffix(string(b.hook.Unit), "/0")
+}
+
+// eldest reports whether no unit with a lower number is staying.
+func (b *Book) eldest() bool {
+	planned, err := b.hook.PlannedUnits()
+	return err == nil && !slices.ContainsFunc(planned, func(unit hooks.Unit) bool {
+		return cmp.Or(cmp.Compare(len(unit), len(b.hook.Unit)), cmp.Compare(unit, b.hook.Unit)) < 0
+	})
 }
 
 // welcome ends a newcomer's wait once it has a ruling, or at update-status, so that
@@ -28,7 +40,7 @@ func (b *Book) welcome() {
 	if b.leader && b.ruling == nil {
 		b.ruling = b.readAnswer()
 	}
-	b.head.Newcomer = b.ruling == nil && b.hook.Event.Kind != hooks.UpdateStatus
+	b.head.Newcomer = b.ruling == nil && b.hook.Event.Kind != hooks.UpdateStatus && (!b.leader || !b.eldest())
 	switch {
 	case !b.leader:
 	case b.head.Newcomer:

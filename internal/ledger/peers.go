@@ -33,23 +33,21 @@ func Peers(b *Book) (hooks.Relation, bool) {
 
 // meetPeers keeps the list of peers, and reads the mirror if it may hold
 // another unit's ruling.
-func (b *Book) meetPeers() error {
+func (b *Book) meetPeers() (mirror hooks.Bag, read bool, err error) {
 	if b.opts.Peers == "" {
-		return nil
+		return nil, false, nil
 	}
 	b.followPeers()
 	if p := b.head.Peers; p != nil && b.leader && p.Led && b.depth == quick {
-		return nil
+		return nil, false, nil
 	}
-	mirror, err := b.readMirror()
-	if err != nil {
-		return err
-	}
-	b.welcome()
+	mirror, err = b.readMirror()
+	return mirror, b.head.Peers != nil, err
+}
+
+// noteMirror has a leader remember what the mirror holds.
+func (b *Book) noteMirror(mirror hooks.Bag) {
 	p := b.head.Peers
-	if p == nil {
-		return nil
-	}
 	p.Led, p.Written = b.leader && b.newerMirror == 0, nil
 	if p.Led {
 		p.Written = map[string]string{}
@@ -59,7 +57,6 @@ func (b *Book) meetPeers() error {
 			}
 		}
 	}
-	return nil
 }
 
 func (b *Book) readMirror() (hooks.Bag, error) {

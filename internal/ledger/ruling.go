@@ -23,7 +23,8 @@ type rulingHead struct {
 	Model  string                     `json:"model"`
 	Author hooks.Unit                 `json:"author,omitempty"`
 	Memos  map[string]json.RawMessage `json:"memos,omitempty"`
-	// Asking marks a mirror that is no ruling, but a new leader's question.
+	// Asking marks what a newcomer wrote, which is no ruling. In the mirror it is
+	// a question.
 	Asking bool `json:"asking,omitempty"`
 }
 
@@ -87,7 +88,7 @@ func Snapshot(b *Book) (map[string]string, error) { return b.snapshot("", false)
 // snapshot with everySender also lists the senders that have nothing accepted,
 // which tells a follower that the leader has judged them.
 func (b *Book) snapshot(author hooks.Unit, everySender bool) (map[string]string, error) {
-	head, err := json.Marshal(rulingHead{Format: Format, Model: b.hook.ModelUUID, Author: author, Memos: b.shared})
+	head, err := json.Marshal(rulingHead{Format: Format, Model: b.hook.ModelUUID, Author: author, Memos: b.shared, Asking: b.head.Newcomer})
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode shared state: %w", err)
 	}

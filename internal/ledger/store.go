@@ -36,7 +36,9 @@ func (b *Book) load() (err error) {
 	}
 	if b.opts.Forget || format != Format || json.Unmarshal([]byte(text), &b.head) != nil {
 		b.lost = true
-		b.head = head{Format: Format, Recovering: true, Newcomer: b.arriving()}
+		newcomer := b.arriving()
+		// What a new replica finds on its storage was left by an earlier unit of its name.
+		b.head = head{Format: Format, Newcomer: newcomer, Recovering: !newcomer || b.hook.Event.Kind != hooks.Install}
 	}
 	return nil
 }
