@@ -48,6 +48,7 @@ type fakeContainer struct {
 	writes   int // changes to files and to the plan, a trial's included
 	restarts int // starts of Traefik, the first included
 	trials   int
+	blanks   int // times that the charm has emptied or removed the dynamic file
 
 	absent    bool // Pebble does not answer; what it started runs on
 	deaf      bool // Traefik misses changes to its file until it restarts
@@ -167,8 +168,14 @@ func (c *fakeContainer) List(dir string) (names []string, _ error) {
 func (c *fakeContainer) Write(name string, content []byte) error {
 	return c.do(func() {
 		c.writes++
-		c.tamper(name, append([]byte{}, content...))
+		c.change(name, append([]byte{}, content...))
 	})
+}
+
+func (c *fakeContainer) change(name string, content []byte) {
+	if c.tamper(name, content); name == dynamicFile && len(withoutNotes(content)) == 0 {
+		c.blanks++
+	}
 }
 
 func (c *fakeContainer) Install(name string) error {
@@ -185,7 +192,7 @@ func (c *fakeContainer) Remove(root string) error {
 		c.writes++
 		for name := range c.files {
 			if name == root || strings.HasPrefix(name, root+"/") {
-				c.tamper(name, nil)
+				c.change(name, nil)
 			}
 		}
 	})

@@ -2,15 +2,13 @@ package charm
 
 import (
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"errors"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 // epoch is where every test's clock starts.
@@ -46,7 +44,7 @@ func (p *fakeProxy) run(h *hooks.Hook) error {
 			return c, nil
 		},
 		service: func() (service, error) { return p.lb, nil },
-		newKey:  fastKey,
+		newKey:  func() (crypto.Signer, error) { return testca.NewKey(), nil },
 	}.run(h)
 }
 
@@ -63,5 +61,3 @@ func (p *fakeProxy) startPod(u *harness.Unit) (stop func()) {
 // container returns the workload of the unit with this number. It is the same
 // value for the life of the unit.
 func (p *fakeProxy) container(number int) *fakeContainer { return p.containers[p.Unit(number).Name()] }
-
-func fastKey() (crypto.Signer, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }

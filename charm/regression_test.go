@@ -1,0 +1,105 @@
+package charm
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// These are stories that the simulation found, told without its chance.
+
+// simTCPUnit relates an application whose one unit asks for port 5432.
+func simTCPUnit(m *harness.Model, name string) (*harness.Relation, *harness.Unit) {
+	unit := m.Deploy(name, nil).Unit(0)
+	rel := m.Relate("edge:ingress-per-unit", name+":ingress-per-unit")
+	rel.SetUnitBag(unit, (&simRequest{kind: simUnitTCP, mark: name, app: name, port: 5432}).bag())
+	m.Settle()
+	return rel, unit
+}
+
+func TestAReplicaElectedOnArrivalTakesOverWhatIsHeld(t *testing.T) {
+	for seed := range uint64(10) {
+		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
+			m := harness.NewModel(t, "lab", harness.Seed(seed))
+			p := deployProxy(m, "edge", 1)
+			rel, db := simTCPUnit(m, "db")
+			rel.SetUnitBag(db, harness.Bag{"port": "banana"})
+			m.Settle()
+			held, published := readServed(p.container(0).loaded).routes, rel.AppBag(p.App)
+			require.Len(t, held, 1)
+			m.Observe(func(run harness.Run) {
+				if v := readServed(p.containers[run.Unit].loaded); v.ready {
+					assert.Equal(t, held, v.routes, run.String())
+				}
+			})
+
+			p.Scale(2)
+			p.Elect(1)
+			m.Settle()
+
+			assert.True(t, readServed(p.container(1).loaded).ready)
+			assert.Equal(t, published, rel.AppBag(p.App))
+			assert.Equal(t, hooks.StatusBlocked, p.Status().Name)
+			assert.NotContains(t, p.Relations(peersEndpoint)[0].UnitBag(p.Unit(0)), stateKey, "the handover is cleared away")
+		})
+	}
+}
+
+func TestANewReplicaThatLosesItsStateStillWaitsForRoutes(t *testing.T) {
+	m := harness.NewModel(t, "lab")
+	p := deployProxy(m, "edge", 1)
+	simTCPUnit(m, "db")
+	m.Observe(func(run harness.Run) {
+		if v := readServed(p.containers[run.Unit].loaded); v.ready {
+			assert.Len(t, v.routes, 1, run.String())
+		}
+		if run.Event.Kind == hooks.Install {
+			p.Unit(1).ReplaceState(nil)
+		}
+	})
+
+	p.Scale(2)
+	m.Settle()
+
+	assert.True(t, readServed(p.container(1).loaded).ready)
+}
+
+func TestARenamedUnitFindsItsUnchangedURL(t *testing.T) {
+	m := harness.NewModel(t, "lab")
+	p := deployProxy(m, "edge", 1)
+	rel, db := simTCPUnit(m, "db")
+
+	rel.SetUnitBag(db, harness.Bag{"name": "store/0"})
+	m.Settle()
+
+	assert.Equal(t, `{"store/0": {"url": "192.0.2.10:5432"}}`, rel.AppBag(p.App)["ingress"])
+}
+
+func TestALeftURLGoesOnceItLeadsToAnother(t *testing.T) {
+	m := harness.NewModel(t, "lab")
+	p := deployProxy(m, "edge", 1)
+	ask := func(app *harness.App) *harness.Relation {
+		rel := m.Relate("edge:ingress", app.Name()+":ingress")
+		rel.SetAppBag(app, (&simRequest{kind: simV1, mark: app.Name(), app: "shop", port: 8000}).bag())
+		m.Settle()
+		return rel
+	}
+	shop := m.Deploy("shop", nil, harness.FromModel("far"))
+	rel := ask(shop)
+	rel.SetAppBag(shop, harness.Bag{"port": "banana"})
+	rel.Suspend()
+	m.Settle()
+	require.Equal(t, rel.AppBag(p.App), ask(m.Deploy("heir", nil)).AppBag(p.App))
+
+	rel.Resume()
+	m.Settle()
+	m.UpdateStatus()
+	m.Settle()
+
+	assert.Empty(t, rel.AppBag(p.App))
+}
