@@ -1,0 +1,184 @@
+package charm
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// fixture is all that a proxy had stored in format 1, at a time when each option
+// and each bag that it served had since turned invalid. So whatever a later version
+// serves from it, it has read there. The files in testdata/format1 are never
+// changed: a new format gets a directory of its own. Their keys are for this test only.
+type fixture struct {
+	state, mirror map[string]string
+	secrets       map[string]map[string]string // by label
+	dynamic       []byte
+	model         fixtureModel
+}
+
+// fixtureModel is Juju's side of it.
+type fixtureModel struct {
+	Config    harness.Config    `json:"config"`
+	Relations []fixtureRelation `json:"relations"` // in the order of their IDs
+}
+
+type fixtureRelation struct {
+	Endpoint string      `json:"endpoint"`
+	App      string      `json:"app"`
+	AppBag   harness.Bag `json:"app-bag,omitempty"`
+	UnitBag  harness.Bag `json:"unit-bag,omitempty"`
+	Ours     harness.Bag `json:"ours,omitempty"`
+}
+
+func readFixture(t *testing.T) *fixture {
+	t.Helper()
+	read := func(name string) []byte {
+		content, err := os.ReadFile("testdata/format1/" + name)
+		require.NoError(t, err)
+		return content
+	}
+	f := &fixture{dynamic: read("holdfast.yaml")}
+	require.NoError(t, json.Unmarshal(read("state.json"), &f.state))
+	require.NoError(t, json.Unmarshal(read("mirror.json"), &f.mirror))
+	require.NoError(t, json.Unmarshal(read("secrets.json"), &f.secrets))
+	require.NoError(t, json.Unmarshal(read("model.json"), &f.model))
+	return f
+}
+
+// refresh has today's charm take over from the one that left the fixture.
+func (f *fixture) refresh(t *testing.T) (*harness.Model, *fakeProxy) {
+	t.Helper()
+	m := harness.NewModel(t, "lab")
+	p := deployProxy(m, "edge", 1)
+	p.Refresh(nil)
+	p.Configure(f.model.Config)
+	for _, r := range f.model.Relations {
+		app := m.Deploy(r.App, nil)
+		rel := m.Relate("edge:"+r.Endpoint, r.App+":"+r.Endpoint)
+		rel.SetAppBag(app, r.AppBag)
+		rel.SetUnitBag(app.Unit(0), r.UnitBag)
+		rel.SetAppBag(p.App, r.Ours)
+	}
+	for label, content := range f.secrets {
+		p.AddSecret(label, content)
+	}
+	p.Relations(peersEndpoint)[0].SetAppBag(p.App, f.mirror)
+	m.Settle()
+	p.Unit(0).ReplaceState(f.state)
+	p.container(0).tamper(dynamicFile, f.dynamic)
+	p.container(0).tamper(staticFile, []byte("entryPoints: {}"))
+	p.Refresh(p.run)
+	m.Settle()
+	m.UpdateStatus()
+	m.Settle()
+	return m, p
+}
+
+// assertHeld checks that the proxy serves and publishes what the fixture's did.
+func (f *fixture) assertHeld(t *testing.T, p *fakeProxy, dynamic []byte) {
+	t.Helper()
+	was, is := readServed(dynamic), readServed(p.container(0).loaded)
+	require.Len(t, was.routes, 8)
+	require.Len(t, was.certificates, 2)
+	assert.Equal(t, was.routes, is.routes)
+	assert.Equal(t, was.certificates, is.certificates)
+	assert.Equal(t, []string{simAda}, is.users)
+	for _, r := range f.model.Relations {
+		var published []harness.Bag
+		for _, rel := range p.Relations(r.Endpoint) {
+			if strings.Contains(rel.String(), " "+r.App+":") {
+				published = append(published, rel.AppBag(p.App))
+			}
+		}
+		assert.Equal(t, []harness.Bag{overlaid(r.Ours, nil)}, published, r.App)
+	}
+}
+
+func TestFormat1IsOpenedWhole(t *testing.T) {
+	f := readFixture(t)
+	_, p := f.refresh(t)
+
+	f.assertHeld(t, p, f.dynamic)
+	state := p.Unit(0).State()
+	for key, records := range f.state {
+		if key != stateKey {
+			assert.JSONEq(t, records, state[key], key)
+		}
+	}
+	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
+}
+
+func TestEachStoreOfFormat1HoldsTheRoutesAlone(t *testing.T) {
+	for name, lose := range map[string]func(*fixture){
+		"unit state":   func(f *fixture) { f.mirror, f.dynamic = nil, nil },
+		"peer mirror":  func(f *fixture) { f.state, f.dynamic = nil, nil },
+		"dynamic file": func(f *fixture) { f.state, f.mirror = nil, nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := readFixture(t)
+			dynamic := f.dynamic
+			lose(f)
+			_, p := f.refresh(t)
+			f.assertHeld(t, p, dynamic)
+		})
+	}
+}
+
+func TestDamagedStateIsTreatedAsLost(t *testing.T) {
+	for name, damage := range map[string]map[string]string{
+		"head cut short":       {stateKey: `{"format":1,"pee`},
+		"head with no format":  {stateKey: `{}`},
+		"head of another type": {stateKey: `{"format":1,"peers":"edge/1"}`},
+		"memo of another type": {stateKey: `{"format":1,"memos":{"charm":7}}`},
+		"records cut short":    {stateKey + "/ingress": `[{"id":1,"sen`},
+		"records out of order": {stateKey + "/ingress-per-unit": `[{"id":4},{"id":3}]`},
+		"a record that is not": {stateKey + "/traefik-route": `[null]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := readFixture(t)
+			f.mirror = nil
+			maps.Copy(f.state, damage)
+			_, p := f.refresh(t)
+			f.assertHeld(t, p, f.dynamic)
+		})
+	}
+}
+
+func fixtureInFormat2(stored map[string]string) {
+	stored[stateKey] = strings.Replace(stored[stateKey], `"format":1`, `"format":2`, 1)
+}
+
+func TestNewerStateIsLeftUntouched(t *testing.T) {
+	f := readFixture(t)
+	fixtureInFormat2(f.state)
+	m, p := f.refresh(t)
+
+	for _, run := range m.Runs() {
+		assert.Empty(t, run.Writes, run.String())
+	}
+	assert.Equal(t, f.state, p.Unit(0).State())
+	assert.Equal(t, string(f.dynamic), string(p.container(0).loaded), "Traefik is started on what the newer charm left")
+	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
+	assert.Contains(t, p.Unit(0).Status().Message, "it is format 2, and this version reads format 1")
+}
+
+func TestNewerMirrorIsLeftUntouched(t *testing.T) {
+	f := readFixture(t)
+	fixtureInFormat2(f.mirror)
+	_, p := f.refresh(t)
+
+	f.assertHeld(t, p, f.dynamic)
+	for key, value := range f.mirror {
+		assert.Equal(t, value, p.Relations(peersEndpoint)[0].AppBag(p.App)[key], key)
+	}
+	assert.Contains(t, p.Unit(0).Status().Message, "peer data is format 2, and this version reads format 1")
+}
