@@ -30,7 +30,7 @@ lint: $(LINTER) ## Lint all code, tests included.
 	$(TOOLS)/bin/golangci-lint run ./...
 
 demo: $(PEBBLE) $(TRAEFIK3) host-charm ## Watch a route survive bad data. KEEP=1 leaves it running.
-	KEEP=$(KEEP) $(DEV) demo
+	@KEEP=$(KEEP) $(DEV) demo
 
 bench: $(PEBBLE) $(TRAEFIK3) $(KUBERNETES) host-charm ## Measure the packed charm, then run the Go benchmarks. PARTS="idle units" measures only those.
 	$(DEV) bench $(PARTS)

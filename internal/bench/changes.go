@@ -20,7 +20,7 @@ const quiet = 500 * time.Millisecond
 
 func (b *bench) changes() error {
 	table := b.table("changes", "A change that touches every route, at 100 relations",
-		"Change", "Hook time", "Reloads", "Restarts", "File writes", "Files")
+		"Change", "Hooks", "Their time", "Tool calls", "Reloads", "Restarts", "File writes", "Files")
 	return b.withSite(func(s *site) {
 		const host = "front.example.test"
 		r := s.build(shape{endpoint: perApp, replicas: 1, apps: 100, units: 1})
@@ -71,11 +71,8 @@ func (s *site) change(table table, name string, config harness.Config, inEffect 
 
 	files, err := writes.names()
 	s.t.Must("list the files that were written", err)
-	var took time.Duration
-	for _, run := range s.model.Runs()[runs:] {
-		took += run.Duration
-	}
-	table.row(name, milliseconds(took), s.reloads()-reloads, s.pod().TraefikStarts()-starts, len(files), strings.Join(files, ", "))
+	count, calls, took := s.work(runs)
+	table.row(name, count, milliseconds(took), calls, s.reloads()-reloads, s.pod().TraefikStarts()-starts, len(files), strings.Join(files, ", "))
 }
 
 func trusting(ca *testca.Authority) *tls.Config {

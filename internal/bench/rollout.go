@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -75,13 +74,8 @@ func (s *site) issueCertificate(ca *testca.Authority) {
 }
 
 func (s *site) summarise(table table, load *traffic) {
-	var count, calls, restarts int
-	var took time.Duration
-	for _, run := range s.model.Runs() {
-		if run.Unit.App() == s.edge.Name() {
-			count, calls, took = count+1, calls+len(run.Calls), took+run.Duration
-		}
-	}
+	count, calls, took := s.work(0)
+	var restarts int
 	for _, unit := range s.edge.Units() {
 		restarts += s.pods.Of(unit).TraefikStarts() - 1
 	}

@@ -154,6 +154,16 @@ func (s *site) step() (harness.Run, bool) {
 	return runs[len(runs)-1], true
 }
 
+// work adds up the proxy's hooks, from this one of the model's runs on.
+func (s *site) work(from int) (count, calls int, took time.Duration) {
+	for _, run := range s.model.Runs()[from:] {
+		if run.Unit.App() == s.edge.Name() {
+			count, calls, took = count+1, calls+len(run.Calls), took+run.Duration
+		}
+	}
+	return count, calls, took
+}
+
 func (s *site) await(what string, done func() bool) {
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(2 * time.Millisecond) {
 		s.t.Must("wait for "+what, s.t.Context().Err())

@@ -102,7 +102,7 @@ func (a *Authority) Answer(requirer hooks.Bag, leaf Leaf) (Answer, error) {
 		leaf.Key = request.PublicKey
 	}
 	if leaf.Names == nil {
-		leaf.Names = request.DNSNames
+		leaf.Names = pki.Names(&x509.Certificate{DNSNames: request.DNSNames, IPAddresses: request.IPAddresses})
 	}
 	cert := a.Issue(leaf)
 	return Answer{Request: requests[0].PEM, Certificate: cert, CA: a.PEM, Chain: []string{cert, a.PEM}}, nil
