@@ -58,7 +58,12 @@ func (p *pass) telemetryCAs() []byte {
 	return []byte(strings.Join(p.config.CAs, ""))
 }
 
+// metrics returns what the watcher is to serve. With nobody to scrape it that is
+// nothing, which saves a write at each change of state.
 func (p *pass) metrics() []byte {
+	if !p.related(metricsEndpoint) {
+		return nil
+	}
 	counts := observe.Counts{Blocked: map[hooks.Relation]string{}}
 	for _, r := range p.reports {
 		switch r.State {
