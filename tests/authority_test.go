@@ -2,19 +2,16 @@ package tests_test
 
 import (
 	"crypto"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/pem"
-	"net"
 	"strings"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 const day = 24 * time.Hour
@@ -32,26 +29,14 @@ var (
 // verifies a leaf only if the chain is served with it.
 type authority struct {
 	t                  require.TestingT
+	signer             *testca.Authority
 	root, intermediate *x509.Certificate
-	key                crypto.Signer
-}
-
-func newKey(t require.TestingT) crypto.Signer {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	return key
 }
 
 func newAuthority(t require.TestingT, name string) *authority {
-	a := &authority{t: t, key: newKey(t)}
-	ca := func(name string) *x509.Certificate {
-		return &x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
-	}
-	life, root, next := validity{-365 * day, 365 * day}, ca(name+" root"), newKey(t)
-	a.root = a.sign(root, root, a.key.Public(), life)
-	a.intermediate = a.sign(ca(name), a.root, next.Public(), life)
-	a.key = next
-	return a
+	root := testca.New(name + " root")
+	signer := root.Intermediate(name)
+	return &authority{t: t, signer: signer, root: parseCertificate(t, root.PEM), intermediate: parseCertificate(t, signer.PEM)}
 }
 
 // trustedAuthority returns one that the site's visitors trust.
@@ -61,30 +46,19 @@ func (s *site) trustedAuthority(name string) *authority {
 	return a
 }
 
-func (a *authority) sign(template, parent *x509.Certificate, public crypto.PublicKey, life validity) *x509.Certificate {
-	template.NotBefore, template.NotAfter = time.Now().Add(life.from), time.Now().Add(life.until)
-	der, err := x509.CreateCertificate(rand.Reader, template, parent, public, a.key)
-	require.NoError(a.t, err)
-	cert, err := x509.ParseCertificate(der)
-	require.NoError(a.t, err)
-	return cert
+func parseCertificate(t require.TestingT, text string) *x509.Certificate {
+	certs, err := pki.ParseCertificates(text)
+	require.NoError(t, err)
+	return certs[0]
 }
 
 func (a *authority) issue(public crypto.PublicKey, life validity, names ...string) *x509.Certificate {
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: names[0]}}
-	for _, name := range names {
-		if ip := net.ParseIP(name); ip != nil {
-			template.IPAddresses = append(template.IPAddresses, ip)
-		} else {
-			template.DNSNames = append(template.DNSNames, name)
-		}
-	}
-	return a.sign(template, a.intermediate, public, life)
+	return parseCertificate(a.t, a.signer.Issue(testca.Leaf{Key: public, Names: names, From: life.from, Until: life.until}))
 }
 
 // options returns the charm's options for a new certificate with a key of its own.
 func (a *authority) options(life validity, names ...string) (harness.Config, *x509.Certificate) {
-	key := newKey(a.t)
+	key := testca.NewKey()
 	leaf := a.issue(key.Public(), life, names...)
 	return harness.Config{"tls-cert": certPEM(a.intermediate, leaf), "tls-key": keyPEM(a.t, key)}, leaf
 }
@@ -126,13 +100,6 @@ type signingRequest struct {
 	CA  *bool  `json:"ca"`
 }
 
-type issuedCertificate struct {
-	Request     string   `json:"certificate_signing_request"`
-	Certificate string   `json:"certificate"`
-	CA          string   `json:"ca"`
-	Chain       []string `json:"chain"`
-}
-
 const requestsKey = "certificate_signing_requests"
 
 // relateIssuer runs no hook.
@@ -155,10 +122,10 @@ func (i *issuer) request() *x509.CertificateRequest {
 
 // answer returns the provider's bag for a leaf, with the chain out of order.
 func (i *issuer) answer(request *x509.CertificateRequest, leaf *x509.Certificate) harness.Bag {
-	return harness.Bag{"certificates": quoted([]issuedCertificate{{
+	return testca.Bag(testca.Answer{
 		Request: encodePEM("CERTIFICATE REQUEST", request.Raw), Certificate: certPEM(leaf), CA: certPEM(i.root),
 		Chain: []string{certPEM(i.root), certPEM(leaf), certPEM(i.intermediate)},
-	}})}
+	})
 }
 
 // grant answers the request as it stands, and settles.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 // listen takes backendPort on an address of its own.
@@ -44,7 +45,7 @@ func (s *story) serve(handler http.HandlerFunc) *testbed.Backend {
 func (s *story) serveTLS(ca *authority, handler http.HandlerFunc, names ...string) *testbed.Backend {
 	s.Helper()
 	listener, backend := s.listen()
-	key := newKey(s)
+	key := testca.NewKey()
 	leaf := ca.issue(key.Public(), fresh, append(names, backend.Host)...)
 	cert := tls.Certificate{Certificate: [][]byte{leaf.Raw, ca.intermediate.Raw}, PrivateKey: key}
 	return s.serveOn(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}}), backend, handler)

@@ -132,7 +132,7 @@ func TestExplainSaysWhy(t *testing.T) {
 			assert.Contains(s, r.URL.Reason, "redirected to "+secure)
 			require.Len(s, r.Certificates, 1)
 			assert.Equal(s, leaf.DNSNames, r.Certificates[0].Names)
-			assert.Equal(s, "CN=Company CA", r.Certificates[0].Issuer)
+			assert.Equal(s, "Company CA", r.Certificates[0].Issuer)
 			assert.True(s, leaf.NotAfter.Equal(r.Certificates[0].Expires))
 		})
 
@@ -143,7 +143,7 @@ func TestExplainSaysWhy(t *testing.T) {
 				`ingress:\d+ +held +blocked`,
 				`lab-held +` + held.url() + ` +http://` + address(held.backends[0]) + ` +unchecked`,
 				`remedy +have held send a valid port`,
-				hostname + `,www.example.test +CN=Company CA`,
+				hostname + `,www.example.test +Company CA`,
 			} {
 				assert.Regexp(s, row, table)
 			}

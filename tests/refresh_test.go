@@ -272,3 +272,31 @@ func TestRefreshFindsTheKeyWhereverARevisionLeftIt(t *testing.T) {
 		})
 	}
 }
+
+func TestRefreshKeepsSubdomainsAndPasswords(t *testing.T) {
+	s := deployPredecessor(newStory(t), nil)
+	s.edge.Configure(harness.Config{"routing_mode": "subdomain", "basic_auth_user": "ada:" + bcryptHash})
+	url := "https://lab-held." + hostname + ":8443/"
+	held, ca := s.servedApp("held", url), s.relateIssuer()
+	held.rel.SetAppBag(held.App, harness.Bag{"port": `"none"`})
+	left := s.certified(ca)
+	s.edge.AddSecret("tls-key", map[string]string{"private-keys": quoted(map[string]string{hostname: left.key})})
+	ca.rel.SetAppBag(s.edge.App, harness.Bag{requestsKey: left.requests})
+	defer neverChanges(s.site, "the URL", held.url)()
+
+	s.step("a request with no wildcard is no reason to reissue", func() {
+		s.refresh()
+		s.updateStatus()
+		assert.Equal(s, left.requests, ca.received(requestsKey))
+		s.visitor().presents(secure, left.leaf)
+	})
+
+	s.step("resync asks for one, and the adopted route wants its password", func() {
+		s.act("resync", nil)
+		assert.Equal(s, []string{hostname, "*." + hostname}, ca.request().DNSNames)
+		assert.Equal(s, left.leaf.PublicKey, ca.request().PublicKey)
+		ca.grant(fresh)
+		s.visitor().gets(url, http.StatusUnauthorized)
+		s.visitor().as("ada", password).reaches(url, "held/0")
+	})
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 // traces returns texts of which any PEM encoding of a key holds one: a piece of
@@ -65,7 +66,7 @@ func TestNoKeyOrHashIsEverShown(t *testing.T) {
 			}
 		})
 
-		shop, ca, key := s.offerIngress("shop", 1), s.relateIssuer(), newKey(s)
+		shop, ca, key := s.offerIngress("shop", 1), s.relateIssuer(), testca.NewKey()
 		s.relate("metrics-endpoint", "prometheus")
 		s.configure(harness.Config{
 			"log_level": "debug", "access_log": true, "basic_auth_user": users,

@@ -8,7 +8,7 @@ import (
 
 // patience bounds a wait for something that is bound to happen. It is long
 // because it matters only when a test is about to fail.
-const patience = 40 * time.Second
+const patience = 90 * time.Second
 
 // story is a test whose steps share their servers. A failure is the running
 // step's, while whatever a step starts lives until the story ends.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 func TestTenantsWriteTheirOwnRoutes(t *testing.T) {
@@ -78,7 +79,7 @@ http:
 			v.gets(secure+"/raw", http.StatusNotFound)
 		})
 
-		key := newKey(s)
+		key := testca.NewKey()
 		ownCertificate := fmt.Sprintf("tls: {certificates: [{certFile: %q, keyFile: %q}]}",
 			certPEM(newAuthority(s, "Tenant CA").issue(key.Public(), fresh, hostname)), keyPEM(s, key))
 		for name, config := range map[string]string{

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 func TestCertificatesFromAnAuthority(t *testing.T) {
@@ -78,7 +79,7 @@ func TestCertificatesFromAnAuthority(t *testing.T) {
 			name, says string
 			bag        harness.Bag
 		}{
-			{"for another key", "private key", ca.answer(request, ca.issue(newKey(s).Public(), fresh, hostname))},
+			{"for another key", "private key", ca.answer(request, ca.issue(testca.NewKey().Public(), fresh, hostname))},
 			{"for another name", "not for " + hostname, ca.answer(request, ca.issue(request.PublicKey, fresh, "other.test"))},
 			{"that has expired", "expired", ca.answer(request, ca.issue(request.PublicKey, expired, hostname))},
 			{"that is not one", "certificates", harness.Bag{"certificates": `[{"certificate": "text"}]`}},
@@ -145,7 +146,7 @@ func TestCertificatesFromTheOperator(t *testing.T) {
 			v.reaches(api.url(), "api")
 		})
 
-		key := newKey(s)
+		key := testca.NewKey()
 		next := ca.issue(key.Public(), fresh, hostname)
 		s.losesNothing(url, "a certificate that does not match its key keeps the old one", func() {
 			s.configure(harness.Config{"tls-cert": certPEM(next, ca.intermediate)})
@@ -166,7 +167,7 @@ func TestCertificatesFromTheOperator(t *testing.T) {
 		})
 
 		s.losesNothing(url, "the certificate is replaced first and the secret after", func() {
-			key := newKey(s)
+			key := testca.NewKey()
 			last := ca.issue(key.Public(), fresh, hostname)
 			s.configure(harness.Config{"tls-cert": certPEM(last, ca.intermediate)})
 			v.presents(url, next)
