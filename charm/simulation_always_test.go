@@ -119,7 +119,7 @@ func (s *simulation) checkOwed(r *simReplica) {
 	}
 	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
-		s.expect(len(v.certificates) > 0, "%s serves no certificate", name)
+		s.expect(len(v.certificates) > 0, "%s serves no certificate: %v", name, r.unit.Status())
 	}
 }
 
@@ -131,7 +131,7 @@ func (s *simulation) mayYield(sender *simSender) bool {
 	}
 	for rival := range s.senders() {
 		for _, theirs := range rival.possible {
-			if rival != sender && slices.ContainsFunc(sender.possible, func(ours *simRequest) bool { return ours.claim() == theirs.claim() }) {
+			if rival != sender && slices.ContainsFunc(sender.possible, theirs.mayClash) {
 				return true
 			}
 		}

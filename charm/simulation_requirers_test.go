@@ -129,6 +129,11 @@ func (r *simRequest) claim() string {
 	return "juju-" + r.prefix() + "-router"
 }
 
+// mayClash also allows for a TCP route's name, and for a spare port.
+func (r *simRequest) mayClash(other *simRequest) bool {
+	return r.claim() == other.claim() || r.kind == simUnitTCP && other.kind == simUnitTCP
+}
+
 func (r *simRequest) bag() harness.Bag {
 	host, port := r.mark+".test", strconv.Itoa(r.port)
 	switch r.kind {
@@ -192,7 +197,7 @@ func (s *simulation) relate(d *simDice) {
 	if len(app.Relations(endpoint)) > 0 {
 		return
 	}
-	rel := &simRelation{Relation: s.model.Relate("edge:"+endpoint, app.Name()+":"+endpoint), app: app, endpoint: endpoint}
+	rel := &simRelation{Relation: s.model.Relate(s.proxy.Name()+":"+endpoint, app.Name()+":"+endpoint), app: app, endpoint: endpoint}
 	for _, number := range map[string][]int{ingressEndpoint: {-1, 0, 1}, perUnitEndpoint: {0, 1}, routeEndpoint: {-1}}[endpoint] {
 		rel.senders = append(rel.senders, &simSender{rel: rel, number: number})
 	}

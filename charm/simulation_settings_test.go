@@ -214,7 +214,7 @@ func (s *simulation) provider(endpoint string, g *simSetting, v *simValue) (*har
 	switch relations := app.Relations(endpoint); {
 	case len(relations) == 0:
 		s.tell("relate %s", endpoint)
-		return s.model.Relate("edge:"+endpoint, app.Name()+":"+endpoint), app
+		return s.model.Relate(s.proxy.Name()+":"+endpoint, app.Name()+":"+endpoint), app
 	case relations[0].Life() != harness.Alive:
 	case v == g.values[0]:
 		s.tell("remove %s", endpoint)

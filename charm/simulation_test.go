@@ -141,7 +141,7 @@ func simulate(t harness.T, history simHistory) *simulation {
 			t.Logf("the history:\n%s", strings.Join(s.story, "\n"))
 		}
 	})
-	s.proxy = deployProxy(s.model, "edge", history.Replicas)
+	s.proxy = deployProxy(s.model, "proxy", history.Replicas)
 	s.model.Observe(s.afterHook)
 	s.tell("deploy %d replicas", history.Replicas)
 	for _, d := range history.Opening {
