@@ -138,7 +138,7 @@ func (i *issuer) grant(life validity) *x509.Certificate {
 }
 
 // presents waits until a URL is served with a leaf.
-func (v visitor) presents(url string, leaf *x509.Certificate) reply {
+func (v visitor) presents(url string, leaf *x509.Certificate) {
 	v.site.Helper()
-	return v.until(url, "with the certificate "+leaf.SerialNumber.String(), func(r reply) bool { return r.chain[0].Equal(leaf) })
+	v.until(url, "with the certificate "+leaf.SerialNumber.String(), func(r reply) bool { return r.chain[0].Equal(leaf) })
 }

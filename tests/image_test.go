@@ -13,8 +13,8 @@ import (
 
 func TestAnotherTraefikImageKeepsWhatItCanServe(t *testing.T) {
 	s := deploy(newStory(t), 2)
-	v, held := s.visitor(), s.heldRoute("held")
-	s.tenant("grafana")
+	v, held := s.visitor(), s.heldRoute("wiki")
+	s.tenant("loki")
 	picky, tempo, spans := s.offerTenant("picky"), s.relate("workload-tracing", "tempo"), s.startReceiver()
 	picky.route(strings.Replace(prefixRoute, "'/$NAME'", "'/$NAME', '/other'", 1), "")
 	v.reaches(plain+"/other", "picky")
@@ -26,8 +26,8 @@ func TestAnotherTraefikImageKeepsWhatItCanServe(t *testing.T) {
 		s.edge.AttachTraefik(major)
 		s.settle()
 		assert.Regexp(s, fmt.Sprintf(`^%d\.`, major), s.edge.WorkloadVersion())
-		v.reaches(held.url(), "held/0")
-		v.reaches(plain+"/grafana", "grafana")
+		v.reaches(held.url(), "wiki/0")
+		v.reaches(plain+"/loki", "loki")
 	}
 	// Nothing has been sent since, so only the change of image can cause this.
 	isRefused := func() {

@@ -25,8 +25,7 @@ type Pods struct {
 	pods    map[*harness.Unit]*Pod
 }
 
-// NewPods is for a test that deploys by itself, such as one that refreshes from
-// another charm. Others call [Deploy].
+// NewPods is for a caller that deploys by itself. Others call [Deploy].
 func NewPods(t T, options Options) *Pods {
 	t.Helper()
 	return &Pods{
