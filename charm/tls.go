@@ -39,10 +39,11 @@ func (p *pass) findCertificates() {
 		add(fromOptions, own.Chain, own.CA)
 	}
 	if issued, ok := p.issuer.Certificate(); ok {
-		needed := len(p.served) == 0 || len(p.uncovered(p.publishedNames())) > 0
-		if add(fromRelation, issued.Chain, issued.CA); !needed {
-			p.served = p.served[:1]
-		}
+		add(fromRelation, issued.Chain, issued.CA)
+	}
+	// Traefik picks at random between two certificates for one name.
+	if len(p.served) == 2 && len(pki.Uncovered(pki.Names(p.served[0].leaf), pki.Names(p.served[1].leaf))) == 0 {
+		p.served = p.served[:1]
 	}
 }
 

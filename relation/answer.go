@@ -29,11 +29,17 @@ func (p *Provider) answer() error {
 				rec.Answers = next
 				continue
 			}
-			done, err := e.table.Update(rec, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
-				found := e.found(current[answerKey], rec.Answers)
-				next = e.answers(rec, found, p.urls, final)
-				return e.rewrite(found, next), nil
-			})
+			var done bool
+			var err error
+			if !e.perUnit && p.urls[routeKey{relation: rec.ID}] != "" { // it replaces whatever is there
+				done, err = e.table.Replace(rec, hooks.Bag{answerKey: e.encode(next)})
+			} else {
+				done, err = e.table.Update(rec, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
+					found := e.found(current[answerKey], rec.Answers)
+					next = e.answers(rec, found, p.urls, final)
+					return e.rewrite(found, next), nil
+				})
+			}
 			if err != nil {
 				return err
 			}

@@ -56,7 +56,7 @@ func RequireIngress(h *hooks.Hook, endpoint string, req Request) (Ingress, error
 // RequireIngressPerUnit is [RequireIngress] for ingress_per_unit: it asks for a
 // URL or a TCP port for each unit.
 func RequireIngressPerUnit(h *hooks.Hook, endpoint string, req Request) (Ingress, error) {
-	return requireAlone(h, endpoint, req, requirePerUnit)
+	return requireAlone(h, endpoint, req, (*Ledger).RequirePerUnit)
 }
 
 func requireAlone(h *hooks.Hook, endpoint string, req Request, require func(*Ledger, string, Request) (Ingress, error)) (Ingress, error) {
@@ -111,12 +111,12 @@ func (u *Upstream) Ask(req Request) error {
 	r := u.requirer
 	asked, err := r.check(req, r.hook.Unit.App())
 	switch {
+	case req.Port < 1 || req.Port > maxPortV2:
+		return r.invalid(ledger.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
 	case err != nil:
 		return err
 	case req.TCP:
 		return r.invalid(errors.New("TCP needs ingress_per_unit"))
-	case req.Port > maxPortV2:
-		return r.invalid(ledger.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
 	case req.IP != "" && !netname.IsIP(req.IP):
 		return r.invalid(ledger.Expected("ip", "an IP address", req.IP))
 	}
@@ -143,7 +143,8 @@ func (u *Upstream) Ask(req Request) error {
 	})
 }
 
-func requirePerUnit(l *Ledger, endpoint string, req Request) (Ingress, error) {
+// RequirePerUnit is [RequireIngressPerUnit] for a charm that has a ledger of its own.
+func (l *Ledger) RequirePerUnit(endpoint string, req Request) (Ingress, error) {
 	r, err := track(l, endpoint, func(bag hooks.Bag) (*urls, error) { return decodeURLs(bag, true) })
 	if err != nil {
 		return Ingress{}, err

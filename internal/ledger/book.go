@@ -65,9 +65,10 @@ type Book struct {
 	asked       bool // the mirror holds such a leader's question
 	shared      map[string]json.RawMessage
 
-	tables   []table
-	writers  []func() error
-	troubles []error
+	tables    []table
+	undecided bool // a table with claims is tracked, and Decide has yet to run
+	writers   []func() error
+	troubles  []error
 }
 
 // head is the part of a book that belongs to no endpoint.
@@ -93,7 +94,7 @@ func Open(h *hooks.Hook, opts Options) (*Book, error) {
 	switch kind := h.Event.Kind; {
 	case b.lost || b.head.Overflow || opts.Resync || kind == hooks.UpgradeCharm:
 		b.depth = resync
-	case !kind.IsRelation() && kind != hooks.Action:
+	case !kind.IsRelation() && kind != hooks.Action && kind != hooks.SecretRemove: // that one only follows our own write
 		b.depth = repair
 	}
 	if b.head.Leaving = b.leaving(); b.head.Leaving {

@@ -23,7 +23,7 @@ type party interface {
 // Decide allocates claims across all tracked endpoints, and so settles what is
 // accepted. No sender gets a reserved claim, except to share it.
 func Decide(b *Book, reserved []Claim) {
-	if b.head.Leaving {
+	if b.undecided = false; b.head.Leaving {
 		return
 	}
 	claimants := b.allocate(reserved)

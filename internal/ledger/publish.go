@@ -32,16 +32,25 @@ func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
 // Set is [Table.Publish] for keys of our application's bag that are cheap to
 // make. A quick hook that has them to write does not read the bag first.
 func (t *Table[R]) Set(bag hooks.Bag) error {
-	return t.publish(AppBag, fmt.Sprint(bag), func(rel hooks.Relation) error {
+	return t.publish(AppBag, fmt.Sprint(bag), t.setter(bag))
+}
+
+// Replace is [Table.Update] as [Table.Set] is Publish.
+func (t *Table[R]) Replace(rec *Record[R], bag hooks.Bag) (done bool, err error) {
+	return t.write(rec, AppBag, t.setter(bag))
+}
+
+func (t *Table[R]) setter(bag hooks.Bag) func(hooks.Relation) error {
+	return func(rel hooks.Relation) error {
 		if t.book.depth == quick {
 			return t.book.hook.SetAppBag(rel, bag)
 		}
 		return Update(t.book, rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
-	})
+	}
 }
 
 func (t *Table[R]) publish(scope Scope, inputs string, write func(hooks.Relation) error) error {
-	if len(t.records) == 0 {
+	if t.Empty() {
 		return nil
 	}
 	mark := digest.Of(inputs)

@@ -32,12 +32,10 @@ type rulingHead struct {
 // and the snapshot's format.
 func (b *Book) parseRuling(snapshot map[string]string) (*ruling, int) {
 	r := &ruling{sections: snapshot}
-	text := snapshot[b.opts.Key]
-	format := formatOf(text)
-	if format != Format || json.Unmarshal([]byte(text), &r.rulingHead) != nil || r.Model != b.hook.ModelUUID {
-		return nil, format
+	if !decodeHead(snapshot[b.opts.Key], &r.rulingHead, &r.Format) || r.Model != b.hook.ModelUUID {
+		return nil, r.Format
 	}
-	return r, format
+	return r, r.Format
 }
 
 // merge makes a ruling's accepted requests ours. What each sender wants by our

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -29,12 +30,11 @@ func (b *Book) load() (err error) {
 		return err
 	}
 	b.size = sizeOf(b.stored)
-	text := b.section(b.opts.Key)
-	format := formatOf(text)
-	if format > Format {
-		return fmt.Errorf("%w: it is format %d, and this version reads format %d", ErrNewerFormat, format, Format)
+	intact := decodeHead(b.section(b.opts.Key), &b.head, &b.head.Format)
+	if b.head.Format > Format {
+		return fmt.Errorf("%w: it is format %d, and this version reads format %d", ErrNewerFormat, b.head.Format, Format)
 	}
-	if b.opts.Forget || format != Format || json.Unmarshal([]byte(text), &b.head) != nil {
+	if b.opts.Forget || !intact {
 		b.lost = true
 		newcomer := b.arriving()
 		// What a new replica finds on its storage was left by an earlier unit of its name.
@@ -43,15 +43,11 @@ func (b *Book) load() (err error) {
 	return nil
 }
 
-// formatOf reads the one field that every format will keep.
-func formatOf(text string) int {
-	var versioned struct {
-		Format int `json:"format"`
-	}
-	if json.Unmarshal([]byte(text), &versioned) != nil {
-		return 0
-	}
-	return versioned.Format
+// decodeHead reports whether text is a whole head of our format. Even if not,
+// it sets the head's format, which is the one field that every format will keep:
+// Unmarshal goes on past a field whose type has changed.
+func decodeHead(text string, head any, format *int) bool {
+	return json.Unmarshal([]byte(text), head) == nil && *format == Format
 }
 
 func (b *Book) tableKey(endpoint string) string { return b.opts.Key + "/" + endpoint }
@@ -100,6 +96,9 @@ func OnCommit(b *Book, write func() error) { b.writers = append(b.writers, write
 // Commit writes what differs: the peer mirror, the log of changed states, and
 // unit state.
 func Commit(b *Book) error {
+	if b.undecided {
+		return errors.New("cannot commit: a provider of routes needs Decide first")
+	}
 	changes := map[string]string{}
 	if !b.head.Leaving {
 		for _, write := range append(b.writers, b.writeMirror, b.ask, b.answer, b.logChanges) {

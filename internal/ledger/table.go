@@ -66,6 +66,7 @@ type table interface {
 func Track[R any](b *Book, spec Spec[R]) (*Table[R], error) {
 	t := &Table[R]{book: b, spec: spec}
 	b.tables = append(b.tables, t)
+	b.undecided = b.undecided || spec.Claims != nil
 	intact := true
 	if !b.lost {
 		t.records, intact = decodeRecords[R](b.section(b.tableKey(spec.Endpoint)))
@@ -118,6 +119,9 @@ func (t *Table[R]) Records() iter.Seq[*Record[R]] {
 		}
 	}
 }
+
+// Empty reports whether the endpoint has no records at all.
+func (t *Table[R]) Empty() bool { return len(t.records) == 0 }
 
 // Served returns every request to act on, by relation and then by sender.
 func (t *Table[R]) Served() []R {

@@ -14,8 +14,8 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation"
 )
 
-// A Keyring keeps the application's private key, normally in a Juju secret. It
-// is asked only when a bag is judged or a request is checked.
+// A Keyring keeps the application's private key, as [SecretKeyring] does. It is
+// asked only when a bag is judged or a request is checked.
 type Keyring interface {
 	// Holds reports whether we have the private half of a key. After an error
 	// the bag is judged again in a later hook.

@@ -1,6 +1,7 @@
 package certificates_test
 
 import (
+	"crypto"
 	"crypto/x509"
 	"errors"
 	"strings"
@@ -25,6 +26,18 @@ var (
 	root   = testca.New("root")
 	issuer = root.Intermediate("issuer")
 )
+
+// keyring has one key, in memory. err stands for a failure to read a secret.
+type keyring struct {
+	key crypto.Signer
+	err error
+}
+
+func (k *keyring) Signer(crypto.PublicKey) (crypto.Signer, error) { return k.key, k.err }
+
+func (k *keyring) Holds(public crypto.PublicKey) (bool, error) {
+	return k.key.Public().(interface{ Equal(crypto.PublicKey) bool }).Equal(public), k.err
+}
 
 // server is a requirer, whose provider's bag the test writes.
 type server struct {

@@ -1,7 +1,7 @@
 package certificates_test
 
 import (
-	"crypto"
+	cryptotls "crypto/tls"
 	"errors"
 	"fmt"
 	"log"
@@ -14,32 +14,26 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
-// keyring has one key, in memory. A charm keeps its key in a Juju secret, and
-// err stands for a failure to read that.
-type keyring struct {
-	key crypto.Signer
-	err error
-}
-
-func (k *keyring) Signer(crypto.PublicKey) (crypto.Signer, error) { return k.key, k.err }
-
-func (k *keyring) Holds(public crypto.PublicKey) (bool, error) {
-	return k.key.Public().(interface{ Equal(crypto.PublicKey) bool }).Equal(public), k.err
-}
-
 func ExampleRequire() {
-	keys := &keyring{key: testca.NewKey()}
 	var serving bool
 	charm := func(h *hooks.Hook) error {
 		l, err := relation.Open(h, relation.Options{})
 		if err != nil {
 			return err
 		}
+		keys := &certificates.SecretKeyring{Hook: h, Label: "tls"}
 		tls, err := certificates.Require(l, "certificates", keys)
 		if err != nil {
 			return err
 		}
-		_, serving = tls.Certificate()
+		if cert, issued := tls.Certificate(); issued {
+			key, err := keys.PEM()
+			if err != nil {
+				return err
+			}
+			_, err = cryptotls.X509KeyPair([]byte(cert.Chain), []byte(key))
+			serving = err == nil
+		}
 		return errors.Join(tls.Ask(certificates.Request{Names: []string{"gateway.test"}}), l.Commit())
 	}
 

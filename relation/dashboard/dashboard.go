@@ -38,7 +38,7 @@ func Provide(l *relation.Ledger, endpoint string, config Config) error {
 	}
 	b := (*ledger.Book)(l)
 	t, err := cos.TrackConsumers(b, endpoint)
-	if err != nil {
+	if err != nil || t.Empty() {
 		return err
 	}
 	topology := cos.TopologyOf(ledger.Hook(b), config.Charm)

@@ -12,7 +12,8 @@ import (
 
 // Require sends the configuration that config makes for the proxy's gateway,
 // and returns that gateway. Both get the zero Gateway until the proxy has
-// answered, and once the relation is broken.
+// answered, and once the relation is broken. A configuration that is not a YAML
+// map fails with [relation.ErrInvalidRequest].
 func Require(l *relation.Ledger, endpoint string, config func(Gateway) Config) (Gateway, error) {
 	b := (*ledger.Book)(l)
 	table, err := ledger.Track(b, ledger.Spec[Gateway]{Endpoint: endpoint, App: decodeGateway})
@@ -26,7 +27,7 @@ func Require(l *relation.Ledger, endpoint string, config func(Gateway) Config) (
 	bag := encodeConfig(config(gateway))
 	return gateway, table.Publish(ledger.AppBag, fmt.Sprint(bag), func(hooks.Bag) (hooks.Bag, error) {
 		if _, err := decodeConfig(bag); err != nil {
-			return nil, fmt.Errorf("cannot send the configuration on %s: %w", endpoint, err)
+			return nil, fmt.Errorf("cannot send the configuration on %s: %w: %w", endpoint, relation.ErrInvalidRequest, err)
 		}
 		return bag, nil
 	})
