@@ -66,12 +66,6 @@ func (n *Namespace) Service(name string) *corev1.Service {
 	return service
 }
 
-// CreateService creates a Service, such as one that an earlier charm left.
-func (n *Namespace) CreateService(service *corev1.Service) {
-	n.t.Helper()
-	must(n.t, "create Service "+service.Name, n.do(http.MethodPost, "services", service, nil))
-}
-
 // applied is the body of a server-side apply.
 type applied struct{ *corev1.Service }
 
