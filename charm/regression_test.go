@@ -103,3 +103,36 @@ func TestALeftURLGoesOnceItLeadsToAnother(t *testing.T) {
 
 	assert.Empty(t, rel.AppBag(p.App))
 }
+
+func TestAHolderKeepsItsURLUntilTheBackupIsRead(t *testing.T) {
+	s := newStory(t, 1, nil)
+	earlier := s.relate(perUnitEndpoint, "late")
+	holder := s.askTCP("db", 1, "5432")
+	earlier.SetUnitBag(earlier.app.Unit(0), harness.Bag{"model": "lab", "name": "late/0", "host": "late.test", "port": "5432", "mode": "tcp"})
+	s.Settle()
+	published := holder.AppBag(s.edge.App)
+	require.NotEmpty(t, published)
+
+	s.edge.Unit(0).ReplaceState(nil)
+	for _, absent := range []bool{true, false} {
+		s.edge.container(0).absent = absent
+		s.UpdateStatus()
+		s.Settle()
+		assert.Equal(t, published, holder.AppBag(s.edge.App))
+		assert.Empty(t, earlier.AppBag(s.edge.App))
+	}
+}
+
+func TestARouteThatYieldedWhileUnreadableLosesItsURL(t *testing.T) {
+	s := newStory(t, 1, nil)
+	db := s.askTCP("db", 1, "5432")
+	db.SetUnreadable(true)
+	s.askTCP("next", 1, "5432")
+	s.configure(harness.Config{"external_hostname": "gw.test"})
+
+	db.SetUnreadable(false)
+	db.SetUnitBag(db.app.Unit(0), harness.Bag{"port": "banana"})
+	s.UpdateStatus()
+	s.Settle()
+	assert.Empty(t, db.AppBag(s.edge.App))
+}

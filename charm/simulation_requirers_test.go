@@ -32,7 +32,9 @@ type simRelation struct {
 	endpoint string
 	senders  []*simSender // the application, then its units by number
 
-	suspended, wasSuspended, unreadable bool
+	suspended, unreadable bool
+	// wasCutOff says that it has been either at some time.
+	wasCutOff bool
 	// doubted says that it has been unreadable since it was last seen settled.
 	doubted bool
 }
@@ -258,7 +260,7 @@ func (s *simulation) cutOff(d *simDice) {
 	default: // to a charm this is the requirer breaking the relation
 		s.tell("suspend %s", rel)
 		rel.Suspend()
-		rel.suspended, rel.wasSuspended = true, true
+		rel.suspended, rel.wasCutOff = true, true
 		for _, sender := range rel.senders {
 			sender.owed, sender.owedURL = false, false
 		}
@@ -268,7 +270,7 @@ func (s *simulation) cutOff(d *simDice) {
 func (s *simulation) setUnreadable(rel *simRelation, unreadable bool) {
 	s.tell("make %s unreadable: %t", rel, unreadable)
 	rel.SetUnreadable(unreadable)
-	rel.unreadable, rel.doubted, s.behind = unreadable, true, true
+	rel.unreadable, rel.doubted, rel.wasCutOff, s.behind = unreadable, true, true, true
 }
 
 func (s *simulation) writeValid(d *simDice) {

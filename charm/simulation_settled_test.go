@@ -228,7 +228,8 @@ func (s *simulation) checkURLs(leader *simReplica) {
 		}
 		// Missing history deletes nothing, so a URL outlives a route that was forgotten.
 		// Suspension forgets too: relation-broken drops the record and writes nothing.
-		s.expect(len(urls) == 0 || s.amnesia || rel.wasSuspended, "%s has URLs with no route: %v", rel, urls)
+		// And a route that yields while its bags are shut is forgotten by the next leader.
+		s.expect(len(urls) == 0 || s.amnesia || rel.wasCutOff, "%s has URLs with no route: %v", rel, urls)
 	}
 }
 

@@ -20,11 +20,10 @@ const answerKey = "ingress"
 // notes what it would publish.
 func (p *Provider) answer() error {
 	b := p.ledger.book()
-	// By update-status Juju has told us of every unit that there is.
-	final := ledger.Hook(b).Event.Kind == hooks.UpdateStatus
+	sure := certainty{units: ledger.Hook(b).Event.Kind == hooks.UpdateStatus, holders: !ledger.Recovering(b)}
 	for _, e := range p.endpoints {
 		for rec := range e.table.Records() {
-			next := e.answers(rec, rec.Answers, p.urls, final)
+			next := e.answers(rec, rec.Answers, p.urls, sure)
 			if !ledger.Leader(b) || !ledger.Thorough(b) && slices.Equal(next, rec.Answers) {
 				rec.Answers = next
 				continue
@@ -36,14 +35,17 @@ func (p *Provider) answer() error {
 			} else {
 				done, err = e.table.Update(rec, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
 					found := e.found(current[answerKey], rec.Answers)
-					next = e.answers(rec, found, p.urls, final)
+					next = e.answers(rec, found, p.urls, sure)
 					return e.rewrite(found, next), nil
 				})
 			}
 			if err != nil {
 				return err
 			}
-			if rec.Answers = next; !done {
+			switch {
+			case done:
+				rec.Answers = next
+			case rec.Reading != ledger.Unreachable: // there, what we wrote is still ours to withdraw
 				rec.Answers = nil
 			}
 		}
@@ -51,9 +53,15 @@ func (p *Provider) answer() error {
 	return nil
 }
 
+// certainty is what a hook knows well enough to withdraw a URL that was left to us.
+type certainty struct {
+	units   bool // by update-status, Juju has told us of every one
+	holders bool // until the backup is read, a contested claim may be with the wrong sender
+}
+
 // answers returns the URLs that a relation should have: the new ones, and those
 // of the known ones that nobody has withdrawn.
-func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey]string, final bool) []ledger.Answer {
+func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey]string, sure certainty) []ledger.Answer {
 	var fresh []ledger.Answer
 	for _, s := range rec.Senders {
 		answer := ledger.Answer{Unit: s.Unit, URL: urls[routeKey{rec.ID, s.Unit}]}
@@ -78,7 +86,7 @@ func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey
 		if e.perUnit && old.Unit == "" {
 			old.Unit = unitNumbered(rec, old.Name, "/")
 		}
-		if e.stays(rec, old, fresh, final) && !misleads(rec, old, urls) {
+		if e.stays(rec, old, fresh, sure) && !misleads(rec, old, urls) {
 			answers = append(answers, old)
 		}
 	}
@@ -86,17 +94,17 @@ func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey
 	return answers
 }
 
-func (e *endpoint) stays(rec *record, old ledger.Answer, fresh []ledger.Answer, final bool) bool {
+func (e *endpoint) stays(rec *record, old ledger.Answer, fresh []ledger.Answer, sure certainty) bool {
 	s := rec.Sender(old.Unit)
 	switch {
 	case e.perUnit && old.Unit == "":
-		return !final // it may be for a unit that we have yet to hear of
+		return !sure.units // it may be for a unit that we have yet to hear of
 	case s == nil:
 		return !e.perUnit
 	case s.Served() != nil:
 		return !slices.ContainsFunc(fresh, func(a ledger.Answer) bool { return a.Unit == old.Unit })
 	}
-	return old.Left && !s.Withdrawn()
+	return old.Left && !s.Withdrawn() && (!s.Displaced() || !sure.holders)
 }
 
 // misleads reports whether a URL that was left to us now leads to another's route.

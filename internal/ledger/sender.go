@@ -60,11 +60,11 @@ func (s *Sender[R]) Served() *R {
 	return s.Accepted
 }
 
-// Withdrawn reports whether an answer that an earlier charm gave the sender
-// must go: it cleared its bag, or what it claims is another's.
-func (s *Sender[R]) Withdrawn() bool {
-	return s.Reading == Empty || s.Reading == Gone || s.unserved || s.clash != nil
-}
+// Withdrawn reports whether the sender has cleared its bag, or has gone.
+func (s *Sender[R]) Withdrawn() bool { return s.Reading == Empty || s.Reading == Gone }
+
+// Displaced reports whether what the sender asks for is another's, or cannot be served.
+func (s *Sender[R]) Displaced() bool { return s.unserved || s.clash != nil }
 
 // accept changes what is accepted, and leaves what is wanted as it was.
 func (s *Sender[R]) accept(request *R) {
