@@ -136,3 +136,22 @@ func TestARouteThatYieldedWhileUnreadableLosesItsURL(t *testing.T) {
 	s.Settle()
 	assert.Empty(t, db.AppBag(s.edge.App))
 }
+
+func TestALeaderWithItsBackupUnreadGivesNoRuling(t *testing.T) {
+	s := newStory(t, 1, nil)
+	db := s.askTCP("db", 1, "5432")
+	db.SetUnitBag(db.app.Unit(0), harness.Bag{"port": "banana"})
+	s.Settle()
+	s.edge.Unit(0).ReplaceState(nil)
+	s.edge.container(0).absent = true
+	s.edge.Scale(2)
+	s.Settle()
+	assert.False(t, readServed(s.edge.container(1).loaded).ready)
+
+	s.edge.container(0).absent = false
+	s.edge.Unit(0).PebbleReady("traefik")
+	s.Settle()
+	v := readServed(s.edge.container(1).loaded)
+	assert.True(t, v.ready)
+	assert.Len(t, v.routes, 1)
+}

@@ -48,7 +48,10 @@ func (b *Book) meetPeers() (mirror hooks.Bag, read bool, err error) {
 // noteMirror has a leader remember what the mirror holds.
 func (b *Book) noteMirror(mirror hooks.Bag) {
 	p := b.head.Peers
-	p.Led, p.Written = b.leader && b.newerMirror == 0, nil
+	// One that has lost its state, and has neither a mirror nor its backup to go
+	// by, would tell a new replica that nothing is held.
+	ignorant := b.head.Recovering && b.ruling == nil && !p.Led
+	p.Led, p.Written = b.leader && b.newerMirror == 0 && !ignorant, nil
 	if p.Led {
 		p.Written = map[string]string{}
 		for key, value := range mirror {
