@@ -28,8 +28,6 @@ type memory struct {
 	// NoWildcard says that the certificate request is the Python charm's, which
 	// leaves out subdomains, and that a refresh is no reason to replace it.
 	NoWildcard bool `json:"no-wildcard,omitempty"`
-
-	AppStatus string `json:"app-status,omitempty"` // a digest of what this unit last set as leader
 }
 
 // balancerMemory is what was last learnt of the Service.

@@ -123,8 +123,6 @@ func (p *pass) apply() error {
 
 // settle commits, and sets the one status.
 func (p *pass) settle() error {
-	before := p.memory.AppStatus
-	p.memory.AppStatus = p.appStatusMark(p.status())
 	if err := ledger.Remember(p.book, memoName, p.memory); err != nil {
 		return err
 	}
@@ -132,7 +130,7 @@ func (p *pass) settle() error {
 		return err
 	}
 	status := p.status() // committing can find unit state full
-	if err := p.setStatus(status, p.appStatusMark(status) != before || p.thorough()); err != nil {
+	if err := p.setStatus(status, p.leader()); err != nil {
 		return err
 	}
 	if p.hook.Event.Kind == hooks.Action {
@@ -176,12 +174,7 @@ func (p *pass) refuse(status hooks.Status, appToo bool) error {
 	if p.hook.Event.Kind == hooks.Action {
 		return p.hook.FailAction(status.Message)
 	}
-	if appToo {
-		if err := p.hook.SetAppStatus(status); err != nil && !errors.Is(err, hooks.ErrNotLeader) {
-			return err
-		}
-	}
-	return p.hook.SetStatus(status)
+	return p.setStatus(status, appToo)
 }
 
 func (p *pass) leader() bool   { return ledger.Leader(p.book) }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/route"
@@ -95,7 +96,10 @@ func (p *pass) publishRequests() error {
 	if err := p.tellPythonFollowers(); err != nil {
 		return err
 	}
-	if !p.related(forwardAuthEndpoint) {
+	// With peers, a hook for the mirror follows a change of routes, and has calls to spare.
+	_, mirrored := ledger.Peers(p.book)
+	event := p.hook.Event
+	if !p.related(forwardAuthEndpoint) || mirrored && event.Kind == hooks.RelationChanged && asksForRoutes(event.Relation) && !p.thorough() {
 		return nil
 	}
 	return p.forwardAuth.Announce(p.guardable())

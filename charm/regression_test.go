@@ -155,3 +155,18 @@ func TestALeaderWithItsBackupUnreadGivesNoRuling(t *testing.T) {
 	assert.True(t, v.ready)
 	assert.Len(t, v.routes, 1)
 }
+
+func TestAKilledHookLeavesNoStaleApplicationStatus(t *testing.T) {
+	for calls := range 10 {
+		t.Run(strconv.Itoa(calls), func(t *testing.T) {
+			s := newStory(t, 1, nil)
+			shop := s.ask("shop", nil)
+			s.edge.Unit(0).KillHook("relation-changed", calls)
+			shop.send(harness.Bag{"port": "banana"})
+			s.Step()
+			shop.send(harness.Bag{"port": "8080"})
+			s.Settle()
+			assert.Equal(t, hooks.StatusActive, s.edge.Status().Name)
+		})
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
@@ -44,11 +43,9 @@ func (p *pass) status() hooks.Status {
 		return hooks.Waiting("there is no address yet")
 	}
 	remarks := slices.DeleteFunc(append([]string{relations.Message}, p.remarks()...), func(s string) bool { return s == "" })
-	return hooks.Active(strings.Join(append([]string{p.serving()}, remarks...), "; "))
+	// It starts as that of traefik-k8s does, for whatever reads it.
+	return hooks.Active(strings.Join(append([]string{"Serving at " + p.base()}, remarks...), "; "))
 }
-
-// serving is worded as traefik-k8s words it, for whatever reads that.
-func (p *pass) serving() string { return "Serving at " + p.base() }
 
 // remarks are the things with no effect that could leave a route more open than
 // the operator believes. The explain action has these and the lesser ones.
@@ -66,25 +63,11 @@ func (p *pass) remarks() []string {
 	return remarks
 }
 
-// appStatus leaves out the counts, so that it seldom takes a call.
-func (p *pass) appStatus(unit hooks.Status) hooks.Status {
-	if unit.Name == hooks.StatusActive {
-		unit.Message = p.serving()
-	}
-	return unit
-}
-
-func (p *pass) appStatusMark(unit hooks.Status) string {
-	if !p.leader() {
-		return ""
-	}
-	app := p.appStatus(unit)
-	return digest.Of(string(app.Name) + app.Message)
-}
-
+// setStatus sets it even if it seems unchanged: a hook that was killed may have set
+// another, and left no record of that.
 func (p *pass) setStatus(status hooks.Status, appToo bool) error {
-	if p.leader() && appToo {
-		if err := p.hook.SetAppStatus(p.appStatus(status)); err != nil && !errors.Is(err, hooks.ErrNotLeader) {
+	if appToo {
+		if err := p.hook.SetAppStatus(status); err != nil && !errors.Is(err, hooks.ErrNotLeader) {
 			return err
 		}
 	}
