@@ -48,6 +48,8 @@ func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
 	if kind == hooks.UpdateStatus && !r.witness && !slices.ContainsFunc(s.staying(), func(peer *simReplica) bool { return peer.witness && !peer.stateLost }) {
 		s.forgive()
 	}
+	// Nor can this update-status drop what that file may yet bring back.
+	s.behind = s.behind || kind == hooks.UpdateStatus && r.stateLost && r.absent
 	if !faulted {
 		return
 	}
