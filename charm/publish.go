@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
@@ -74,12 +73,9 @@ func (p *pass) checkUpstream(text string) error {
 	if err != nil || u.RawQuery != "" || u.ForceQuery {
 		return errors.New("expected a URL with no query")
 	}
-	port := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	if u.Port() != "" {
-		port = u.Port()
-	}
+	port := netname.PortOf(u)
 	ours := slices.Contains([]string{p.host(), p.memory.Balancer.Address, p.memory.Balancer.IP}, netname.Host(u.Hostname())) &&
-		(port == strconv.Itoa(p.config.HTTPPort) || port == strconv.Itoa(p.config.HTTPSPort))
+		(port == p.config.HTTPPort || port == p.config.HTTPSPort)
 	segments := strings.Split(u.Path, "/")
 	prefix := p.hook.Model + "-" + p.hook.Unit.App()
 	if first := slices.Index(segments, prefix); ours || first >= 0 && slices.Contains(segments[first+1:], prefix) {

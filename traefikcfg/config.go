@@ -6,7 +6,6 @@
 package traefikcfg
 
 import (
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -213,14 +212,3 @@ func portName(name string, port int, udp bool) string {
 }
 
 func (r *Route) entryPoint() string { return portName(r.Name, r.ListenPort, false) }
-
-// portOf returns the port that a URL leads to.
-func portOf(u *url.URL) int {
-	if port, err := strconv.Atoi(u.Port()); err == nil {
-		return port
-	}
-	if u.Scheme == "https" {
-		return 443
-	}
-	return 80
-}

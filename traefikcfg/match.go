@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
 
 // A Match is a router that takes a URL.
@@ -23,9 +25,9 @@ type Match struct {
 // Match returns the HTTP routers that may take a URL, in the order that Traefik
 // tries them, as far as the first that surely does.
 func (c *Config) Match(u *url.URL) []Match {
-	entryPoint := map[int]string{c.HTTPPort: web, c.HTTPSPort: websecure}[portOf(u)]
+	entryPoint := map[int]string{c.HTTPPort: web, c.HTTPSPort: websecure}[netname.PortOf(u)]
 	for _, ep := range c.extraEntryPoints() {
-		if ep.port == portOf(u) && !ep.udp {
+		if ep.port == netname.PortOf(u) && !ep.udp {
 			entryPoint = ep.name
 		}
 	}

@@ -85,3 +85,14 @@ func ParseURL(text string) (*url.URL, bool) {
 	port, err := strconv.ParseUint(u.Port(), 10, 16)
 	return u, (u.Port() == "" || err == nil && port > 0) && IsHost(u.Hostname()) && Only(text, "-._~!$&'()*+,;=:@/?%[]")
 }
+
+// PortOf returns the port that a URL leads to.
+func PortOf(u *url.URL) int {
+	if port, err := strconv.Atoi(u.Port()); err == nil {
+		return port
+	}
+	if u.Scheme == "https" {
+		return 443
+	}
+	return 80
+}

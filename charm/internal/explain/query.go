@@ -117,9 +117,9 @@ func ownURL(text string, config *traefikcfg.Config, base string) (*url.URL, erro
 }
 
 func (r *Report) whyNone(u *url.URL, config *traefikcfg.Config) string {
-	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	if !slices.ContainsFunc(config.Ports(), func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port }) {
-		return "the proxy does not listen on port " + port
+	port := netname.PortOf(u)
+	if !slices.ContainsFunc(config.Ports(), func(p traefikcfg.Port) bool { return p.Number == port }) {
+		return "the proxy does not listen on port " + strconv.Itoa(port)
 	}
 	if u.Scheme == "https" && len(config.Certificates) == 0 {
 		return "TLS is off"
