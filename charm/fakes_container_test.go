@@ -52,6 +52,7 @@ type fakeContainer struct {
 
 	absent    bool // Pebble does not answer; what it started runs on
 	deaf      bool // Traefik misses changes to its file until it restarts
+	slow      bool // its API shows nothing the next time that it is asked
 	callsLeft int  // if positive, the call that brings it to zero finds Pebble absent
 }
 
@@ -261,6 +262,8 @@ func (c *fakeContainer) API(apiPath string, _ time.Duration) ([]byte, error) {
 	switch {
 	case !c.serving():
 		return nil, errors.New("connection refused")
+	case c.slow:
+		c.slow = false
 	case apiPath == workload.RawDataPath && c.rawData != "":
 		return []byte(c.rawData), nil
 	case apiPath == workload.RawDataPath, bytes.Contains(withoutNotes(c.loaded), []byte(`"`+name+`":`)):

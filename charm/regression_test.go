@@ -170,3 +170,17 @@ func TestAKilledHookLeavesNoStaleApplicationStatus(t *testing.T) {
 		})
 	}
 }
+
+func TestBothCertificatesOutliveTheLossOfState(t *testing.T) {
+	cert, key := newCA().pair(epoch, "own.test")
+	s := newStory(t, 1, harness.Config{"tls-cert": cert, "tls-key": key})
+	s.certify()
+	served := readServed(s.edge.container(0).loaded).certificates
+	require.Len(t, served, 2)
+
+	s.edge.Unit(0).ReplaceState(nil)
+	s.Observe(func(run harness.Run) {
+		assert.Equal(t, served, readServed(s.edge.container(0).loaded).certificates, run.String())
+	})
+	require.NotEmpty(t, s.runs(s.UpdateStatus))
+}
