@@ -17,6 +17,7 @@ const (
 	simSawHeldCertificate  simSight = "a held certificate"
 	simSawClash            simSight = "a contested claim"
 	simSawDyingLeader      simSight = "a dying leader"
+	simSawNoAddress        simSight = "a Service with no address"
 	simSawAllow            simSight = "a route that needs an allow list"
 	simSawBasic            simSight = "a route that needs a password"
 	simSawForward          simSight = "a route that needs forward-auth"
@@ -55,7 +56,8 @@ func (r *simReach) check(t *testing.T) {
 	}
 	t.Logf("%d histories, %d hooks", r.histories, r.hooks)
 	for _, sight := range []simSight{
-		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader, simSawAllow, simSawBasic, simSawForward,
+		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader,
+		simSawNoAddress, simSawAllow, simSawBasic, simSawForward,
 	} {
 		t.Logf("%6d with %s", r.met[sight], sight)
 		assert.GreaterOrEqual(t, r.met[sight], r.histories/1000, "too few histories have %s", sight)

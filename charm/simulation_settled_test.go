@@ -145,6 +145,10 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 		}
 	}
 	off := s.balancer.now().off
+	if !off && lb.err == nil && lb.exists && lb.address == "" {
+		s.saw(simSawNoAddress, true)
+		s.expect(strings.Contains(status.Message, simWarning), "%s does not say why there is no address: %v", r.unit.Name(), status)
+	}
 	want := []hooks.StatusName{hooks.StatusActive}
 	switch {
 	case len(blocked) > 0 || !off && lb.err == balancer.ErrUntrusted: //nolint:errorlint // the step set this very value

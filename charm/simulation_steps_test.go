@@ -162,9 +162,12 @@ func (s *simulation) failTraefik(d *simDice) {
 	}
 }
 
+// simWarning is Kubernetes' latest event for the Service.
+const simWarning = "the address pool is exhausted"
+
 func (s *simulation) failKubernetes(d *simDice) {
 	lb := s.proxy.lb
-	switch d.roll(3) {
+	switch d.roll(4) {
 	case 0:
 		lb.err = simPick(d, balancer.ErrUntrusted, balancer.ErrUnauthorized, errors.New("status 503"), nil)
 		s.tell("have Kubernetes answer %v", lb.err)
@@ -173,8 +176,11 @@ func (s *simulation) failKubernetes(d *simDice) {
 	case 1:
 		lb.exists = false
 		s.tell("delete the Service")
+	case 2:
+		lb.spec.Ports = nil
+		s.tell("edit the Service")
 	default:
-		lb.address = simPick(d, "192.0.2.20", "lb.cloud.test", "")
+		lb.address, lb.warnings = simPick(d, "192.0.2.20", "lb.cloud.test", ""), []string{simWarning}
 		s.tell("give the Service the address %q", lb.address)
 	}
 	if s.service = *lb; d.roll(2) == 0 {
