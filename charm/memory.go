@@ -34,7 +34,7 @@ type memory struct {
 type balancerMemory struct {
 	address
 	Assigned bool   `json:"assigned,omitempty"` // it had the address when last seen
-	Existed  bool   `json:"existed,omitempty"`  // so turning it off must delete it
+	Existed  bool   `json:"existed,omitempty"`  // so a failure to delete it is trouble
 	Spec     string `json:"spec,omitempty"`     // a digest of what it was last meant to be
 	// Trouble stands until the next look, since most hooks do not ask Kubernetes.
 	Trouble     string           `json:"trouble,omitempty"`

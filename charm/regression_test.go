@@ -1,6 +1,7 @@
 package charm
 
 import (
+	"errors"
 	"strconv"
 	"testing"
 
@@ -183,4 +184,26 @@ func TestBothCertificatesOutliveTheLossOfState(t *testing.T) {
 		assert.Equal(t, served, readServed(s.edge.container(0).loaded).certificates, run.String())
 	})
 	require.NotEmpty(t, s.runs(s.UpdateStatus))
+}
+
+func TestAServiceThatIsTurnedOffGoesWhoeverLeads(t *testing.T) {
+	off := harness.Config{"loadbalancer_enabled": false}
+	t.Run("a replica elected on arrival", func(t *testing.T) {
+		s := newStory(t, 1, harness.Config{"external_hostname": "gw.test"})
+		s.edge.Scale(2)
+		s.edge.Elect(1)
+		s.configure(off)
+		assert.False(t, s.edge.lb.exists)
+	})
+	t.Run("a unit that has forgotten it and is refused at first", func(t *testing.T) {
+		s := newStory(t, 1, harness.Config{"external_hostname": "gw.test"})
+		s.edge.Unit(0).ReplaceState(nil)
+		s.edge.lb.err = errors.New("status 503")
+		s.configure(off)
+		require.True(t, s.edge.lb.exists)
+
+		s.edge.lb.err = nil
+		s.runs(s.UpdateStatus)
+		assert.False(t, s.edge.lb.exists)
+	})
 }

@@ -113,11 +113,11 @@ func (p *pass) dropService() {
 	}
 	existed := m.Existed
 	*m = balancerMemory{Existed: existed}
-	if !p.leader() || !existed && p.hook.Event.Kind != hooks.ConfigChanged {
+	if !p.leader() {
 		return
 	}
-	// One that we never saw may be an earlier charm's. But a proxy with no
-	// Service needs no trust, so a refusal is then no trouble.
+	// One that we never saw may be an earlier leader's or an earlier charm's. But a
+	// proxy with no Service needs no trust, so a refusal is then no trouble.
 	if err := p.deleteService(); err == nil {
 		m.Existed = false
 	} else if existed {
