@@ -204,6 +204,9 @@ func (s *simulation) setOptions(g *simSetting, v *simValue) {
 	maps.Copy(changes, v.config)
 	s.tell("configure %.60v", changes)
 	s.proxy.Configure(changes)
+	// Juju sends no config-changed to a unit whose options end as they began, even
+	// if another of its hooks has read them in between.
+	s.behind = s.behind || v != g.now() && slices.Contains(g.recent, v)
 	g.set(v)
 }
 
