@@ -2,6 +2,7 @@ package charm
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/url"
 	"reflect"
@@ -229,6 +230,9 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			}
 			s.expect(hosts == nil || s.leadsTo(urls[key], hosts, leader, route), "%s has the URL %q for %+v", sender, urls[key], *route)
 			delete(urls, key)
+			if hosts == nil { // with no address to build on, a unit that changes its name keeps the URL under its old one
+				maps.DeleteFunc(urls, func(name, _ string) bool { return strings.HasSuffix(name, fmt.Sprint("/", sender.number)) })
+			}
 		}
 		// Missing history deletes nothing, so a URL outlives a route that was forgotten.
 		// Suspension forgets too: relation-broken drops the record and writes nothing.
