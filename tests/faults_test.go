@@ -124,6 +124,29 @@ func TestRoutesOutliveJujuFaults(t *testing.T) {
 	})
 }
 
+func TestRoutesOutliveAPebbleThatDiesMidHook(t *testing.T) {
+	s := deploy(newStory(t), 3)
+	v, shop, url := s.visitor(), s.ingress("shop", 1), s.heldRoute("held").url()
+	defer s.neverRestarts()()
+
+	// The last round lets the whole hook through, and so shows that none was left out.
+	for requests, cut := 0, true; cut && !t.Failed(); requests++ {
+		name := fmt.Sprint("after ", requests, " requests")
+		s.losesNothing(url, name, func() {
+			restore := s.edge.Pod(0).CutPebbleAfter(requests)
+			shop.serveFrom(0, testbed.StartHTTP(s, name, backendPort))
+			s.model.Settle()
+			if cut = restore(); cut || requests == 0 {
+				s.isBlocked("held", "; cannot ")
+			}
+
+			s.updateStatus()
+			v.reaches(shop.url(), name)
+			assert.NotContains(s, s.edge.Unit(0).Status().Message, ";")
+		})
+	}
+}
+
 func TestRoutesComeBackAfterWorkloadFaults(t *testing.T) {
 	onBothTraefiks(t, func(st *story, traefik int) {
 		s := deploy(st, traefik)

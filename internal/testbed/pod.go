@@ -1,13 +1,18 @@
 package testbed
 
 import (
+	"context"
 	"errors"
 	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -167,6 +172,37 @@ func (p *Pod) HideSocket() (restore func()) {
 	socket := p.Path(socketPath)
 	must(p.t, "hide Pebble's socket", os.Rename(socket, socket+".hidden"))
 	return func() { must(p.t, "restore Pebble's socket", os.Rename(socket+".hidden", socket)) }
+}
+
+// CutPebbleAfter lets that many more requests through to Pebble. To the charm it
+// then dies with one unanswered, while Traefik keeps serving. restore reports
+// whether it came to that.
+func (p *Pod) CutPebbleAfter(requests int) (restore func() (cut bool)) {
+	p.t.Helper()
+	socket, unhide := p.Path(socketPath), p.HideSocket()
+	listener, err := net.Listen("unix", socket)
+	must(p.t, "take the place of Pebble's socket", err)
+	pebble := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: "localhost"}) },
+		Transport: &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket+".hidden")
+		}},
+	}
+	var seen atomic.Int64
+	relay := &http.Server{ReadHeaderTimeout: time.Minute}
+	relay.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if seen.Add(1) > int64(requests) {
+			_ = relay.Close()
+			return
+		}
+		pebble.ServeHTTP(w, r)
+	})
+	go relay.Serve(listener) //nolint:errcheck // it ends when it is closed
+	return func() bool {
+		_ = relay.Close()
+		unhide()
+		return seen.Load() > int64(requests)
+	}
 }
 
 // FreezePebble has Pebble take connections and answer none, while Traefik keeps
