@@ -2,6 +2,7 @@ package charm
 
 import (
 	"errors"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -206,4 +207,21 @@ func TestAServiceThatIsTurnedOffGoesWhoeverLeads(t *testing.T) {
 		s.runs(s.UpdateStatus)
 		assert.False(t, s.edge.lb.exists)
 	})
+}
+
+func TestADyingUnitChangesNothingFromItsFirstHook(t *testing.T) {
+	s := newStory(t, 2, nil)
+	s.ask("shop", nil)
+	s.edge.Elect(1)
+	s.Settle()
+	dying, c := s.edge.Unit(1), s.edge.container(1)
+	dying.ReplaceState(nil)
+	c.tamper(staticFile, nil)
+	writes := c.writes
+
+	runs := s.runs(func() { s.edge.Scale(1) })
+
+	first := slices.IndexFunc(runs, func(run harness.Run) bool { return run.Unit == dying.Name() })
+	require.Equal(t, hooks.StorageDetaching, runs[first].Event.Kind)
+	assert.Equal(t, writes, c.writes)
 }

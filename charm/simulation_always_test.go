@@ -81,7 +81,8 @@ func (s *simulation) checkFinished(r *simReplica, run harness.Run) {
 
 // checkLeaving checks that a dying unit changes nothing.
 func (s *simulation) checkLeaving(r *simReplica, run harness.Run) {
-	told := run.Event.DepartingUnit == run.Unit || run.Event.Kind == hooks.RelationBroken && r.unit.Life() != harness.Alive
+	kind := run.Event.Kind
+	told := run.Event.DepartingUnit == run.Unit || (kind == hooks.RelationBroken || kind == hooks.StorageDetaching) && r.unit.Life() != harness.Alive
 	r.leaving = r.leaving || told
 	changes := r.writes + r.restarts
 	if r.leaving {

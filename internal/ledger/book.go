@@ -124,7 +124,9 @@ func Open(h *hooks.Hook, opts Options) (*Book, error) {
 func (b *Book) leaving() bool {
 	event := b.hook.Event
 	marked := event.Kind == hooks.RelationDeparted && event.DepartingUnit == b.hook.Unit
-	if !marked && event.Kind != hooks.RelationBroken && !b.head.Leaving {
+	// These have no marker, and the second is the first hook of a dying unit with storage.
+	suspect := event.Kind == hooks.RelationBroken || event.Kind == hooks.StorageDetaching
+	if !marked && !suspect && !b.head.Leaving {
 		return event.Kind == hooks.Remove
 	}
 	planned, err := b.hook.PlannedUnits()
