@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 // certificateLife is how long the fake authority's certificates last.

@@ -8,7 +8,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 )
 
 // epoch is where every test's clock starts.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger/ledgertest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/ledgertest"
 )
 
 // checkRequest holds an accepted request to what [Route] promises.

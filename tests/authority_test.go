@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 const day = 24 * time.Hour

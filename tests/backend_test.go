@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 )
 
 // listen takes backendPort on an address of its own.

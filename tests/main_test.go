@@ -8,7 +8,7 @@ package tests_test
 import (
 	"testing"
 
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 var cluster testbed.Cluster

@@ -21,7 +21,7 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 const manyProtocols = `

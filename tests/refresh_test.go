@@ -22,7 +22,7 @@ import (
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/holdfast-ingress/holdfast/harness"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 // predecessor stands for traefik-k8s. Its hooks do next to nothing: the test

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 )
 
 // traces returns texts of which any PEM encoding of a key holds one: a piece of

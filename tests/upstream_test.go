@@ -8,7 +8,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 func TestOneProxyBehindAnother(t *testing.T) {

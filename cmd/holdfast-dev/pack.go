@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/pack"
+	"github.com/holdfast-ingress/holdfast/internal/dev/pack"
 )
 
 func runPack(ctx context.Context, args []string) error {

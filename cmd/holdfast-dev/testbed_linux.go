@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/holdfast-ingress/holdfast/internal/bench"
-	"github.com/holdfast-ingress/holdfast/internal/demo"
+	"github.com/holdfast-ingress/holdfast/internal/dev/bench"
+	"github.com/holdfast-ingress/holdfast/internal/dev/demo"
 )
 
 func runDemo(ctx context.Context, args []string) error {

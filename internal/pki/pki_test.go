@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 func TestKeysOfEachKindComeBack(t *testing.T) {

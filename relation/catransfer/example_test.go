@@ -7,7 +7,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/catransfer"
 )

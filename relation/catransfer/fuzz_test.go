@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger/ledgertest"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/ledgertest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 )
 
 func checkBundle(t *testing.T, b *bundle) {

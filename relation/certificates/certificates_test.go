@@ -13,9 +13,9 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos/costest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/costest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )

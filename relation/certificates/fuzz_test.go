@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger/ledgertest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/ledgertest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 // fixedKey is the same in every process, as the fuzzer's workers need.

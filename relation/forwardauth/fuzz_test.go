@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger/ledgertest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/ledgertest"
 )
 
 func FuzzDecode(f *testing.F) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
 )
 
 // Require returns the push URLs from all of the endpoint's relations, sorted

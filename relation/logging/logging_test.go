@@ -8,10 +8,10 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos"
-	"github.com/holdfast-ingress/holdfast/internal/cos/costest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/costest"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
 )
 
 const first, second = "http://loki-0.test:3100/push", "http://loki-1.test:3100/push"

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
 )
 
 // Config is what a charm offers to Prometheus.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos/costest"
+	"github.com/holdfast-ingress/holdfast/internal/dev/costest"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/metrics"
 )

@@ -9,7 +9,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/holdfast-ingress/holdfast/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
 )
 
 // ruleFile is Prometheus's format, which we read as YAML and send as JSON.

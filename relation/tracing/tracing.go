@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
 )
 
 // Protocol is a way to send spans.

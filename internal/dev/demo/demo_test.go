@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/holdfast-ingress/holdfast/internal/demo"
+	"github.com/holdfast-ingress/holdfast/internal/dev/demo"
 )
 
 func TestTheStoryHolds(t *testing.T) {
-	t.Chdir("../..")
+	t.Chdir("../../..")
 	var out strings.Builder
 	require.NoError(t, demo.Run(t.Context(), &out, false), out.String())
 	assert.Regexp(t, `(?s)edge/0\* +blocked .*banana.*200 OK from shop/1.*edge/0\* +active .*explain`, out.String())

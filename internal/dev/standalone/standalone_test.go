@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/standalone"
+	"github.com/holdfast-ingress/holdfast/internal/dev/standalone"
 )
 
 func TestAFailureEndsTheBodyAndEveryCleanupRuns(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/standalone"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/standalone"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 type bench struct {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 // workload is a deployment of the example charm, with a web server for each unit.

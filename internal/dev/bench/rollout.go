@@ -6,8 +6,8 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/relation"
 )
 

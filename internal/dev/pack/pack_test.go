@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const repository = "../.."
+const repository = "../../.."
 
 // tinyCharm writes the source of a charm whose binary prints a word.
 func tinyCharm(t *testing.T) Spec {

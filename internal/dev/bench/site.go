@@ -12,8 +12,8 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/standalone"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/standalone"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
-	"github.com/holdfast-ingress/holdfast/internal/testca"
 )
 
 // quiet is how long Traefik is given for any further reload. It is many times

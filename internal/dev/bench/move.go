@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 // rounds is odd, so that the median is a time that was measured.

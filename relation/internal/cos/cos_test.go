@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/cos"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
 )
 
 // events maps each value of the key to its fault, if it is one.
