@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
 	"github.com/holdfast-ingress/holdfast/relation/forwardauth"
@@ -22,7 +23,7 @@ import (
 type pass struct {
 	world
 	hook   *hooks.Hook
-	book   *ledger.Book
+	book   *ledger.Ledger
 	ledger *relation.Ledger // the same book
 	memory memory
 
@@ -74,7 +75,7 @@ func (w world) run(h *hooks.Hook) error {
 		return p.standBy(err)
 	case err != nil:
 		return err
-	case ledger.Leaving(p.book):
+	case p.book.Leaving():
 		return p.leave()
 	}
 	if err := p.read(); err != nil {
@@ -115,7 +116,7 @@ func (p *pass) apply() error {
 	if err := p.publishRequests(); err != nil {
 		return err
 	}
-	if err := ledger.Share(p.book, memoName, p.shared()); err != nil {
+	if err := p.book.Share(memoName, p.shared()); err != nil {
 		return err
 	}
 	return p.forgetPython(synced)
@@ -123,7 +124,7 @@ func (p *pass) apply() error {
 
 // settle commits, and sets the one status.
 func (p *pass) settle() error {
-	if err := ledger.Remember(p.book, memoName, p.memory); err != nil {
+	if err := p.book.Remember(memoName, p.memory); err != nil {
 		return err
 	}
 	if err := p.ledger.Commit(); err != nil {
@@ -177,8 +178,8 @@ func (p *pass) refuse(status hooks.Status, appToo bool) error {
 	return p.setStatus(status, appToo)
 }
 
-func (p *pass) leader() bool   { return ledger.Leader(p.book) }
-func (p *pass) thorough() bool { return ledger.Thorough(p.book) }
+func (p *pass) leader() bool   { return p.book.Leader() }
+func (p *pass) thorough() bool { return p.book.Thorough() }
 
 func (p *pass) resyncing() bool {
 	return p.hook.Event.Kind == hooks.Action && p.hook.Event.Name == actionResync
@@ -190,7 +191,7 @@ func (p *pass) related(endpoint string) bool {
 }
 
 // wait notes a failure that may pass by itself.
-func (p *pass) wait(err error) { p.waiting = append(p.waiting, ledger.Plain(err.Error(), 300)) }
+func (p *pass) wait(err error) { p.waiting = append(p.waiting, quote.Line(err.Error(), 300)) }
 
 func (p *pass) shared() shared {
 	return shared{address: p.memory.Balancer.address, Good: p.memory.Settings.Good, NoWildcard: p.memory.NoWildcard}

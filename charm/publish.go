@@ -8,7 +8,6 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/route"
@@ -93,7 +92,7 @@ func (p *pass) publishRequests() error {
 		return err
 	}
 	// With peers, a hook for the mirror follows a change of routes, and has calls to spare.
-	_, mirrored := ledger.Peers(p.book)
+	_, mirrored := p.book.Peers()
 	event := p.hook.Event
 	if !p.related(forwardAuthEndpoint) || mirrored && event.Kind == hooks.RelationChanged && asksForRoutes(event.Relation) && !p.thorough() {
 		return nil

@@ -72,12 +72,12 @@ func (p *pass) forgetPython(synced bool) error {
 
 // tellPythonFollowers keeps the certificate where a Python replica reads it.
 func (p *pass) tellPythonFollowers() error {
-	peers, others := ledger.Peers(p.book)
+	peers, others := p.book.Peers()
 	event := p.hook.Event
 	if !p.leader() || peers.Endpoint == "" || !p.thorough() && event.Relation.Endpoint != certificatesEndpoint {
 		return nil
 	}
-	err := ledger.Update(p.book, peers, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
+	err := p.book.Update(peers, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[legacy.PeerCertificatesKey]
 		if issued, ok := p.issuer.Certificate(); ok && (others || text != "") {
 			text = legacy.PeerCertificates(text, p.keyName(), issued.Chain, issued.CA)
@@ -86,6 +86,7 @@ func (p *pass) tellPythonFollowers() error {
 		}
 		return hooks.Bag{legacy.PeerCertificatesKey: text}, nil
 	})
+
 	if errors.Is(err, hooks.ErrNotLeader) || errors.Is(err, hooks.ErrRelationGone) {
 		return nil
 	}

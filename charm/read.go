@@ -44,10 +44,10 @@ func (p *pass) open() error {
 		return err
 	}
 	p.ledger = (*relation.Ledger)(p.book)
-	if !ledger.Recall(p.book, memoName, &p.memory) {
+	if !p.book.Recall(memoName, &p.memory) {
 		p.memory = memory{Settings: options.Defaults(), NoWildcard: len(p.pythonState) > 0}
 	}
-	if leaders := new(shared); ledger.Ruled(p.book, memoName, leaders) {
+	if leaders := new(shared); p.book.Ruled(memoName, leaders) {
 		p.leaders = leaders
 	}
 	return nil
@@ -170,7 +170,7 @@ func (p *pass) configure() {
 	p.config = traefikcfg.Config{
 		Major: workload.Major(p.memory.Version), Host: p.host(), Subdomains: good.Routing.Subdomains,
 		HTTPPort: good.Routing.HTTPPort, HTTPSPort: good.Routing.HTTPSPort,
-		Ready: ledger.Informed(p.book),
+		Ready: p.book.Informed(),
 		Process: traefikcfg.Process{
 			DynamicFile: p.pod.DynamicFile(), ListenIP: p.pod.IP, APIAddress: p.pod.APIAddress(),
 			LogLevel: good.Logging.Level, AccessLog: good.Logging.Access,

@@ -7,7 +7,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 func (p *pass) serviceName() string { return "Service " + balancer.Name(p.hook.Unit.App()) }
@@ -31,7 +31,7 @@ func (p *pass) syncService() {
 			TrafficPolicy: settings.TrafficPolicy, Distribution: settings.Distribution,
 		}
 	}
-	mark := digest.Of(fmt.Sprint(spec, ledger.Recovering(p.book)))
+	mark := digest.Of(fmt.Sprint(spec, p.book.Recovering()))
 	due := p.thorough() || p.leader() && mark != m.Spec || p.addressInDoubt()
 	if m.Spec = mark; !due {
 		return
@@ -66,7 +66,7 @@ func (p *pass) keepService(spec *balancer.Spec) error {
 		return err
 	}
 	// Until its backup is read, a unit does not know all the ports that are held.
-	if p.leader() && spec != nil && !state.Deleting && (!state.Exists || !ledger.Recovering(p.book)) {
+	if p.leader() && spec != nil && !state.Deleting && (!state.Exists || !p.book.Recovering()) {
 		state, err = svc.Apply(*spec)
 	}
 	m.Existed = m.Existed || state.Exists
@@ -86,14 +86,14 @@ func (p *pass) keepService(spec *balancer.Spec) error {
 		m.Trouble = p.serviceName() + " has no address yet"
 	}
 	if warnings, _ := svc.Warnings(); len(warnings) > 0 { // they only add to the message
-		m.Trouble += ": " + ledger.Plain(warnings[0], 200)
+		m.Trouble += ": " + quote.Line(warnings[0], 200)
 	}
 	return nil
 }
 
 // remedy words a failure of Kubernetes for the status.
 func (p *pass) remedy(err error) (string, hooks.StatusName) {
-	cause := "cannot manage " + p.serviceName() + ": " + ledger.Plain(err.Error(), 250)
+	cause := "cannot manage " + p.serviceName() + ": " + quote.Line(err.Error(), 250)
 	switch {
 	case errors.Is(err, balancer.ErrUntrusted):
 		return fmt.Sprintf("%s; run juju trust %s --scope=cluster", cause, p.hook.Unit.App()), hooks.StatusBlocked
@@ -136,7 +136,7 @@ func (p *pass) deleteService() error {
 // removeService deletes the Service if no unit will be left to use it.
 func (p *pass) removeService() error {
 	planned, err := p.hook.PlannedUnits()
-	_, others := ledger.Peers(p.book)
+	_, others := p.book.Peers()
 	if err == nil {
 		others = len(planned) > 1 || len(planned) == 1 && planned[0] != p.hook.Unit
 	}

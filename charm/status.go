@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
 // status is the one place where the unit's status is worked out. Its name is
@@ -27,7 +26,7 @@ func (p *pass) status() hooks.Status {
 	if p.config.Subdomains && p.related(upstreamEndpoint) {
 		blocked = append(blocked, "upstream-ingress needs routing_mode=path, and is not used")
 	}
-	if !ledger.Informed(p.book) {
+	if !p.book.Informed() {
 		waiting = append(waiting, "waiting for the leader's routes")
 	}
 	relations := p.ledger.Status()

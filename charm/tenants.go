@@ -8,6 +8,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/route"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -109,5 +110,5 @@ func (p *pass) try(tenant traefikcfg.Tenant) (refusal string, tried bool) {
 	if p.untried = err != nil; p.untried {
 		p.wait(fmt.Errorf("cannot try a traefik-route configuration: %w", err))
 	}
-	return ledger.Plain(refusal, 250), !p.untried
+	return quote.Line(refusal, 250), !p.untried
 }

@@ -3,7 +3,6 @@ package charm
 import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
 // syncTraefik reports whether Traefik now has the configuration, and whether
@@ -30,10 +29,10 @@ func (p *pass) writeTraefik(last workload.Mark) (_ workload.Mark, unsure bool, _
 	// The address is left out of the backup, since Kubernetes has it.
 	backup := p.shared()
 	backup.address = address{}
-	if err := ledger.Share(p.book, memoName, backup); err != nil {
+	if err := p.book.Share(memoName, backup); err != nil {
 		return last, false, err
 	}
-	accepted, err := ledger.Snapshot(p.book)
+	accepted, err := p.book.Snapshot()
 	if err != nil {
 		return last, false, err
 	}

@@ -19,12 +19,12 @@ const answerKey = "ingress"
 // answer brings the URLs in our application bags up to date. A follower only
 // notes what it would publish.
 func (p *Provider) answer() error {
-	b := p.ledger.book()
-	sure := certainty{units: ledger.Hook(b).Event.Kind == hooks.UpdateStatus, holders: !ledger.Recovering(b)}
+	b := p.ledger.inner()
+	sure := certainty{units: b.Hook().Event.Kind == hooks.UpdateStatus, holders: !b.Recovering()}
 	for _, e := range p.endpoints {
 		for rec := range e.table.Records() {
 			next := e.answers(rec, rec.Answers, p.urls, sure)
-			if !ledger.Leader(b) || !ledger.Thorough(b) && slices.Equal(next, rec.Answers) {
+			if !b.Leader() || !b.Thorough() && slices.Equal(next, rec.Answers) {
 				rec.Answers = next
 				continue
 			}

@@ -26,7 +26,7 @@ const stateKey = "holdfast"
 // and [RequireIngress]. Any other opens one in every hook, passes it to the
 // function for each endpoint, calls [Ledger.Decide] if it provides routes, and
 // ends with [Ledger.Commit].
-type Ledger ledger.Book
+type Ledger ledger.Ledger
 
 // Options adjusts a [Ledger].
 type Options struct {
@@ -52,7 +52,7 @@ func openOwn(h *hooks.Hook, endpoint string) (*Ledger, error) {
 	return open(h, stateKey+":"+endpoint, Options{})
 }
 
-func (l *Ledger) book() *ledger.Book { return (*ledger.Book)(l) }
+func (l *Ledger) inner() *ledger.Ledger { return (*ledger.Ledger)(l) }
 
 // A Claim is something that only one sender can have, such as a port. It stays
 // with its holder: a newcomer is blocked, and served once the holder lets go.
@@ -65,11 +65,11 @@ type Claim struct {
 
 // Decide allocates claims across all endpoints, and so settles which requests
 // are accepted. The reserved claims are the charm's own.
-func (l *Ledger) Decide(reserved ...Claim) { ledger.Decide(l.book(), ledger.Claims(reserved)) }
+func (l *Ledger) Decide(reserved ...Claim) { l.inner().Decide(ledger.Claims(reserved)) }
 
 // Report notes a failure of the charm's own, such as a proxy that did not take
 // its configuration. [Ledger.Status] shows it.
-func (l *Ledger) Report(err error) { ledger.Trouble(l.book(), err) }
+func (l *Ledger) Report(err error) { l.inner().Trouble(err) }
 
 // Commit stores what changed, and logs each relation whose state did.
-func (l *Ledger) Commit() error { return ledger.Commit(l.book()) }
+func (l *Ledger) Commit() error { return l.inner().Commit() }

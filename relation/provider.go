@@ -58,12 +58,12 @@ func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) 
 		}
 		e.policy = policy
 		var err error
-		if e.table, err = ledger.Track(l.book(), e.spec()); err != nil {
+		if e.table, err = ledger.Track(l.inner(), e.spec()); err != nil {
 			return nil, err
 		}
 		p.endpoints = append(p.endpoints, e)
 	}
-	ledger.OnCommit(l.book(), p.answer)
+	l.inner().OnCommit(p.answer)
 	return p, nil
 }
 

@@ -50,7 +50,7 @@ type Report struct {
 
 // Reports returns the state of every relation, in the order of their IDs.
 func (l *Ledger) Reports() []Report {
-	inner := ledger.Reports(l.book())
+	inner := l.inner().Reports()
 	reports := make([]Report, len(inner))
 	for i, r := range inner {
 		reports[i] = Report{Relation: r.Relation, App: r.App, State: State(r.State), Since: r.Since, Unreadable: r.Unreadable}
@@ -70,7 +70,7 @@ const mostProblems = 3
 func (l *Ledger) Status() hooks.Status {
 	var problems, counts []string
 	var more, waiting, unreadable int
-	for _, r := range ledger.Reports(l.book()) {
+	for _, r := range l.inner().Reports() {
 		for _, p := range r.Problems {
 			if len(problems) < mostProblems {
 				problems = append(problems, p.String())
@@ -87,9 +87,9 @@ func (l *Ledger) Status() hooks.Status {
 	if more > 0 {
 		problems = append(problems, fmt.Sprintf("and %d more", more))
 	}
-	reasons := append(ledger.Alarms(l.book()), problems...)
+	reasons := append(l.inner().Alarms(), problems...)
 	blocked := len(reasons) > 0
-	for _, err := range ledger.Troubles(l.book()) {
+	for _, err := range l.inner().Troubles() {
 		reasons = append(reasons, err.Error())
 	}
 	switch {

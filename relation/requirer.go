@@ -21,8 +21,8 @@ type requirer struct {
 
 func track(l *Ledger, endpoint string, decode func(hooks.Bag) (*urls, error)) (requirer, error) {
 	const maxAnswer = 512 << 10 // a URL for each of several thousand units
-	table, err := ledger.Track(l.book(), ledger.Spec[urls]{Endpoint: endpoint, App: decode, MaxBag: maxAnswer})
-	return requirer{ledger.Hook(l.book()), l, endpoint, table}, err
+	table, err := ledger.Track(l.inner(), ledger.Spec[urls]{Endpoint: endpoint, App: decode, MaxBag: maxAnswer})
+	return requirer{l.inner().Hook(), l, endpoint, table}, err
 }
 
 func (r requirer) check(req Request, name string) (*request, error) {
@@ -52,7 +52,7 @@ func (r requirer) address(given string) (string, error) {
 
 func (r requirer) answer() (given map[string]string, problems []Problem) {
 	// A leaving unit's ledger is frozen, but its relations are going all the same.
-	if served := r.table.Served(); len(served) > 0 && !ledger.Leaving(r.ledger.book()) {
+	if served := r.table.Served(); len(served) > 0 && !r.ledger.inner().Leaving() {
 		given = served[0].ByName
 	}
 	for _, p := range r.table.Problems() {

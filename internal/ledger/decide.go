@@ -22,22 +22,72 @@ type party interface {
 
 // Decide allocates claims across all tracked endpoints, and so settles what is
 // accepted. No sender gets a reserved claim, except to share it.
-func Decide(b *Book, reserved []Claim) {
-	if b.undecided = false; b.head.Leaving {
-		return
+func (l *Ledger) Decide(reserved []Claim) {
+	draft := l.Draft(reserved, func() {})
+	if l.Probe(draft) {
+		draft = l.Draft(reserved, func() {})
 	}
-	claimants := b.allocate(reserved)
-	if b.probeHolders(claimants) {
-		claimants = b.allocate(reserved)
+	l.Enact(draft)
+}
+
+// A Draft is an allocation of claims that has not taken effect.
+type Draft struct {
+	claimants []*claimant
+	enact     func()
+}
+
+// Draft allocates claims, with no I/O and no lasting change to the ledger. While
+// look runs, the tables show what would be accepted.
+func (l *Ledger) Draft(reserved []Claim, look func()) *Draft {
+	defer l.checkpoint()()
+	var d Draft
+	if !l.head.Leaving {
+		d.claimants = l.allocate(reserved)
 	}
-	for _, c := range claimants {
+	for _, c := range d.claimants {
 		c.party.settle(c)
+	}
+	look()
+	d.enact = l.checkpoint()
+	return &d
+}
+
+// Enact makes a draft what is accepted. Nothing may have been read or adopted
+// since it was made.
+func (l *Ledger) Enact(d *Draft) {
+	d.enact()
+	l.undecided = false
+}
+
+// checkpoint returns a function that puts every sender back as it is now.
+func (l *Ledger) checkpoint() (restore func()) {
+	var restores []func()
+	for _, t := range l.tables {
+		restores = append(restores, t.checkpoint())
+	}
+	return func() {
+		for _, restore := range restores {
+			restore()
+		}
 	}
 }
 
-func (b *Book) allocate(reserved []Claim) []*claimant {
+func (t *Table[R]) checkpoint() (restore func()) {
+	var places []*Sender[R]
+	var values []Sender[R]
+	for _, s := range t.senders() {
+		places, values = append(places, s), append(values, *s)
+	}
+	return func() {
+		for i, s := range places {
+			*s = values[i]
+		}
+	}
+}
+
+func (l *Ledger) allocate(reserved []Claim) []*claimant {
 	var claimants []*claimant
-	for _, t := range b.tables {
+	for _, t := range l.tables {
 		claimants = append(claimants, t.claimants()...)
 	}
 	slices.SortStableFunc(claimants, func(x, y *claimant) int {
@@ -47,12 +97,13 @@ func (b *Book) allocate(reserved []Claim) []*claimant {
 	return claimants
 }
 
-// probeHolders checks that whoever blocks another is still there. A relation
-// with a model that is gone gets no more hooks, and would hold its name for ever.
-func (b *Book) probeHolders(claimants []*claimant) (yielded bool) {
+// Probe asks Juju whether those who block another in a draft are still there. A
+// relation with a model that is gone gets no more hooks, and would hold its name
+// for ever. If Probe reports true, one has yielded and the draft is out of date.
+func (l *Ledger) Probe(d *Draft) (yielded bool) {
 	probed := map[hooks.Relation]bool{}
-	event := b.hook.Event
-	for _, c := range claimants {
+	event := l.hook.Event
+	for _, c := range d.claimants {
 		if c.clash == nil || c.clash.holder == nil {
 			continue
 		}
@@ -60,7 +111,7 @@ func (b *Book) probeHolders(claimants []*claimant) (yielded bool) {
 		if holder.relation() == c.party.relation() || probed[holder.relation()] {
 			continue
 		}
-		if b.depth > quick || event.Kind == hooks.RelationChanged && event.Relation == c.party.relation() && len(probed) == 0 {
+		if l.depth > quick || event.Kind == hooks.RelationChanged && event.Relation == c.party.relation() && len(probed) == 0 {
 			probed[holder.relation()] = true
 			yielded = holder.probe() || yielded
 		}
@@ -68,7 +119,7 @@ func (b *Book) probeHolders(claimants []*claimant) (yielded bool) {
 	return yielded
 }
 
-// entry is a sender with its place in the book.
+// entry is a sender with its place in the ledger.
 type entry[R any] struct {
 	table  *Table[R]
 	record *Record[R]

@@ -45,7 +45,7 @@ type listing map[int][]hooks.Unit
 // survey lists the endpoint's relations, and stands in for each
 // relation-changed that Juju will never send.
 func (t *Table[R]) survey() (listing, error) {
-	relations, err := t.book.hook.Relations(t.spec.Endpoint)
+	relations, err := t.ledger.hook.Relations(t.spec.Endpoint)
 	if err != nil {
 		if _, refused := errors.AsType[*hooks.ToolError](err); refused {
 			return nil, nil // a failed listing shows nothing, so it drops nothing
@@ -62,7 +62,7 @@ func (t *Table[R]) survey() (listing, error) {
 }
 
 func (t *Table[R]) surveyRelation(rec *Record[R]) (units []hooks.Unit) {
-	h, rel := t.book.hook, t.Relation(rec)
+	h, rel := t.ledger.hook, t.Relation(rec)
 	if t.spec.Unit != nil {
 		if found, err := h.RemoteUnits(rel); err == nil {
 			units = append([]hooks.Unit{}, found...)
@@ -76,7 +76,7 @@ func (t *Table[R]) surveyRelation(rec *Record[R]) (units []hooks.Unit) {
 		rec.App, _ = h.RemoteApp(rel) // on failure, so does the read of its bag
 	}
 	for _, unit := range append([]hooks.Unit{""}, units...) {
-		if s := rec.Sender(unit); s == nil || t.book.depth == resync || s.Reading.owesRead() {
+		if s := rec.Sender(unit); s == nil || t.ledger.depth == resync || s.Reading.owesRead() {
 			t.read(rec, unit)
 		}
 	}
@@ -101,7 +101,7 @@ func (t *Table[R]) read(rec *Record[R], unit hooks.Unit) {
 	s := rec.sender(unit, Empty)
 	next := s.next(seen, t.spec.Sticky)
 	growth := encodedSize(next.Pending) + encodedSize(next.Salvage) - encodedSize(s.Pending) - encodedSize(s.Salvage)
-	if next.Pending != nil && t.book.size+growth > RequestQuota && encodedSize(next.Pending) > encodedSize(s.Accepted)+slack {
+	if next.Pending != nil && t.ledger.size+growth > RequestQuota && encodedSize(next.Pending) > encodedSize(s.Accepted)+slack {
 		fault := Faultf("", "does not fit: Juju's unit state is full (requests may fill %d KiB)", RequestQuota>>10)
 		next, growth = s.next(observation[R]{reading: Unfit, fault: fault}, t.spec.Sticky), 0
 	}
@@ -109,7 +109,7 @@ func (t *Table[R]) read(rec *Record[R], unit hooks.Unit) {
 		growth += perSender
 	}
 	*s = next
-	t.book.size += growth
+	t.ledger.size += growth
 }
 
 const (
@@ -131,11 +131,11 @@ func encodedSize[R any](request *R) int {
 func (t *Table[R]) bag(rec *Record[R], unit hooks.Unit) (hooks.Bag, error) {
 	switch {
 	case unit != "":
-		return t.book.hook.UnitBag(t.Relation(rec), unit)
+		return t.ledger.hook.UnitBag(t.Relation(rec), unit)
 	case rec.App == "":
 		return nil, hooks.ErrRelationGone
 	}
-	return t.book.hook.AppBag(t.Relation(rec), rec.App)
+	return t.ledger.hook.AppBag(t.Relation(rec), rec.App)
 }
 
 // judge turns the outcome of a read into an observation.

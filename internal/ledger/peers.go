@@ -24,83 +24,83 @@ type peers struct {
 func (p *peers) any() bool { return p != nil && len(p.Units) > 0 }
 
 // Peers returns the peer relation, and whether it has other units on it.
-func Peers(b *Book) (hooks.Relation, bool) {
-	if b.head.Peers == nil {
+func (l *Ledger) Peers() (hooks.Relation, bool) {
+	if l.head.Peers == nil {
 		return hooks.Relation{}, false
 	}
-	return hooks.Relation{Endpoint: b.opts.Peers, ID: b.head.Peers.ID}, b.head.Peers.any()
+	return hooks.Relation{Endpoint: l.opts.Peers, ID: l.head.Peers.ID}, l.head.Peers.any()
 }
 
 // meetPeers keeps the list of peers, and reads the mirror if it may hold
 // another unit's ruling.
-func (b *Book) meetPeers() (mirror hooks.Bag, read bool, err error) {
-	if b.opts.Peers == "" {
+func (l *Ledger) meetPeers() (mirror hooks.Bag, read bool, err error) {
+	if l.opts.Peers == "" {
 		return nil, false, nil
 	}
-	b.followPeers()
-	if p := b.head.Peers; p != nil && b.leader && p.Led && b.depth == quick {
+	l.followPeers()
+	if p := l.head.Peers; p != nil && l.leader && p.Led && l.depth == quick {
 		return nil, false, nil
 	}
-	mirror, err = b.readMirror()
-	return mirror, b.head.Peers != nil, err
+	mirror, err = l.readMirror()
+	return mirror, l.head.Peers != nil, err
 }
 
 // noteMirror has a leader remember what the mirror holds.
-func (b *Book) noteMirror(mirror hooks.Bag) {
-	p := b.head.Peers
+func (l *Ledger) noteMirror(mirror hooks.Bag) {
+	p := l.head.Peers
 	// One that has lost its state, and has neither a mirror nor its backup to go
 	// by, would tell a new replica that nothing is held.
-	ignorant := b.head.Recovering && b.ruling == nil && !p.Led
-	p.Led, p.Written = b.leader && b.newerMirror == 0 && !ignorant, nil
+	ignorant := l.head.Recovering && l.ruling == nil && !p.Led
+	p.Led, p.Written = l.leader && l.newerMirror == 0 && !ignorant, nil
 	if p.Led {
 		p.Written = map[string]string{}
 		for key, value := range mirror {
-			if b.owns(key) {
+			if l.owns(key) {
 				p.Written[key] = digest.Of(value)
 			}
 		}
 	}
 }
 
-func (b *Book) readMirror() (hooks.Bag, error) {
-	p := b.head.Peers
+func (l *Ledger) readMirror() (hooks.Bag, error) {
+	p := l.head.Peers
 	if p == nil {
 		return nil, nil
 	}
-	rel, _ := Peers(b)
-	bag, err := b.hook.AppBag(rel, b.hook.Unit.App())
+	rel, _ := l.Peers()
+	bag, err := l.hook.AppBag(rel, l.hook.Unit.App())
 	if errors.Is(err, hooks.ErrRelationGone) {
-		b.head.Peers = nil
+		l.head.Peers = nil
 		return nil, nil
 	}
 	if err != nil {
 		return nil, err
 	}
-	switch r, format := b.parseRuling(bag); {
+	switch r, format := l.parseRuling(bag); {
 	case format > Format:
-		b.newerMirror = format
+		l.newerMirror = format
 	case r == nil:
 	case r.Asking:
-		b.asked = true
-	case !b.leader || !p.Led || r.Author != b.hook.Unit:
-		b.ruling = r
+		l.asked = true
+	case !l.leader || !p.Led || r.Author != l.hook.Unit:
+		l.ruling = r
 	}
 	return bag, nil
 }
 
-// owns reports whether a key of a peer bag is the book's.
-func (b *Book) owns(key string) bool {
-	return key == b.opts.Key || strings.HasPrefix(key, b.tableKey(""))
+// owns reports whether a key of a peer bag is the ledger's.
+func (l *Ledger) owns(key string) bool {
+	return key == l.opts.Key || strings.HasPrefix(key, l.tableKey(""))
 }
 
-func (b *Book) followPeers() {
+func (l *Ledger) followPeers() {
 	meet := func(rel hooks.Relation) *peers {
-		if b.head.Peers == nil || b.head.Peers.ID != rel.ID {
-			b.head.Peers = &peers{ID: rel.ID}
+		if l.head.Peers == nil || l.head.Peers.ID != rel.ID {
+			l.head.Peers = &peers{ID: rel.ID}
 		}
-		return b.head.Peers
+		return l.head.Peers
 	}
-	if event := b.hook.Event; event.Kind.IsRelation() && event.Relation.Endpoint == b.opts.Peers {
+	if event := l.hook.Event; event.Kind.IsRelation() && event.Relation.Endpoint == l.opts.Peers {
 		p := meet(event.Relation)
 		i, known := slices.BinarySearch(p.Units, event.RemoteUnit)
 		switch departed := event.Kind == hooks.RelationDeparted; {
@@ -110,12 +110,12 @@ func (b *Book) followPeers() {
 			p.Units = slices.Insert(p.Units, i, event.RemoteUnit)
 		}
 	}
-	if b.depth == quick {
+	if l.depth == quick {
 		return
 	}
-	if listed, err := b.hook.Relations(b.opts.Peers); err == nil && len(listed) > 0 {
+	if listed, err := l.hook.Relations(l.opts.Peers); err == nil && len(listed) > 0 {
 		p := meet(listed[0])
-		if units, err := b.hook.RemoteUnits(listed[0]); err == nil {
+		if units, err := l.hook.RemoteUnits(listed[0]); err == nil {
 			p.Units = slices.Sorted(slices.Values(units))
 		}
 	}
@@ -124,17 +124,17 @@ func (b *Book) followPeers() {
 // writeMirror gives followers the leader's ruling. A leader with no followers
 // clears it instead: each write costs it a hook, and a mirror that is not kept
 // up would mislead the next replica.
-func (b *Book) writeMirror() error {
-	p := b.head.Peers
+func (l *Ledger) writeMirror() error {
+	p := l.head.Peers
 	if p == nil || !p.Led {
 		return nil
 	}
 	var mirror map[string]string
 	// Until its backup is read, a leader cannot say that a sender holds nothing, and
 	// with no mirror to go on it has nothing that a new replica should start from.
-	if p.any() && (!b.head.Recovering || len(p.Written) > 0) {
+	if p.any() && (!l.head.Recovering || len(p.Written) > 0) {
 		var err error
-		if mirror, err = b.snapshot(b.hook.Unit, !b.head.Recovering); err != nil {
+		if mirror, err = l.snapshot(l.hook.Unit, !l.head.Recovering); err != nil {
 			return err
 		}
 	}
@@ -152,8 +152,8 @@ func (b *Book) writeMirror() error {
 	if p.Written = written; len(changes) == 0 {
 		return nil
 	}
-	rel, _ := Peers(b)
-	err := b.hook.SetAppBag(rel, changes)
+	rel, _ := l.Peers()
+	err := l.hook.SetAppBag(rel, changes)
 	if errors.Is(err, hooks.ErrNotLeader) || errors.Is(err, hooks.ErrRelationGone) {
 		p.Led, p.Written = false, nil
 		return nil

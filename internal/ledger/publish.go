@@ -26,7 +26,7 @@ type Content func(current hooks.Bag) (hooks.Bag, error)
 // inputs is any text that changes when the content would. While it is what it
 // was, a quick hook neither calls content nor touches the bag.
 func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
-	return t.publish(scope, inputs, func(rel hooks.Relation) error { return Update(t.book, rel, scope, content) })
+	return t.publish(scope, inputs, func(rel hooks.Relation) error { return t.ledger.Update(rel, scope, content) })
 }
 
 // Set is [Table.Publish] for keys of our application's bag that are cheap to
@@ -42,10 +42,10 @@ func (t *Table[R]) Replace(rec *Record[R], bag hooks.Bag) (done bool, err error)
 
 func (t *Table[R]) setter(bag hooks.Bag) func(hooks.Relation) error {
 	return func(rel hooks.Relation) error {
-		if t.book.depth == quick {
-			return t.book.hook.SetAppBag(rel, bag)
+		if t.ledger.depth == quick {
+			return t.ledger.hook.SetAppBag(rel, bag)
 		}
-		return Update(t.book, rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+		return t.ledger.Update(rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
 	}
 }
 
@@ -59,7 +59,7 @@ func (t *Table[R]) publish(scope Scope, inputs string, write func(hooks.Relation
 		if scope == AppBag {
 			last = &rec.AppMark
 		}
-		if *last == mark && t.book.depth == quick {
+		if *last == mark && t.ledger.depth == quick {
 			continue
 		}
 		done, err := t.write(rec, scope, write)
@@ -77,12 +77,12 @@ func (t *Table[R]) publish(scope Scope, inputs string, write func(hooks.Relation
 // if the bag is not ours to write now: we do not lead, we are leaving, or Juju
 // refuses the relation. A later hook tries again.
 func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bool, err error) {
-	return t.write(rec, scope, func(rel hooks.Relation) error { return Update(t.book, rel, scope, content) })
+	return t.write(rec, scope, func(rel hooks.Relation) error { return t.ledger.Update(rel, scope, content) })
 }
 
 func (t *Table[R]) write(rec *Record[R], scope Scope, write func(hooks.Relation) error) (done bool, err error) {
-	b := t.book
-	if b.head.Leaving || scope == AppBag && !b.leader || rec.Reading != Valid {
+	l := t.ledger
+	if l.head.Leaving || scope == AppBag && !l.leader || rec.Reading != Valid {
 		return false, nil
 	}
 	err = write(t.Relation(rec))
@@ -97,8 +97,8 @@ func (t *Table[R]) write(rec *Record[R], scope Scope, write func(hooks.Relation)
 }
 
 // Update writes the keys of one of our bags that differ from content.
-func Update(b *Book, rel hooks.Relation, scope Scope, content Content) error {
-	h := b.hook
+func (l *Ledger) Update(rel hooks.Relation, scope Scope, content Content) error {
+	h := l.hook
 	read, write := func() (hooks.Bag, error) { return h.UnitBag(rel, h.Unit) }, h.SetUnitBag
 	if scope == AppBag {
 		read, write = func() (hooks.Bag, error) { return h.AppBag(rel, h.Unit.App()) }, h.SetAppBag

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // State is a relation's place in the state machine.
@@ -45,9 +46,9 @@ type Report struct {
 }
 
 // Reports returns the state of every tracked relation, in the order of their IDs.
-func Reports(b *Book) []Report {
+func (l *Ledger) Reports() []Report {
 	var reports []Report
-	for _, t := range b.tables {
+	for _, t := range l.tables {
 		t.reports(func(r Report, _ *State, _ *int64) { reports = append(reports, r) })
 	}
 	slices.SortFunc(reports, func(x, y Report) int { return cmp.Compare(x.Relation.ID, y.Relation.ID) })
@@ -75,7 +76,7 @@ func (t *Table[R]) reports(each func(Report, *State, *int64)) {
 			r.State = Ready
 		}
 		if r.State != rec.State {
-			r.Since = t.book.opts.Now
+			r.Since = t.ledger.opts.Now
 		}
 		each(r, &rec.State, &rec.Since)
 	}
@@ -97,7 +98,7 @@ func (s *Sender[R]) problem() (Problem, bool) {
 	if s.clash == nil || s.Reading == Unreachable {
 		return p, false
 	}
-	claim := s.clash.claim.Kind + " " + Plain(s.clash.claim.Name, 120)
+	claim := s.clash.claim.Kind + " " + quote.Line(s.clash.claim.Name, 120)
 	if holder := s.clash.holder; holder != nil {
 		p.Holder = holder.party.relation().String() + " " + holder.party.name()
 		p.Cause = claim + " is held by " + p.Holder
@@ -108,10 +109,10 @@ func (s *Sender[R]) problem() (Problem, bool) {
 }
 
 // logChanges logs each change of state once, in one call however many there are.
-func (b *Book) logChanges() error {
+func (l *Ledger) logChanges() error {
 	var lines []string
 	level := hooks.LevelInfo
-	for _, t := range b.tables {
+	for _, t := range l.tables {
 		t.reports(func(r Report, state *State, since *int64) {
 			switch {
 			case r.State == cmp.Or(*state, Waiting):
@@ -126,24 +127,24 @@ func (b *Book) logChanges() error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return b.hook.Log(level, strings.Join(lines, "\n"))
+	return l.hook.Log(level, strings.Join(lines, "\n"))
 }
 
 // Trouble notes a failure outside the relations, for the status.
-func Trouble(b *Book, err error) { b.troubles = append(b.troubles, err) }
+func (l *Ledger) Trouble(err error) { l.troubles = append(l.troubles, err) }
 
 // Troubles returns those failures.
-func Troubles(b *Book) []error { return b.troubles }
+func (l *Ledger) Troubles() []error { return l.troubles }
 
-// Alarms returns what an operator must mend about the book itself. It is
+// Alarms returns what an operator must mend about the ledger itself. It is
 // complete only after [Commit].
-func Alarms(b *Book) []string {
+func (l *Ledger) Alarms() []string {
 	var alarms []string
-	if b.head.Overflow {
+	if l.head.Overflow {
 		alarms = append(alarms, "Juju's unit state is full: remove relations, or move some to another proxy")
 	}
-	if b.newerMirror > 0 {
-		alarms = append(alarms, fmt.Sprintf("peer data is format %d, and this version reads format %d: refresh to a newer charm", b.newerMirror, Format))
+	if l.newerMirror > 0 {
+		alarms = append(alarms, fmt.Sprintf("peer data is format %d, and this version reads format %d: refresh to a newer charm", l.newerMirror, Format))
 	}
 	return alarms
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
-// ruling is another book's account of what is accepted: the leader's mirror,
+// ruling is another ledger's account of what is accepted: the leader's mirror,
 // or this unit's backup from before its state was lost.
 type ruling struct {
 	rulingHead
@@ -30,9 +30,9 @@ type rulingHead struct {
 
 // parseRuling returns the ruling in a snapshot, if it has one that we can read,
 // and the snapshot's format.
-func (b *Book) parseRuling(snapshot map[string]string) (*ruling, int) {
+func (l *Ledger) parseRuling(snapshot map[string]string) (*ruling, int) {
 	r := &ruling{sections: snapshot}
-	if !decodeHead(snapshot[b.opts.Key], &r.rulingHead, &r.Format) || r.Model != b.hook.ModelUUID {
+	if !decodeHead(snapshot[l.opts.Key], &r.rulingHead, &r.Format) || r.Model != l.hook.ModelUUID {
 		return nil, r.Format
 	}
 	return r, r.Format
@@ -81,23 +81,23 @@ func (rs *records[R]) merge(ruled records[R], sticky, following bool) {
 
 // Snapshot returns what is accepted, in stable bytes, for the caller to keep
 // outside Juju and give back through [Options.Backup].
-func Snapshot(b *Book) (map[string]string, error) { return b.snapshot("", false) }
+func (l *Ledger) Snapshot() (map[string]string, error) { return l.snapshot("", false) }
 
 // snapshot with everySender also lists the senders that have nothing accepted,
 // which tells a follower that the leader has judged them.
-func (b *Book) snapshot(author hooks.Unit, everySender bool) (map[string]string, error) {
-	head, err := json.Marshal(rulingHead{Format: Format, Model: b.hook.ModelUUID, Author: author, Memos: b.shared, Asking: b.head.Newcomer})
+func (l *Ledger) snapshot(author hooks.Unit, everySender bool) (map[string]string, error) {
+	head, err := json.Marshal(rulingHead{Format: Format, Model: l.hook.ModelUUID, Author: author, Memos: l.shared, Asking: l.head.Newcomer})
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode shared state: %w", err)
 	}
-	snapshot := map[string]string{b.opts.Key: string(head)}
-	for _, t := range b.tables {
+	snapshot := map[string]string{l.opts.Key: string(head)}
+	for _, t := range l.tables {
 		text, err := t.snapshot(everySender)
 		if err != nil {
 			return nil, fmt.Errorf("cannot encode the records of %s: %w", t.endpoint(), err)
 		}
 		if text != "" {
-			snapshot[b.tableKey(t.endpoint())] = text
+			snapshot[l.tableKey(t.endpoint())] = text
 		}
 	}
 	return snapshot, nil
@@ -120,8 +120,8 @@ func (t *Table[R]) snapshot(everySender bool) (string, error) {
 }
 
 // Share puts a memo in this hook's mirror and snapshots.
-func Share(b *Book, name string, memo any) (err error) {
-	if b.shared[name], err = json.Marshal(memo); err != nil {
+func (l *Ledger) Share(name string, memo any) (err error) {
+	if l.shared[name], err = json.Marshal(memo); err != nil {
 		return fmt.Errorf("cannot share %s: %w", name, err)
 	}
 	return nil
@@ -129,6 +129,6 @@ func Share(b *Book, name string, memo any) (err error) {
 
 // Ruled decodes a memo that the leader shared, or that a backup holds, and
 // reports whether this hook has one to go by.
-func Ruled(b *Book, name string, into any) bool {
-	return b.ruling != nil && json.Unmarshal(b.ruling.Memos[name], into) == nil
+func (l *Ledger) Ruled(name string, into any) bool {
+	return l.ruling != nil && json.Unmarshal(l.ruling.Memos[name], into) == nil
 }

@@ -62,7 +62,7 @@ func TestAcceptingLeavesWhatIsWanted(t *testing.T) {
 }
 
 func TestLongSectionsArePagedAtWholeCharacters(t *testing.T) {
-	b := &Book{stored: map[string]string{}}
+	b := &Ledger{stored: map[string]string{}}
 	for _, text := range []string{"x" + strings.Repeat("é", 100_000), "short", ""} {
 		changes := map[string]string{}
 		b.stage(changes, "key", text)

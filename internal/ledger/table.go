@@ -48,47 +48,48 @@ type Offer[R any] struct {
 
 // Table is one endpoint's records.
 type Table[R any] struct {
-	book    *Book
+	ledger  *Ledger
 	spec    Spec[R]
 	records records[R]
 }
 
-// table is what the book needs of a Table, whatever its requests are.
+// table is what the ledger needs of a Table, whatever its requests are.
 type table interface {
 	endpoint() string
 	encode() (string, error)
 	snapshot(everySender bool) (string, error)
 	claimants() []*claimant
+	checkpoint() (restore func())
 	reports(each func(Report, *State, *int64))
 }
 
 // Track brings an endpoint's records up to date with the hook's event.
-func Track[R any](b *Book, spec Spec[R]) (*Table[R], error) {
-	t := &Table[R]{book: b, spec: spec}
-	b.tables = append(b.tables, t)
-	b.undecided = b.undecided || spec.Claims != nil
+func Track[R any](l *Ledger, spec Spec[R]) (*Table[R], error) {
+	t := &Table[R]{ledger: l, spec: spec}
+	l.tables = append(l.tables, t)
+	l.undecided = l.undecided || spec.Claims != nil
 	intact := true
-	if !b.lost {
-		t.records, intact = decodeRecords[R](b.section(b.tableKey(spec.Endpoint)))
+	if !l.lost {
+		t.records, intact = decodeRecords[R](l.section(l.tableKey(spec.Endpoint)))
 	}
-	if b.head.Leaving {
+	if l.head.Leaving {
 		return t, nil
 	}
 	if !intact {
-		b.doubt()
+		l.doubt()
 	}
-	t.follow(b.hook.Event)
+	t.follow(l.hook.Event)
 	var listed listing
-	if b.depth > quick {
+	if l.depth > quick {
 		var err error
 		if listed, err = t.survey(); err != nil {
 			return nil, err
 		}
 	}
 	var ruled records[R]
-	if b.ruling != nil {
-		if ruled, intact = decodeRecords[R](b.ruling.sections[b.tableKey(spec.Endpoint)]); intact {
-			t.records.merge(ruled, spec.Sticky, !b.leader && !b.ruling.backup)
+	if l.ruling != nil {
+		if ruled, intact = decodeRecords[R](l.ruling.sections[l.tableKey(spec.Endpoint)]); intact {
+			t.records.merge(ruled, spec.Sticky, !l.leader && !l.ruling.backup)
 		}
 	}
 	t.prune(listed, ruled)
@@ -174,16 +175,16 @@ func encodeRecords[R any](rs records[R]) (string, error) {
 // prune drops what a listing no longer shows, and the marks of departures that
 // no ruling can undo any more.
 func (t *Table[R]) prune(listed listing, ruled records[R]) {
-	b := t.book
-	routine := b.hook.Event.Kind == hooks.UpdateStatus
-	if listed != nil && (routine || b.depth == resync) {
+	l := t.ledger
+	routine := l.hook.Event.Kind == hooks.UpdateStatus
+	if listed != nil && (routine || l.depth == resync) {
 		// A unit may inherit a sender before Juju has told it of one. Only by
 		// update-status is Juju sure to have caught up, and a follower never
 		// overrules its leader.
-		t.records.dropUnlisted(listed, routine && (b.leader || b.ruling == nil))
+		t.records.dropUnlisted(listed, routine && (l.leader || l.ruling == nil))
 	}
-	alone := b.ruling == nil && !b.head.Recovering && !b.head.Peers.any()
-	if !alone && (!routine || b.head.Recovering) {
+	alone := l.ruling == nil && !l.head.Recovering && !l.head.Peers.any()
+	if !alone && (!routine || l.head.Recovering) {
 		return
 	}
 	t.records = slices.DeleteFunc(t.records, func(rec *Record[R]) bool {

@@ -19,7 +19,7 @@ const maxBag = 512 << 10
 // PEM, sorted and each once. It reads both versions of the interface. A sender
 // whose data turns invalid is blocked, and its last good certificates stay.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
-	t, err := ledger.Track((*ledger.Book)(l), ledger.Spec[bundle]{
+	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[bundle]{
 		Endpoint: endpoint, App: decodeV1, Unit: decodeV0, MaxBag: maxBag,
 	})
 	if err != nil {

@@ -41,18 +41,18 @@ type issued struct {
 
 // A Requirer is our side of the relation.
 type Requirer struct {
-	book  *ledger.Book
-	table *ledger.Table[issued]
-	keys  Keyring
+	ledger *ledger.Ledger
+	table  *ledger.Table[issued]
+	keys   Keyring
 }
 
 // Require judges what the provider on the endpoint has issued.
 func Require(l *relation.Ledger, endpoint string, keys Keyring) (*Requirer, error) {
-	r := &Requirer{book: (*ledger.Book)(l), keys: keys}
+	r := &Requirer{ledger: (*ledger.Ledger)(l), keys: keys}
 	var err error
-	r.table, err = ledger.Track(r.book, ledger.Spec[issued]{
+	r.table, err = ledger.Track(r.ledger, ledger.Spec[issued]{
 		Endpoint: endpoint, Sticky: true, MaxBag: 1 << 20,
-		App: func(bag hooks.Bag) (*issued, error) { return decode(bag, keys, ledger.Now(r.book)) },
+		App: func(bag hooks.Bag) (*issued, error) { return decode(bag, keys, r.ledger.Now()) },
 	})
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func (r *Requirer) Adopt(chainPEM string) {
 		return
 	}
 	answer := entry{Certificate: chainPEM}
-	if cert, err := answer.judge(r.keys, ledger.Now(r.book)); err == nil {
+	if cert, err := answer.judge(r.keys, r.ledger.Now()); err == nil {
 		s.Accepted = cert
 	}
 }

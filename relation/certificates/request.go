@@ -68,7 +68,7 @@ func (r *Requirer) Ask(req Request) error {
 // unitRequests returns what a charm in unit mode asked for, which its provider
 // will go on answering when it moves to the application's bag.
 func (r *Requirer) unitRequests() string {
-	h := ledger.Hook(r.book)
+	h := r.ledger.Hook()
 	for rec := range r.table.Records() {
 		bag, _ := h.UnitBag(r.table.Relation(rec), h.Unit) // unreadable, it has none
 		return bag[requestsKey]
@@ -81,13 +81,13 @@ func (r *Requirer) unitRequests() string {
 // keep the hooks going.
 func (r *Requirer) due(request *x509.CertificateRequest) bool {
 	s := r.sender()
-	if ledger.Hook(r.book).Event.Kind != hooks.UpdateStatus || s == nil {
+	if r.ledger.Hook().Event.Kind != hooks.UpdateStatus || s == nil {
 		return false
 	}
 	// A certificate that answers an older request is being replaced already.
 	id := digest.Of(request.Raw)
 	return s.Salvage != nil && s.Salvage.Request == id ||
-		s.Accepted != nil && s.Accepted.Request == id && ledger.Now(r.book).Unix() >= s.Accepted.RenewAt
+		s.Accepted != nil && s.Accepted.Request == id && r.ledger.Now().Unix() >= s.Accepted.RenewAt
 }
 
 func parseRequests(text string) *x509.CertificateRequest {

@@ -36,12 +36,12 @@ func Provide(l *relation.Ledger, endpoint string, config Config) error {
 	if config.Charm == "" {
 		return fmt.Errorf("cannot provide %s: the charm has no name", endpoint)
 	}
-	b := (*ledger.Book)(l)
+	b := (*ledger.Ledger)(l)
 	t, err := cos.TrackConsumers(b, endpoint)
 	if err != nil || t.Empty() {
 		return err
 	}
-	topology := cos.TopologyOf(ledger.Hook(b), config.Charm)
+	topology := cos.TopologyOf(b.Hook(), config.Charm)
 	version := config.version(topology)
 	err = t.Publish(ledger.AppBag, version, func(current hooks.Bag) (hooks.Bag, error) {
 		if strings.HasPrefix(current["dashboards"], `{"uuid":"`+version+`"`) {

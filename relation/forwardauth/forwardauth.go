@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/relation"
 )
 
@@ -43,7 +44,7 @@ type Requirer struct {
 
 // Require judges what the provider on the endpoint has sent.
 func Require(l *relation.Ledger, endpoint string) (*Requirer, error) {
-	table, err := ledger.Track((*ledger.Book)(l), ledger.Spec[Service]{Endpoint: endpoint, App: decode, Sticky: true})
+	table, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[Service]{Endpoint: endpoint, App: decode, Sticky: true})
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func decode(bag hooks.Bag) (*Service, error) {
 	}
 	for _, header := range s.Headers {
 		if !netname.Only(header, "-_.") {
-			return salvage, ledger.Faultf("headers", "expected header names, got %s", ledger.Quote(header))
+			return salvage, ledger.Faultf("headers", "expected header names, got %s", quote.Value(header))
 		}
 	}
 	if len(s.Headers) == 0 {

@@ -11,15 +11,15 @@ import (
 const addressKey = "prometheus_scrape_unit_address"
 
 // unitBag returns where this unit is scraped, or nil to leave that as it is.
-func unitBag(b *ledger.Book, endpoint string, current hooks.Bag) hooks.Bag {
-	h := ledger.Hook(b)
+func unitBag(b *ledger.Ledger, endpoint string, current hooks.Bag) hooks.Bag {
+	h := b.Hook()
 	if current[addressKey] != "" && !mayHaveMoved(h.Event.Kind) {
 		return nil
 	}
 	address, err := h.Address(endpoint)
 	if err != nil {
 		// Metrics are not worth failing a hook for.
-		ledger.Trouble(b, fmt.Errorf("cannot find the address for %s: %w", endpoint, err))
+		b.Trouble(fmt.Errorf("cannot find the address for %s: %w", endpoint, err))
 	}
 	if address == "" {
 		return nil

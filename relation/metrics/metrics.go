@@ -40,12 +40,12 @@ func Provide(l *relation.Ledger, endpoint string, config Config) error {
 	if err := config.check(); err != nil {
 		return fmt.Errorf("cannot provide %s: %w", endpoint, err)
 	}
-	b := (*ledger.Book)(l)
+	b := (*ledger.Ledger)(l)
 	t, err := cos.TrackConsumers(b, endpoint)
 	if err != nil {
 		return err
 	}
-	topology := cos.TopologyOf(ledger.Hook(b), config.Charm)
+	topology := cos.TopologyOf(b.Hook(), config.Charm)
 	inputs := fmt.Sprintf("%q %#v %s", topology, config.Jobs, config.AlertRules)
 	err = t.Publish(ledger.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
 		return config.appBag(current, metadata{Topology: topology, Digest: digest.Of(inputs)})

@@ -46,7 +46,7 @@ func Provide(l *relation.Ledger, endpoint string, policy Policy) (*Provider, err
 	if policy.Check != nil {
 		spec.Check = func(_ *record, _ *sender, c *Config) error { return policy.Check(*c) }
 	}
-	table, err := ledger.Track((*ledger.Book)(l), spec)
+	table, err := ledger.Track((*ledger.Ledger)(l), spec)
 	if err != nil {
 		return nil, err
 	}

@@ -15,9 +15,9 @@ import (
 // answered, and once the relation is broken. A configuration that is not a YAML
 // map fails with [relation.ErrInvalidRequest].
 func Require(l *relation.Ledger, endpoint string, config func(Gateway) Config) (Gateway, error) {
-	b := (*ledger.Book)(l)
+	b := (*ledger.Ledger)(l)
 	table, err := ledger.Track(b, ledger.Spec[Gateway]{Endpoint: endpoint, App: decodeGateway})
-	if err != nil || ledger.Leaving(b) {
+	if err != nil || b.Leaving() {
 		return Gateway{}, err
 	}
 	var gateway Gateway

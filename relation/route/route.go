@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // Config is what a requirer sends. A requirer may give Dynamic and Static in
@@ -76,7 +77,7 @@ func toJSON(text string) (string, error) {
 		return "", err
 	}
 	if _, ok := document.(map[string]any); !ok {
-		return "", fmt.Errorf("expected a map, got %s", ledger.Quote(text))
+		return "", fmt.Errorf("expected a map, got %s", quote.Value(text))
 	}
 	encoded, err := json.Marshal(document)
 	return string(encoded), err

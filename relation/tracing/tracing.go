@@ -40,7 +40,7 @@ func Require(l *relation.Ledger, endpoint string, protocol Protocol) (url string
 	if !protocol.known() {
 		return "", fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol)
 	}
-	t, err := ledger.Track((*ledger.Book)(l), ledger.Spec[receivers]{
+	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[receivers]{
 		Endpoint: endpoint,
 		App:      decode,
 		Ready: func(rec *ledger.Record[receivers]) bool {

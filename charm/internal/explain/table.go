@@ -7,7 +7,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // sheet writes tables with a blank line between them.
@@ -28,7 +28,7 @@ func (s *sheet) table(rows [][]string, heading ...string) {
 	for _, row := range append([][]string{heading}, rows...) {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = ledger.Plain(cell, 1000) // some of it is others' text
+			cells[i] = quote.Line(cell, 1000) // some of it is others' text
 		}
 		_, _ = fmt.Fprintln(w, strings.Join(cells, "\t")) // a Builder does not fail
 	}

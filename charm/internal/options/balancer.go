@@ -9,7 +9,7 @@ import (
 	"gopkg.in/yaml.v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // Balancer is the Service, and what stands in front of it.
@@ -115,11 +115,11 @@ func parsePairs(text string) (map[string]string, *Problem) {
 		if value != "" && (value[0] == '"' || value[0] == '\'') {
 			value, text, found = strings.Cut(rest[1:], rest[:1])
 			if !found || strings.IndexAny(strings.TrimLeft(text, " \t")+",", ",\r\n") != 0 {
-				return nil, problemf(annotationsOption, "the quotes of %s do not enclose its whole value", ledger.Quote(key))
+				return nil, problemf(annotationsOption, "the quotes of %s do not enclose its whole value", quote.Value(key))
 			}
 		}
 		if earlier, twice := pairs[key]; twice && earlier != value {
-			return nil, problemf(annotationsOption, "%s is given twice", ledger.Quote(key))
+			return nil, problemf(annotationsOption, "%s is given twice", quote.Value(key))
 		}
 		pairs[key] = value
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // Raw is the configuration as Juju gives it. config.yaml describes each option.
@@ -82,11 +82,11 @@ type Problem struct {
 func (p *Problem) String() string { return "option " + p.Option + ": " + p.Cause }
 
 func problemf(option, format string, args ...any) *Problem {
-	return &Problem{Option: option, Cause: ledger.Plain(fmt.Sprintf(format, args...), 300)}
+	return &Problem{Option: option, Cause: quote.Line(fmt.Sprintf(format, args...), 300)}
 }
 
 func expected(option, want, got string) *Problem {
-	return problemf(option, "expected %s, got %s", want, ledger.Quote(got))
+	return problemf(option, "expected %s, got %s", want, quote.Value(got))
 }
 
 // Settings is the outcome of judging the options, and what a unit remembers of them.

@@ -11,8 +11,8 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // Route is the operator's settings for one route.
@@ -115,7 +115,7 @@ func decodeRoute(name string, entry pair) (r Route, _ error) {
 		return r, at(entry.key, "%s is a setting: indent it under its route's <model>-<name>", entry.key.Value)
 	}
 	if !netname.Only(name, "-_.") || len(name) > 201 {
-		return r, at(entry.key, "expected a route's <model>-<name>, got %s", ledger.Quote(entry.key.Value))
+		return r, at(entry.key, "expected a route's <model>-<name>, got %s", quote.Value(entry.key.Value))
 	}
 	return r, r.apply(name, entry.value, true)
 }
@@ -137,13 +137,13 @@ func (r *Route) apply(name string, node *yaml.Node, merges bool) error {
 		key := settingKey(s.key.Value)
 		switch {
 		case !slices.Contains(routeKeys, key):
-			return at(s.key, "%s: unknown key %s; the nearest is %s", name, ledger.Quote(s.key.Value), Nearest(key, routeKeys))
+			return at(s.key, "%s: unknown key %s; the nearest is %s", name, quote.Value(s.key.Value), Nearest(key, routeKeys))
 		case seen[key]:
 			return at(s.key, "%s: %s is given twice", name, key)
 		}
 		seen[key] = true
 		if want, got := r.set(key, s.value); want != "" {
-			return at(s.key, "%s: %s: expected %s, got %s", name, key, want, ledger.Quote(got))
+			return at(s.key, "%s: %s: expected %s, got %s", name, key, want, quote.Value(got))
 		}
 	}
 	return nil

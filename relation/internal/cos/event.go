@@ -12,7 +12,7 @@ import (
 
 // TrackConsumers follows an endpoint whose other side speaks only to complain.
 // So a relation there is never waiting.
-func TrackConsumers(b *ledger.Book, endpoint string) (*ledger.Table[struct{}], error) {
+func TrackConsumers(b *ledger.Ledger, endpoint string) (*ledger.Table[struct{}], error) {
 	return ledger.Track(b, ledger.Spec[struct{}]{
 		Endpoint: endpoint,
 		App:      DecodeEvent[struct{}],
