@@ -19,12 +19,12 @@ const answerKey = "ingress"
 // answer brings the URLs in our application bags up to date. A follower only
 // notes what it would publish.
 func (p *Provider) answer() error {
-	b := p.ledger.inner()
-	sure := certainty{units: b.Hook().Event.Kind == hooks.UpdateStatus, holders: !b.Recovering()}
+	l := p.ledger.inner()
+	sure := certainty{units: l.Hook().Event.Kind == hooks.UpdateStatus, holders: !l.Recovering()}
 	for _, e := range p.endpoints {
 		for rec := range e.table.Records() {
 			next := e.answers(rec, rec.Answers, p.urls, sure)
-			if !b.Leader() || !b.Thorough() && slices.Equal(next, rec.Answers) {
+			if !l.Leader() || !l.Thorough() && slices.Equal(next, rec.Answers) {
 				rec.Answers = next
 				continue
 			}
@@ -45,7 +45,7 @@ func (p *Provider) answer() error {
 			switch {
 			case done:
 				rec.Answers = next
-			case rec.Reading != ledger.Unreachable: // there, what we wrote is still ours to withdraw
+			case rec.Presence != ledger.Refused: // there, what we wrote is still ours to withdraw
 				rec.Answers = nil
 			}
 		}

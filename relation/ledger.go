@@ -43,8 +43,8 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 }
 
 func open(h *hooks.Hook, key string, opts Options) (*Ledger, error) {
-	b, err := ledger.Open(h, ledger.Options{Key: key, Peers: opts.Peers, Resync: opts.Resync, Now: time.Now()})
-	return (*Ledger)(b), err
+	l, err := ledger.Open(h, ledger.Options{Key: key, Peers: opts.Peers, Resync: opts.Resync, Now: time.Now()})
+	return (*Ledger)(l), err
 }
 
 // openOwn opens a ledger that one endpoint has to itself.

@@ -17,16 +17,16 @@ type Claim struct {
 type standing int
 
 const (
-	byRuling standing = iota
-	byPossession
-	yielding // it keeps only what no one else asks for
+	byRuling     standing = iota // A ruling says that it holds its claims.
+	byPossession                 // Our own records say so.
+	yielding                     // Its relation is unreachable, so it keeps only what no one else asks for.
 )
 
 // claimant is one sender in an allocation.
 type claimant struct {
 	standing standing
 	held     []Claim
-	holds    bool
+	holds    bool          // It has an accepted request, even if that claims nothing.
 	bids     iter.Seq[bid] // best first; nil if it asks for nothing new
 
 	// The outcome. With no bid won, holds says whether it kept what it had.
@@ -39,7 +39,7 @@ type claimant struct {
 // bid is one way to satisfy a claimant.
 type bid struct {
 	claims  []Claim
-	stopgap bool
+	stopgap bool // Winning it leaves the claimant blocked.
 	request any
 }
 
@@ -64,19 +64,26 @@ func allocate(reserved []Claim, claimants []*claimant) {
 		}
 	}
 	waiting = reg.grant(waiting)
-	if reg.swap(waiting) {
-		reg.grant(waiting)
+	for reg.trade(waiting) {
+		waiting = reg.grant(waiting)
 	}
 	reg.seat(claimants, yielding)
 }
 
+// claimKey is what two claims have in common if they contest each other.
 type claimKey struct{ kind, name string }
 
+func (c Claim) key() claimKey { return claimKey{c.Kind, c.Name} }
+
+// seat is who has one claim. The holder is nil if the claim is reserved.
 type seat struct {
 	share   string
 	holder  *claimant
 	sharers []*claimant // besides the holder
 }
+
+// admits reports whether claim can be held together with those in the seat.
+func (s seat) admits(claim Claim) bool { return claim.Share != "" && claim.Share == s.share }
 
 // register says who holds each claim.
 type register map[claimKey]seat
@@ -111,6 +118,8 @@ func (reg register) grant(waiting []*claimant) []*claimant {
 	return waiting
 }
 
+// tryBids gives c the first of its bids that is free, and notes what stood in the
+// way of a better one if that leaves c blocked.
 func (reg register) tryBids(c *claimant) {
 	c.clash = nil
 	for b := range c.bids {
@@ -130,56 +139,6 @@ func (reg register) tryBids(c *claimant) {
 	}
 }
 
-// swap serves holders that wait only for each other, such as two that trade
-// names. Each has let go, but none could move first.
-func (reg register) swap(waiting []*claimant) bool {
-	ring := map[*claimant]bool{}
-	for _, c := range waiting {
-		if c.holds {
-			ring[c] = true
-		}
-	}
-	for size := -1; size != len(ring); {
-		size = len(ring)
-		for c := range ring {
-			if !ring[c.clash.holder] {
-				delete(ring, c)
-			}
-		}
-	}
-	members := slices.DeleteFunc(slices.Clone(waiting), func(c *claimant) bool { return !ring[c] })
-	before := make([]claimant, len(members))
-	for i, c := range members {
-		before[i] = *c
-		reg.release(c)
-	}
-	for i, c := range members {
-		if reg.winBest(c) {
-			continue
-		}
-		for _, moved := range members[:i] {
-			reg.release(moved)
-		}
-		for i, c := range members {
-			*c = before[i]
-			reg.take(c, c.held)
-		}
-		return false
-	}
-	return len(members) > 0
-}
-
-func (reg register) winBest(c *claimant) bool {
-	for b := range c.bids {
-		if reg.conflict(c, b.claims) != nil {
-			break
-		}
-		reg.win(c, b)
-		return true
-	}
-	return false
-}
-
 func (reg register) win(c *claimant, b bid) {
 	c.held, c.holds, c.won = b.claims, true, &b
 	reg.take(c, b.claims)
@@ -188,9 +147,9 @@ func (reg register) win(c *claimant, b bid) {
 // conflict returns the first of claims that someone other than c stands in the way of.
 func (reg register) conflict(c *claimant, claims []Claim) *clash {
 	for _, claim := range claims {
-		s, taken := reg[claimKey{claim.Kind, claim.Name}]
+		s, taken := reg[claim.key()]
 		switch {
-		case !taken, claim.Share != "" && claim.Share == s.share:
+		case !taken, s.admits(claim):
 		case s.holder != c:
 			return &clash{claim, s.holder}
 		case len(s.sharers) > 0:
@@ -200,9 +159,10 @@ func (reg register) conflict(c *claimant, claims []Claim) *clash {
 	return nil
 }
 
+// take seats c on claims that are free or shared.
 func (reg register) take(c *claimant, claims []Claim) {
 	for _, claim := range claims {
-		key := claimKey{claim.Kind, claim.Name}
+		key := claim.key()
 		s, taken := reg[key]
 		switch {
 		case !taken:
@@ -216,9 +176,10 @@ func (reg register) take(c *claimant, claims []Claim) {
 	}
 }
 
+// release gives up all that c holds. A shared claim passes to its next sharer.
 func (reg register) release(c *claimant) {
 	for _, claim := range c.held {
-		key := claimKey{claim.Kind, claim.Name}
+		key := claim.key()
 		s, taken := reg[key]
 		switch {
 		case !taken: // it was listed twice

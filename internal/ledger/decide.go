@@ -41,7 +41,7 @@ type Draft struct {
 func (l *Ledger) Draft(reserved []Claim, look func()) *Draft {
 	defer l.checkpoint()()
 	var d Draft
-	if !l.head.Leaving {
+	if !l.Leaving() {
 		d.claimants = l.allocate(reserved)
 	}
 	for _, c := range d.claimants {
@@ -85,6 +85,8 @@ func (t *Table[R]) checkpoint() (restore func()) {
 	}
 }
 
+// allocate runs one allocation over the senders of every table. The oldest relation
+// wins a tie.
 func (l *Ledger) allocate(reserved []Claim) []*claimant {
 	var claimants []*claimant
 	for _, t := range l.tables {
@@ -111,6 +113,7 @@ func (l *Ledger) Probe(d *Draft) (yielded bool) {
 		if holder.relation() == c.party.relation() || probed[holder.relation()] {
 			continue
 		}
+		// A quick hook has one call to spare, for the sender whose bag it has just read.
 		if l.depth > quick || event.Kind == hooks.RelationChanged && event.Relation == c.party.relation() && len(probed) == 0 {
 			probed[holder.relation()] = true
 			yielded = holder.probe() || yielded
@@ -139,6 +142,7 @@ func (t *Table[R]) claimants() []*claimant {
 	return claimants
 }
 
+// claimant describes the sender to the allocation: what it holds, and its bids.
 func (e entry[R]) claimant() *claimant {
 	s, spec := e.sender, &e.table.spec
 	c := &claimant{party: e, standing: byPossession, holds: s.Accepted != nil}
@@ -225,7 +229,7 @@ func (e entry[R]) settle(c *claimant) {
 }
 
 func (e entry[R]) probe() bool {
-	if e.record.Reading == Inherited {
+	if e.record.Presence == Rumoured {
 		return false // Juju has yet to tell us of it, and would deny that it exists
 	}
 	if _, err := e.table.bag(e.record, e.sender.Unit); !errors.Is(err, hooks.ErrRelationGone) {
@@ -233,7 +237,7 @@ func (e entry[R]) probe() bool {
 	}
 	for _, s := range e.record.Senders {
 		if s.Accepted != nil {
-			*s = s.next(observation[R]{reading: Unreachable}, false)
+			s.step(input[R]{kind: readRefused}, false)
 		}
 	}
 	return true

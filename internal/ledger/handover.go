@@ -1,12 +1,9 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -16,56 +13,24 @@ import (
 // it down. So it asks, in the mirror's place; each peer that knows answers with a
 // snapshot in its own bag; and until one has, the leader acts as a follower.
 
-// arriving reports whether a unit with no stored ledger may have elders to learn
-// from. One that is taking over from another charm has none.
-func (l *Ledger) arriving() bool {
-	refreshed := l.opts.Forget || l.hook.Event.Kind == hooks.UpgradeCharm
-	return l.opts.Peers != "" && !refreshed && !strings.HasSuffix(string(l.hook.Unit), "/0")
-}
-
-// eldest reports whether no unit with a lower number is staying.
-func (l *Ledger) eldest() bool {
-	planned, err := l.hook.PlannedUnits()
-	return err == nil && !slices.ContainsFunc(planned, func(unit hooks.Unit) bool {
-		return cmp.Or(cmp.Compare(len(unit), len(l.hook.Unit)), cmp.Compare(unit, l.hook.Unit)) < 0
-	})
-}
-
-// welcome ends a newcomer's wait once it has a ruling, or at update-status, so that
-// peers who never speak do not keep it out for good.
-func (l *Ledger) welcome() {
-	if !l.head.Newcomer {
-		return
-	}
-	if l.leader && l.ruling == nil {
-		l.ruling = l.readAnswer()
-	}
-	l.head.Newcomer = l.ruling == nil && l.hook.Event.Kind != hooks.UpdateStatus && (!l.leader || !l.eldest())
-	switch {
-	case !l.leader:
-	case l.head.Newcomer:
-		l.leader, l.asking = false, true
-	default: // the work that leader-elected left undone
-		l.depth = max(l.depth, repair)
-	}
-}
-
-func (l *Ledger) readAnswer() *ruling {
+// readHandover returns the first answer that a peer has given, or nil.
+func (l *Ledger) readHandover() *ruling {
 	rel, others := l.Peers()
 	if !others {
 		return nil
 	}
 	for _, unit := range l.head.Peers.Units {
 		bag, _ := l.hook.UnitBag(rel, unit) // unreadable, it holds no answer
-		if r, _ := l.parseRuling(bag); r != nil {
+		if r, _ := l.parseRuling(bag, fromHandover); r != nil {
 			return r
 		}
 	}
 	return nil
 }
 
+// ask puts an asker's question in the mirror's place, unless it is there already.
 func (l *Ledger) ask() error {
-	if !l.asking || l.asked || l.head.Peers == nil || l.newerMirror > 0 {
+	if l.role != asker || l.mirror.question || l.head.Peers == nil || l.mirror.newer > 0 {
 		return nil
 	}
 	question, err := json.Marshal(rulingHead{Format: Format, Model: l.hook.ModelUUID, Asking: true})
@@ -75,9 +40,9 @@ func (l *Ledger) ask() error {
 	return l.tellPeers(AppBag, hooks.Bag{l.opts.Key: string(question)})
 }
 
-// answer keeps a snapshot in our own bag for as long as the question stands.
-func (l *Ledger) answer() (err error) {
-	p, due := l.head.Peers, l.asked && !l.leader && !l.head.Newcomer && !l.head.Recovering
+// handOver keeps a snapshot in our own bag for as long as the question stands.
+func (l *Ledger) handOver() (err error) {
+	p, due := l.head.Peers, l.mirror.question && l.role == follower && !l.head.Recovering
 	if p == nil || !due && !p.Answered {
 		return nil
 	}

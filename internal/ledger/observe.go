@@ -20,23 +20,21 @@ func (t *Table[R]) follow(event hooks.Event) {
 	}
 	id := event.Relation.ID
 	if event.Kind == hooks.RelationBroken {
-		*t.records.record(id, Gone) = Record[R]{ID: id, Reading: Gone}
+		*t.records.record(id, Broken) = Record[R]{ID: id, Presence: Broken}
 		return
 	}
-	rec := t.records.record(id, Gone)
-	missedCreated := rec.Reading == Gone && event.Kind == hooks.RelationChanged
-	rec.Reading, rec.App = Valid, cmp.Or(event.RemoteApp, rec.App)
+	rec := t.records.record(id, Broken)
+	missedCreated := rec.Presence == Broken && event.Kind == hooks.RelationChanged
+	rec.Presence, rec.App = Present, cmp.Or(event.RemoteApp, rec.App)
 	switch {
 	case missedCreated:
 		t.surveyRelation(rec)
 	case event.Kind == hooks.RelationChanged:
 		t.read(rec, event.RemoteUnit)
 	case event.Kind == hooks.RelationDeparted && t.spec.Unit != nil && event.RemoteUnit != "":
-		rec.sender(event.RemoteUnit, Gone).depart()
+		rec.sender(event.RemoteUnit).depart()
 	}
 }
-
-func (s *Sender[R]) depart() { *s = s.next(observation[R]{reading: Gone}, false) }
 
 // listing is an endpoint's relations and their units as Juju lists them. The
 // units of a relation are nil where they could not be listed, or need not be.
@@ -54,13 +52,15 @@ func (t *Table[R]) survey() (listing, error) {
 	}
 	listed := listing{}
 	for _, rel := range relations {
-		rec := t.records.record(rel.ID, Valid)
-		rec.Reading = Valid
+		rec := t.records.record(rel.ID, Present)
+		rec.Presence = Present
 		listed[rel.ID] = t.surveyRelation(rec)
 	}
 	return listed, nil
 }
 
+// surveyRelation judges those of a relation's bags that this hook owes a read, and
+// returns its units if it listed them.
 func (t *Table[R]) surveyRelation(rec *Record[R]) (units []hooks.Unit) {
 	h, rel := t.ledger.hook, t.Relation(rec)
 	if t.spec.Unit != nil {
@@ -83,10 +83,8 @@ func (t *Table[R]) surveyRelation(rec *Record[R]) (units []hooks.Unit) {
 	return units
 }
 
-// owesRead reports whether a listed sender's bag has yet to be judged.
-func (r Reading) owesRead() bool { return r != Valid && r != Empty && r != Invalid }
-
-// read judges one bag. No other code path decodes remote data.
+// read judges one bag. No other code path decodes remote data. A request that would
+// take unit state past [RequestQuota] is refused until there is room.
 func (t *Table[R]) read(rec *Record[R], unit hooks.Unit) {
 	decode := t.spec.Unit
 	if unit == "" {
@@ -98,12 +96,12 @@ func (t *Table[R]) read(rec *Record[R], unit hooks.Unit) {
 	bag, err := t.bag(rec, unit)
 	seen := judge(bag, err, decode, cmp.Or(t.spec.MaxBag, DefaultMaxBag))
 
-	s := rec.sender(unit, Empty)
+	s := rec.sender(unit)
 	next := s.next(seen, t.spec.Sticky)
 	growth := encodedSize(next.Pending) + encodedSize(next.Salvage) - encodedSize(s.Pending) - encodedSize(s.Salvage)
 	if next.Pending != nil && t.ledger.size+growth > RequestQuota && encodedSize(next.Pending) > encodedSize(s.Accepted)+slack {
 		fault := Faultf("", "does not fit: Juju's unit state is full (requests may fill %d KiB)", RequestQuota>>10)
-		next, growth = s.next(observation[R]{reading: Unfit, fault: fault}, t.spec.Sticky), 0
+		next, growth = s.next(input[R]{kind: sawPassing, fault: fault}, t.spec.Sticky), 0
 	}
 	if s.Accepted == nil && s.Pending == nil && next.Pending != nil {
 		growth += perSender
@@ -138,47 +136,48 @@ func (t *Table[R]) bag(rec *Record[R], unit hooks.Unit) (hooks.Bag, error) {
 	return t.ledger.hook.AppBag(t.Relation(rec), rec.App)
 }
 
-// judge turns the outcome of a read into an observation.
-func judge[R any](bag hooks.Bag, err error, decode func(hooks.Bag) (*R, error), maxBag int) observation[R] {
+// judge turns the outcome of a read into an input of the sender's transition.
+func judge[R any](bag hooks.Bag, err error, decode func(hooks.Bag) (*R, error), maxBag int) input[R] {
 	switch {
 	case errors.Is(err, hooks.ErrRelationGone):
-		return observation[R]{reading: Unreachable}
+		return input[R]{kind: readRefused}
 	case err != nil:
-		return observation[R]{reading: Unread}
+		return input[R]{kind: readFailed}
 	}
 	for _, key := range [...]string{"ingress-address", "egress-subnets", "private-address"} {
 		delete(bag, key) // Juju writes these, so they are no word from the sender
 	}
 	if len(bag) == 0 {
-		return observation[R]{reading: Empty}
+		return input[R]{kind: sawNothing}
 	}
 	if size := sizeOf(bag); size > maxBag {
 		largest := slices.MaxFunc(slices.Sorted(maps.Keys(bag)), func(a, b string) int {
 			return cmp.Compare(len(a)+len(bag[a]), len(b)+len(bag[b]))
 		})
 		fault := Faultf(largest, "too large: the bag holds %d bytes, and the limit is %d KiB", size, maxBag>>10)
-		return observation[R]{reading: Invalid, fault: fault}
+		return input[R]{kind: sawFault, fault: fault}
 	}
 	request, err := decode(bag)
 	switch fault, invalid := errors.AsType[*Fault](err); {
 	case invalid && fault.Passing:
-		return observation[R]{reading: Unfit, fault: fault}
+		return input[R]{kind: sawPassing, fault: fault}
 	case invalid:
-		return observation[R]{reading: Invalid, fault: fault, request: request}
+		return input[R]{kind: sawFault, fault: fault, salvage: request}
 	case err != nil:
-		return observation[R]{reading: Unread}
+		return input[R]{kind: readFailed}
 	case request == nil:
-		return observation[R]{reading: Empty}
+		return input[R]{kind: sawNothing}
 	}
-	return observation[R]{request: request}
+	return input[R]{kind: sawRequest, request: request}
 }
 
-// dropUnlisted marks as gone whatever the listing does not show.
+// dropUnlisted marks as gone whatever the listing does not show. What is known
+// only from a ruling is spared, unless inheritedToo.
 func (rs records[R]) dropUnlisted(listed listing, inheritedToo bool) {
 	for _, rec := range rs {
 		units, ok := listed[rec.ID]
-		if !ok && (inheritedToo || rec.Reading != Inherited) {
-			*rec = Record[R]{ID: rec.ID, Reading: Gone}
+		if !ok && (inheritedToo || rec.Presence != Rumoured) {
+			*rec = Record[R]{ID: rec.ID, Presence: Broken}
 		}
 		if units == nil {
 			continue

@@ -31,30 +31,68 @@ func (l *Ledger) Peers() (hooks.Relation, bool) {
 	return hooks.Relation{Endpoint: l.opts.Peers, ID: l.head.Peers.ID}, l.head.Peers.any()
 }
 
-// meetPeers keeps the list of peers, and reads the mirror if it may hold
-// another unit's ruling.
-func (l *Ledger) meetPeers() (mirror hooks.Bag, read bool, err error) {
-	if l.opts.Peers == "" {
-		return nil, false, nil
-	}
-	l.followPeers()
-	if p := l.head.Peers; p != nil && l.leader && p.Led && l.depth == quick {
-		return nil, false, nil
-	}
-	mirror, err = l.readMirror()
-	return mirror, l.head.Peers != nil, err
+// mirror is what a hook found in the peer application bag, where the leader keeps
+// a copy of what it has accepted.
+type mirror struct {
+	read bool // A leader's quick hook does not read what it wrote itself.
+	bag  hooks.Bag
+	// At most one of the rest is set.
+	ruling   *ruling // from another unit, or from this one before it last took the lead
+	question bool    // An asker wants to know what its peers hold.
+	newer    int     // the format, if it is too new for us to read
 }
 
-// noteMirror has a leader remember what the mirror holds.
-func (l *Ledger) noteMirror(mirror hooks.Bag) {
+// meetPeers keeps the list of peers, and reads the mirror if it may hold
+// another unit's ruling.
+func (l *Ledger) meetPeers() error {
+	if l.opts.Peers == "" {
+		return nil
+	}
+	l.followPeers()
 	p := l.head.Peers
-	// One that has lost its state, and has neither a mirror nor its backup to go
-	// by, would tell a new replica that nothing is held.
+	if p == nil {
+		return nil
+	}
+	stillLeading := l.role.elected() && p.Led
+	if stillLeading && l.depth == quick {
+		return nil
+	}
+	rel, _ := l.Peers()
+	bag, err := l.hook.AppBag(rel, l.hook.Unit.App())
+	if errors.Is(err, hooks.ErrRelationGone) {
+		l.head.Peers = nil
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	l.mirror = mirror{read: true, bag: bag}
+	switch r, format := l.parseRuling(bag, fromMirror); {
+	case format > Format:
+		l.mirror.newer = format
+	case r == nil:
+	case r.Asking:
+		l.mirror.question = true
+	case !stillLeading || r.Author != l.hook.Unit:
+		l.mirror.ruling = r
+	}
+	return nil
+}
+
+// noteMirror settles whether this unit keeps the mirror, and if so has it remember
+// what is there, so that it writes only what differs.
+func (l *Ledger) noteMirror() {
+	if !l.mirror.read {
+		return
+	}
+	p := l.head.Peers
+	// A leader that has lost its state, and has neither a mirror nor its backup to
+	// go by, would tell a new replica that nothing is held.
 	ignorant := l.head.Recovering && l.ruling == nil && !p.Led
-	p.Led, p.Written = l.leader && l.newerMirror == 0 && !ignorant, nil
+	p.Led, p.Written = l.Leader() && l.mirror.newer == 0 && !ignorant, nil
 	if p.Led {
 		p.Written = map[string]string{}
-		for key, value := range mirror {
+		for key, value := range l.mirror.bag {
 			if l.owns(key) {
 				p.Written[key] = digest.Of(value)
 			}
@@ -62,37 +100,13 @@ func (l *Ledger) noteMirror(mirror hooks.Bag) {
 	}
 }
 
-func (l *Ledger) readMirror() (hooks.Bag, error) {
-	p := l.head.Peers
-	if p == nil {
-		return nil, nil
-	}
-	rel, _ := l.Peers()
-	bag, err := l.hook.AppBag(rel, l.hook.Unit.App())
-	if errors.Is(err, hooks.ErrRelationGone) {
-		l.head.Peers = nil
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	switch r, format := l.parseRuling(bag); {
-	case format > Format:
-		l.newerMirror = format
-	case r == nil:
-	case r.Asking:
-		l.asked = true
-	case !l.leader || !p.Led || r.Author != l.hook.Unit:
-		l.ruling = r
-	}
-	return bag, nil
-}
-
 // owns reports whether a key of a peer bag is the ledger's.
 func (l *Ledger) owns(key string) bool {
 	return key == l.opts.Key || strings.HasPrefix(key, l.tableKey(""))
 }
 
+// followPeers brings the list of peers up to date: from the event, and in a
+// thorough hook from Juju's listing.
 func (l *Ledger) followPeers() {
 	meet := func(rel hooks.Relation) *peers {
 		if l.head.Peers == nil || l.head.Peers.ID != rel.ID {
@@ -129,22 +143,22 @@ func (l *Ledger) writeMirror() error {
 	if p == nil || !p.Led {
 		return nil
 	}
-	var mirror map[string]string
+	var wanted map[string]string
 	// Until its backup is read, a leader cannot say that a sender holds nothing, and
 	// with no mirror to go on it has nothing that a new replica should start from.
 	if p.any() && (!l.head.Recovering || len(p.Written) > 0) {
 		var err error
-		if mirror, err = l.snapshot(l.hook.Unit, !l.head.Recovering); err != nil {
+		if wanted, err = l.snapshot(l.hook.Unit, !l.head.Recovering); err != nil {
 			return err
 		}
 	}
 	changes, written := hooks.Bag{}, map[string]string{}
 	for key := range p.Written {
-		if mirror[key] == "" {
+		if wanted[key] == "" {
 			changes[key] = ""
 		}
 	}
-	for key, value := range mirror {
+	for key, value := range wanted {
 		if written[key] = digest.Of(value); written[key] != p.Written[key] {
 			changes[key] = value
 		}

@@ -35,7 +35,8 @@ func (t *Table[R]) Set(bag hooks.Bag) error {
 	return t.publish(AppBag, fmt.Sprint(bag), t.setter(bag))
 }
 
-// Replace is [Table.Update] as [Table.Set] is Publish.
+// Replace writes these keys of our application's bag on one relation. It reports
+// what [Table.Update] does, but a quick hook writes without reading the bag first.
 func (t *Table[R]) Replace(rec *Record[R], bag hooks.Bag) (done bool, err error) {
 	return t.write(rec, AppBag, t.setter(bag))
 }
@@ -82,13 +83,13 @@ func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bo
 
 func (t *Table[R]) write(rec *Record[R], scope Scope, write func(hooks.Relation) error) (done bool, err error) {
 	l := t.ledger
-	if l.head.Leaving || scope == AppBag && !l.leader || rec.Reading != Valid {
+	if l.Leaving() || scope == AppBag && !l.Leader() || rec.Presence != Present {
 		return false, nil
 	}
 	err = write(t.Relation(rec))
 	switch {
 	case errors.Is(err, hooks.ErrRelationGone):
-		rec.Reading = Unreachable
+		rec.Presence = Refused
 		return false, nil
 	case errors.Is(err, hooks.ErrNotLeader):
 		return false, nil

@@ -7,17 +7,27 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
+// Presence is whether a relation is there to be used.
+type Presence string
+
+// The presences. Our own bags are written only where a relation is Present.
+const (
+	Present  Presence = ""
+	Rumoured Presence = "inherited"   // A ruling has it, and Juju has yet to tell this unit of it.
+	Refused  Presence = "unreachable" // Juju lists it, but refused us our own bag there.
+	Broken   Presence = "gone"        // It is over, and its record stays so that no ruling brings it back.
+)
+
 // Record is what is known of one relation.
 type Record[R any] struct {
-	ID  int    `json:"id"`
-	App string `json:"app,omitempty"` // Juju's name for the other side
-	// Reading is Valid, or Inherited until Juju tells this unit of the relation,
-	// or Unreachable while Juju refuses our own bags there, or Gone.
-	Reading Reading      `json:"reading,omitempty"`
-	Senders []*Sender[R] `json:"senders,omitempty"` // by unit name, so the application is first
+	ID       int          `json:"id"`
+	App      string       `json:"app,omitempty"` // Juju's name for the other side
+	Presence Presence     `json:"reading,omitempty"`
+	Senders  []*Sender[R] `json:"senders,omitempty"` // by unit name, so the application is first
 
+	// State is the one that was last logged, and Since is when it began, in Unix time.
 	State State `json:"state,omitempty"`
-	Since int64 `json:"since,omitempty"` // Unix time
+	Since int64 `json:"since,omitempty"`
 
 	// Answers is what a provider of ingress has published here.
 	Answers []Answer `json:"answers,omitempty"`
@@ -49,11 +59,11 @@ func (r *Record[R]) Sender(unit hooks.Unit) *Sender[R] {
 	return nil
 }
 
-// sender returns a unit's entry, added with the given reading if it is new.
-func (r *Record[R]) sender(unit hooks.Unit, reading Reading) *Sender[R] {
+// sender returns a unit's entry. A new one is Inherited, since we have yet to read its bag.
+func (r *Record[R]) sender(unit hooks.Unit) *Sender[R] {
 	i, found := r.search(unit)
 	if !found {
-		r.Senders = slices.Insert(r.Senders, i, &Sender[R]{Unit: unit, Reading: reading})
+		r.Senders = slices.Insert(r.Senders, i, &Sender[R]{Unit: unit, Reading: Inherited})
 	}
 	return r.Senders[i]
 }
@@ -61,7 +71,7 @@ func (r *Record[R]) sender(unit hooks.Unit, reading Reading) *Sender[R] {
 // name is how a sender is called in a message.
 func (r *Record[R]) name(s *Sender[R]) string { return cmp.Or(string(s.Unit), r.App) }
 
-// records is one endpoint's, in the order of their IDs.
+// records holds one endpoint's relations, in the order of their IDs.
 type records[R any] []*Record[R]
 
 func (rs records[R]) search(id int) (int, bool) {
@@ -75,11 +85,11 @@ func (rs records[R]) find(id int) *Record[R] {
 	return nil
 }
 
-// record returns a relation's record, added with the given reading if it is new.
-func (rs *records[R]) record(id int, reading Reading) *Record[R] {
+// record returns a relation's record, added with the given presence if it is new.
+func (rs *records[R]) record(id int, presence Presence) *Record[R] {
 	i, found := rs.search(id)
 	if !found {
-		*rs = slices.Insert(*rs, i, &Record[R]{ID: id, Reading: reading})
+		*rs = slices.Insert(*rs, i, &Record[R]{ID: id, Presence: presence})
 	}
 	return (*rs)[i]
 }

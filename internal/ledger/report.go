@@ -89,6 +89,7 @@ func (t *Table[R]) Problems() []Problem {
 	return problems
 }
 
+// problem returns why the sender is blocked, and whether it is.
 func (s *Sender[R]) problem() (Problem, bool) {
 	p := Problem{Held: s.Served() != nil}
 	if fault := cmp.Or(s.Fault, s.refusal); fault != nil {
@@ -133,18 +134,18 @@ func (l *Ledger) logChanges() error {
 // Trouble notes a failure outside the relations, for the status.
 func (l *Ledger) Trouble(err error) { l.troubles = append(l.troubles, err) }
 
-// Troubles returns those failures.
+// Troubles returns the failures that [Ledger.Trouble] noted in this hook.
 func (l *Ledger) Troubles() []error { return l.troubles }
 
 // Alarms returns what an operator must mend about the ledger itself. It is
-// complete only after [Commit].
+// complete only after [Ledger.Commit].
 func (l *Ledger) Alarms() []string {
 	var alarms []string
 	if l.head.Overflow {
 		alarms = append(alarms, "Juju's unit state is full: remove relations, or move some to another proxy")
 	}
-	if l.newerMirror > 0 {
-		alarms = append(alarms, fmt.Sprintf("peer data is format %d, and this version reads format %d: refresh to a newer charm", l.newerMirror, Format))
+	if l.mirror.newer > 0 {
+		alarms = append(alarms, fmt.Sprintf("peer data is format %d, and this version reads format %d: refresh to a newer charm", l.mirror.newer, Format))
 	}
 	return alarms
 }

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -9,14 +8,15 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
-// ruling is another ledger's account of what is accepted: the leader's mirror,
-// or this unit's backup from before its state was lost.
+// ruling is an account of what is accepted that comes from outside this unit's
+// state, and overrules it.
 type ruling struct {
 	rulingHead
-	sections map[string]string
-	backup   bool
+	source   source
+	sections map[string]string // each endpoint's records, by their key
 }
 
+// rulingHead is the part of a snapshot that belongs to no endpoint.
 type rulingHead struct {
 	Format int `json:"format"`
 	// Model keeps a backup on reused storage from speaking for other relations.
@@ -30,8 +30,8 @@ type rulingHead struct {
 
 // parseRuling returns the ruling in a snapshot, if it has one that we can read,
 // and the snapshot's format.
-func (l *Ledger) parseRuling(snapshot map[string]string) (*ruling, int) {
-	r := &ruling{sections: snapshot}
+func (l *Ledger) parseRuling(snapshot map[string]string, from source) (*ruling, int) {
+	r := &ruling{source: from, sections: snapshot}
 	if !decodeHead(snapshot[l.opts.Key], &r.rulingHead, &r.Format) || r.Model != l.hook.ModelUUID {
 		return nil, r.Format
 	}
@@ -45,26 +45,15 @@ func (l *Ledger) parseRuling(snapshot map[string]string) (*ruling, int) {
 // A follower also forgets what it inherited and the ruling no longer has.
 func (rs *records[R]) merge(ruled records[R], sticky, following bool) {
 	for _, theirs := range ruled {
-		rec := rs.record(theirs.ID, Inherited)
-		if rec.App == "" && rec.Reading != Gone {
+		rec := rs.record(theirs.ID, Rumoured)
+		if rec.App == "" && rec.Presence != Broken {
 			rec.App = theirs.App
 		}
-		if rec.Reading == Gone || rec.App != theirs.App {
+		if rec.Presence == Broken || rec.App != theirs.App {
 			continue
 		}
 		for _, their := range theirs.Senders {
-			s := rec.sender(their.Unit, Inherited)
-			if s.Reading == Gone || s.Reading == Empty && !sticky {
-				continue
-			}
-			if s.Reading != Valid {
-				s.Salvage = cmp.Or(s.Salvage, their.Salvage)
-			}
-			if their.Accepted == nil && sticky {
-				continue // a certificate or a guard that we have is better than none
-			}
-			s.accept(their.Accepted)
-			s.ruled = true
+			rec.sender(their.Unit).step(input[R]{kind: overruled, request: their.Accepted, salvage: their.Salvage}, sticky)
 		}
 	}
 	if !following {
@@ -75,7 +64,7 @@ func (rs *records[R]) merge(ruled records[R], sticky, following bool) {
 		rec.Senders = slices.DeleteFunc(rec.Senders, func(s *Sender[R]) bool {
 			return s.Reading == Inherited && (theirs == nil || theirs.Sender(s.Unit) == nil)
 		})
-		return rec.Reading == Inherited && theirs == nil
+		return rec.Presence == Rumoured && theirs == nil
 	})
 }
 
@@ -86,7 +75,7 @@ func (l *Ledger) Snapshot() (map[string]string, error) { return l.snapshot("", f
 // snapshot with everySender also lists the senders that have nothing accepted,
 // which tells a follower that the leader has judged them.
 func (l *Ledger) snapshot(author hooks.Unit, everySender bool) (map[string]string, error) {
-	head, err := json.Marshal(rulingHead{Format: Format, Model: l.hook.ModelUUID, Author: author, Memos: l.shared, Asking: l.head.Newcomer})
+	head, err := json.Marshal(rulingHead{Format: Format, Model: l.hook.ModelUUID, Author: author, Memos: l.shared, Asking: !l.Informed()})
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode shared state: %w", err)
 	}

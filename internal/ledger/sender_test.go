@@ -62,18 +62,18 @@ func TestAcceptingLeavesWhatIsWanted(t *testing.T) {
 }
 
 func TestLongSectionsArePagedAtWholeCharacters(t *testing.T) {
-	b := &Ledger{stored: map[string]string{}}
+	l := &Ledger{stored: map[string]string{}}
 	for _, text := range []string{"x" + strings.Repeat("é", 100_000), "short", ""} {
 		changes := map[string]string{}
-		b.stage(changes, "key", text)
+		l.stage(changes, "key", text)
 		for key, page := range changes {
 			require.LessOrEqual(t, len(page), hooks.MaxStateValue)
 			require.True(t, utf8.ValidString(page))
-			b.stored[key] = page
+			l.stored[key] = page
 		}
-		assert.Equal(t, text, b.section("key"))
+		assert.Equal(t, text, l.section("key"))
 		clear(changes)
-		b.stage(changes, "key", text)
+		l.stage(changes, "key", text)
 		assert.Empty(t, changes, "the same text changes no page")
 	}
 }

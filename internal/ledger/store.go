@@ -34,12 +34,13 @@ func (l *Ledger) load() (err error) {
 	if l.head.Format > Format {
 		return fmt.Errorf("%w: it is format %d, and this version reads format %d", ErrNewerFormat, l.head.Format, Format)
 	}
-	if l.opts.Forget || !intact {
-		l.lost = true
-		newcomer := l.arriving()
+	if l.lost = l.opts.Forget || !intact; l.lost {
+		arriving := l.arriving()
 		// What a new replica finds on its storage was left by an earlier unit of its name.
-		l.head = head{Format: Format, Newcomer: newcomer, Recovering: !newcomer || l.hook.Event.Kind != hooks.Install}
+		fresh := arriving && l.hook.Event.Kind == hooks.Install
+		l.head = head{Format: Format, storedRole: storedRole{Newcomer: arriving}, Recovering: !fresh}
 	}
+	l.role = l.head.role()
 	return nil
 }
 
@@ -60,6 +61,7 @@ func pageKey(key string, page int) string {
 	return key + "#" + strconv.Itoa(page)
 }
 
+// section returns the stored text under a key, with its pages joined.
 func (l *Ledger) section(key string) string {
 	var pages []string
 	for l.stored[pageKey(key, len(pages))] != "" {
@@ -90,7 +92,7 @@ func sizeOf(state map[string]string) (size int) {
 	return size
 }
 
-// OnCommit has [Commit] call write first.
+// OnCommit has [Ledger.Commit] call write before it stores anything.
 func (l *Ledger) OnCommit(write func() error) { l.writers = append(l.writers, write) }
 
 // Commit writes what differs: the peer mirror, the log of changed states, and
@@ -100,8 +102,8 @@ func (l *Ledger) Commit() error {
 		return errors.New("cannot commit: a provider of routes needs Decide first")
 	}
 	changes := map[string]string{}
-	if !l.head.Leaving {
-		for _, write := range append(l.writers, l.writeMirror, l.ask, l.answer, l.logChanges) {
+	if !l.Leaving() {
+		for _, write := range append(l.writers, l.writeMirror, l.ask, l.handOver, l.logChanges) {
 			if err := write(); err != nil {
 				return err
 			}
@@ -110,6 +112,7 @@ func (l *Ledger) Commit() error {
 			return err
 		}
 	}
+	l.head.storedRole = l.role.stored()
 	text, err := json.Marshal(l.head)
 	if err != nil {
 		return fmt.Errorf("cannot encode state: %w", err)

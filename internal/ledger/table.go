@@ -30,7 +30,7 @@ type Spec[R any] struct {
 	Ready func(*Record[R]) bool
 
 	// Claims lists what a request needs for itself. With it, requests are
-	// accepted by [Decide]; without, as soon as they are valid.
+	// accepted by [Ledger.Decide]; without, as soon as they are valid.
 	Claims func(*Record[R], *Sender[R], *R) []Claim
 	// Check is the caller's own verdict on a request. Optional.
 	Check func(*Record[R], *Sender[R], *R) error
@@ -72,7 +72,7 @@ func Track[R any](l *Ledger, spec Spec[R]) (*Table[R], error) {
 	if !l.lost {
 		t.records, intact = decodeRecords[R](l.section(l.tableKey(spec.Endpoint)))
 	}
-	if l.head.Leaving {
+	if l.Leaving() {
 		return t, nil
 	}
 	if !intact {
@@ -89,7 +89,7 @@ func Track[R any](l *Ledger, spec Spec[R]) (*Table[R], error) {
 	var ruled records[R]
 	if l.ruling != nil {
 		if ruled, intact = decodeRecords[R](l.ruling.sections[l.tableKey(spec.Endpoint)]); intact {
-			t.records.merge(ruled, spec.Sticky, !l.leader && !l.ruling.backup)
+			t.records.merge(ruled, spec.Sticky, !l.Leader() && l.ruling.source != fromBackup)
 		}
 	}
 	t.prune(listed, ruled)
@@ -114,7 +114,7 @@ func decodeRecords[R any](text string) (rs records[R], intact bool) {
 func (t *Table[R]) Records() iter.Seq[*Record[R]] {
 	return func(yield func(*Record[R]) bool) {
 		for _, rec := range t.records {
-			if rec.Reading != Gone && !yield(rec) {
+			if rec.Presence != Broken && !yield(rec) {
 				return
 			}
 		}
@@ -138,14 +138,6 @@ func (t *Table[R]) Served() []R {
 // Relation returns Juju's handle for a record.
 func (t *Table[R]) Relation(rec *Record[R]) hooks.Relation {
 	return hooks.Relation{Endpoint: t.spec.Endpoint, ID: rec.ID}
-}
-
-// Adopt holds a request that an earlier charm was serving for a sender that is
-// still there and has none accepted. It must come before [Decide].
-func (s *Sender[R]) Adopt(request *R) {
-	if s != nil && s.Accepted == nil && !s.Withdrawn() {
-		s.accept(request)
-	}
 }
 
 func (t *Table[R]) senders() iter.Seq2[*Record[R], *Sender[R]] {
@@ -181,7 +173,7 @@ func (t *Table[R]) prune(listed listing, ruled records[R]) {
 		// A unit may inherit a sender before Juju has told it of one. Only by
 		// update-status is Juju sure to have caught up, and a follower never
 		// overrules its leader.
-		t.records.dropUnlisted(listed, routine && (l.leader || l.ruling == nil))
+		t.records.dropUnlisted(listed, routine && (l.Leader() || l.ruling == nil))
 	}
 	alone := l.ruling == nil && !l.head.Recovering && !l.head.Peers.any()
 	if !alone && (!routine || l.head.Recovering) {
@@ -192,6 +184,6 @@ func (t *Table[R]) prune(listed listing, ruled records[R]) {
 		rec.Senders = slices.DeleteFunc(rec.Senders, func(s *Sender[R]) bool {
 			return s.Reading == Gone && (theirs == nil || theirs.Sender(s.Unit) == nil)
 		})
-		return rec.Reading == Gone && theirs == nil
+		return rec.Presence == Broken && theirs == nil
 	})
 }
