@@ -50,6 +50,9 @@ func (c *Config) Reserved() []Claim {
 	for _, port := range []int{c.HTTPPort, c.HTTPSPort, DiagnosticsPort, APIPort} {
 		claims = append(claims, PortClaim(port))
 	}
+	for _, second := range c.secondEntryPoints() {
+		claims = append(claims, PortClaim(second.port))
+	}
 	for _, name := range []string{web, websecure, diagnostics, api, "traefik-tls"} {
 		claims = append(claims, Claim{Kind: kindEntryPoint, Name: name})
 	}

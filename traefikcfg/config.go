@@ -28,6 +28,10 @@ type Config struct {
 	HTTPPort, HTTPSPort int
 	TrustedProxies      []string // CIDR ranges whose X-Forwarded-* headers are believed
 
+	// AlsoHTTPPort and AlsoHTTPSPort, if not zero, serve all that HTTPPort and
+	// HTTPSPort do, and appear in no URL. With them a port can move without a gap.
+	AlsoHTTPPort, AlsoHTTPSPort int
+
 	Routes  []Route
 	Tenants []Tenant
 
@@ -194,6 +198,9 @@ type Port struct {
 // traefik-k8s gives them.
 func (c *Config) Ports() []Port {
 	ports := []Port{{Name: "traefik", Number: c.HTTPPort}, {Name: "traefik-tls", Number: c.HTTPSPort}}
+	for _, second := range c.secondEntryPoints() {
+		ports = append(ports, Port{Name: second.name, Number: second.port})
+	}
 	for _, ep := range c.extraEntryPoints() {
 		ports = append(ports, Port{Name: portName(ep.name, ep.port, ep.udp), Number: ep.port, UDP: ep.udp})
 	}

@@ -87,6 +87,7 @@ func (c *Config) dynamic() *dynamic {
 	for i := range c.Tenants {
 		b.addTenant(&c.Tenants[i])
 	}
+	b.addSecondEntryPoints()
 	return &b.dynamic
 }
 

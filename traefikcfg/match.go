@@ -25,8 +25,8 @@ type Match struct {
 // Match returns the HTTP routers that may take a URL, in the order that Traefik
 // tries them, as far as the first that surely does.
 func (c *Config) Match(u *url.URL) []Match {
-	entryPoint := map[int]string{c.HTTPPort: web, c.HTTPSPort: websecure}[netname.PortOf(u)]
-	for _, ep := range c.extraEntryPoints() {
+	var entryPoint string
+	for _, ep := range append(c.ownEntryPoints(), c.extraEntryPoints()...) {
 		if ep.port == netname.PortOf(u) && !ep.udp {
 			entryPoint = ep.name
 		}

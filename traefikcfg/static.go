@@ -117,7 +117,7 @@ func (c *Config) Static() ([]byte, error) {
 		api:         {Address: p.APIAddress},
 		diagnostics: {Address: p.listenAddress(DiagnosticsPort)},
 	}}
-	for _, ep := range append(c.extraEntryPoints(), entryPoint{name: web, port: c.HTTPPort}, entryPoint{name: websecure, port: c.HTTPSPort}) {
+	for _, ep := range append(c.extraEntryPoints(), c.ownEntryPoints()...) {
 		s.EntryPoints[ep.name] = c.listener(ep)
 	}
 	// Watching one file, Traefik ignores the temporary file of an atomic write,
