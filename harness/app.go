@@ -18,7 +18,9 @@ type App struct {
 	modelUUID string
 	address   string // of Juju's Service for it
 	charm     *charm
-	pods      func(*Unit) func()
+	pods      []func(*Unit) func()
+	resources map[string][]byte
+	fakeTools map[string]func(Call) (string, error)
 
 	life   Life
 	paused bool

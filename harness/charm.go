@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	jujucharm "github.com/juju/charm/v12"
+	"github.com/juju/charm/v12/resource"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -47,7 +48,9 @@ type metadata struct {
 	bindings   map[string]jujucharm.ExtraBinding
 	peers      []string
 	containers []string
+	mounts     map[string]jujucharm.Container
 	storage    []string
+	resources  map[string]resource.Meta
 	config     *jujucharm.Config
 	actions    *jujucharm.Actions
 }
@@ -74,6 +77,8 @@ func readMetadata(dir string) (*metadata, error) {
 		peers:      slices.Sorted(maps.Keys(meta.Peers)),
 		containers: slices.Sorted(maps.Keys(meta.Containers)),
 		storage:    slices.Sorted(maps.Keys(meta.Storage)),
+		mounts:     meta.Containers,
+		resources:  meta.Resources,
 		config:     config,
 		actions:    actions,
 	}, nil
@@ -102,7 +107,7 @@ type Option func(*deployment)
 type deployment struct {
 	units    *int
 	model    string
-	pods     func(*Unit) func()
+	pods     []func(*Unit) func()
 	metadata func() (*metadata, error)
 	peers    []string
 }
@@ -162,7 +167,7 @@ func FromModel(name string) Option { return func(d *deployment) { d.model = name
 // Pods lets a test stand in for the workload. Start is called whenever a unit
 // gets a pod, before any hook runs there. The function it returns, if not nil,
 // is called when that pod is deleted: on churn, refresh or removal, or when the
-// test ends.
+// test ends. Give the option once for each stand-in.
 func Pods(start func(*Unit) (stop func())) Option {
-	return func(d *deployment) { d.pods = start }
+	return func(d *deployment) { d.pods = append(d.pods, start) }
 }

@@ -36,6 +36,13 @@ func (c *hookContext) dispatch(env environment) error {
 			return fmt.Errorf("cannot install the charm: %w", err)
 		}
 	}
+	if c.hook.kind.IsStorage() {
+		dir, err := u.storageDir(c.hook.subject)
+		if err != nil {
+			return err
+		}
+		env = append(env, "JUJU_STORAGE_LOCATION", dir)
+	}
 	socket := filepath.Join(m.dir, "agent")
 	listener, err := net.Listen("unix", socket)
 	if err != nil {
@@ -98,7 +105,7 @@ func (c *hookContext) launch(cmd *exec.Cmd) error {
 func (c *hookContext) processEnvironment(env environment, socket string) []string {
 	u := c.unit
 	env = append(env,
-		"JUJU_CHARM_DIR", u.charmDir, "CHARM_DIR", u.charmDir, "JUJU_VERSION", jujuVersion,
+		"JUJU_CHARM_DIR", u.charmDir, "CHARM_DIR", u.charmDir,
 		"JUJU_CONTEXT_ID", string(u.name)+"-"+c.hook.name()+"-"+strconv.Itoa(len(u.app.m.runs)),
 		"JUJU_AGENT_SOCKET_NETWORK", "unix", "JUJU_AGENT_SOCKET_ADDRESS", socket,
 		"PATH", u.app.m.tools+":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",

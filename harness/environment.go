@@ -6,8 +6,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
-const jujuVersion = "3.6.9"
-
 // environment holds names and values in turn.
 type environment []string
 
@@ -20,10 +18,21 @@ func (e environment) get(name string) string {
 	return ""
 }
 
+// getenv is the environment of a charm in this process.
+func (c *hookContext) getenv(env environment) func(string) string {
+	return func(name string) string {
+		if value, set := c.unit.env[name]; set {
+			return value
+		}
+		return env.get(name)
+	}
+}
+
 // environment returns the variables that describe the unit and the event.
 func (c *hookContext) environment() environment {
 	u, h, name := c.unit, c.hook, c.hook.name()
-	env := append(make(environment, 0, 24),
+	env := append(make(environment, 0, 26),
+		"JUJU_VERSION", u.app.m.juju,
 		"JUJU_UNIT_NAME", string(u.name), "JUJU_MODEL_NAME", u.app.model, "JUJU_MODEL_UUID", u.app.modelUUID)
 	if u.charm.meta != nil {
 		env = append(env, "JUJU_CHARM_DIR", u.charm.meta.dir)
@@ -48,9 +57,8 @@ func (c *hookContext) environment() environment {
 		return append(env, "JUJU_SECRET_ID", h.secret.URI(), "JUJU_SECRET_LABEL", h.detail,
 			"JUJU_SECRET_REVISION", strconv.Itoa(h.version))
 	case hooks.StorageAttached, hooks.StorageDetaching:
-		id := h.subject + "/" + strconv.Itoa(u.number)
-		return append(env, "JUJU_STORAGE_ID", id, "JUJU_STORAGE_KIND", "filesystem",
-			"JUJU_STORAGE_LOCATION", "/var/lib/juju/storage/"+id)
+		id := u.storageID(h.subject)
+		return append(env, "JUJU_STORAGE_ID", id, "JUJU_STORAGE_KIND", "filesystem")
 	default:
 		return h.appendRelation(env)
 	}

@@ -33,6 +33,7 @@ const (
 type Model struct {
 	t    T
 	name string
+	juju string // its version
 	seed uint64
 	rand *rand.Rand
 
@@ -50,7 +51,7 @@ type Model struct {
 	epoch int
 	awake []*Unit // Step's scratch space
 
-	dir   string // for packed charms, made on first use
+	dir   string // for packed charms, storage and resources, made on first use
 	tools string // where their hook tools are
 }
 
@@ -61,11 +62,15 @@ type ModelOption func(*Model)
 // The default is the environment's HARNESS_SEED, or else 1.
 func Seed(seed uint64) ModelOption { return func(m *Model) { m.seed = seed } }
 
+// JujuVersion sets the version that charms are told, which is 3.6.9 by default.
+// The model behaves as Juju 3.6 whatever it says.
+func JujuVersion(version string) ModelOption { return func(m *Model) { m.juju = version } }
+
 // NewModel returns an empty model. If the test fails, the model logs its seed
 // and its last hooks.
 func NewModel(t T, name string, options ...ModelOption) *Model {
 	t.Helper()
-	m := &Model{t: t, name: name, seed: 1, epoch: 1}
+	m := &Model{t: t, name: name, juju: "3.6.9", seed: 1, epoch: 1}
 	if text := os.Getenv("HARNESS_SEED"); text != "" {
 		var err error
 		if m.seed, err = strconv.ParseUint(text, 10, 64); err != nil {

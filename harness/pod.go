@@ -41,14 +41,17 @@ func (u *Unit) startPod() {
 	if !u.ownsAddr {
 		u.address = u.app.m.newAddress()
 	}
-	if u.app.pods != nil {
-		u.stopPod = u.app.pods(u)
+	for _, start := range u.app.pods {
+		if stop := start(u); stop != nil {
+			u.stopPod = append(u.stopPod, stop)
+		}
 	}
 }
 
 func (u *Unit) deletePod() {
-	if stop := u.stopPod; stop != nil {
-		u.stopPod = nil
+	stops := u.stopPod
+	u.stopPod = nil
+	for _, stop := range slices.Backward(stops) {
 		stop()
 	}
 	u.charmDir = ""

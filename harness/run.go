@@ -151,7 +151,7 @@ func (c *hookContext) execute() {
 	defer func() { m.running = false }()
 
 	env := c.environment()
-	h, err := hooks.New(env.get, c)
+	h, err := hooks.New(c.getenv(env), c)
 	if err != nil {
 		m.t.Fatalf("cannot run %s on %s: %v", c.hook.name(), c.unit.name, err)
 	}

@@ -101,6 +101,17 @@ func (s *Secret) URI() string { return "secret:" + s.id }
 // Revision returns the number of the newest revision, counting from 1.
 func (s *Secret) Revision() int { return len(s.revisions) }
 
+// Revisions returns the numbers of the revisions that have not been removed.
+func (s *Secret) Revisions() []int {
+	var numbers []int
+	for i, r := range s.revisions {
+		if r.content != nil && !s.removed {
+			numbers = append(numbers, i+1)
+		}
+	}
+	return numbers
+}
+
 // Content returns a copy of the newest revision.
 func (s *Secret) Content() map[string]string { return clone(s.newest()) }
 

@@ -26,7 +26,7 @@ func toolDir() (string, error) {
 	if err != nil {
 		cache = filepath.Join(os.TempDir(), fmt.Sprint("cache-", os.Getuid()))
 	}
-	names := slices.Sorted(maps.Keys(tools))
+	names := append(slices.Sorted(maps.Keys(tools)), unmodelled...)
 	sum := sha256.Sum256(fmt.Append(slices.Clone(toolSource), names, runtime.GOOS, runtime.GOARCH))
 	dir := filepath.Join(cache, "holdfast-harness", fmt.Sprintf("%x", sum[:8]))
 	if _, err := os.Stat(dir); err == nil {

@@ -44,6 +44,10 @@ var tools = map[string]tool{
 	"close-port":              takes((*hookContext).closePort, "endpoints="),
 	"opened-ports":            takes((*hookContext).openedPorts, "endpoints"),
 
+	"storage-list": takes((*hookContext).storageList),
+	"storage-get":  takes((*hookContext).storageGet, "storage="),
+	"resource-get": {run: (*hookContext).resourceGet},
+
 	"state-get":    takes((*hookContext).stateGet, "strict"),
 	"state-set":    takes((*hookContext).stateSet, "file="),
 	"state-delete": takes((*hookContext).stateDelete),
@@ -61,6 +65,19 @@ var tools = map[string]tool{
 	"secret-remove":   takes((*hookContext).secretRemove, "revision="),
 	"secret-grant":    takes((*hookContext).secretGrant, "relation="),
 	"secret-revoke":   takes((*hookContext).secretRevoke, "relation="),
+}
+
+// unmodelled are the rest of Juju's tools, which answer only through [App.FakeTool].
+var unmodelled = []string{"credential-get", "juju-reboot", "leader-get", "leader-set", "storage-add", "unit-get"}
+
+// FakeTool has answer stand in for a hook tool on all of the application's units:
+// for one that the harness lacks, such as credential-get, or in place of its own.
+// An error is the tool's refusal.
+func (a *App) FakeTool(name string, answer func(Call) (output string, err error)) {
+	if a.fakeTools == nil {
+		a.fakeTools = map[string]func(Call) (string, error){}
+	}
+	a.fakeTools[name] = answer
 }
 
 var (
@@ -91,12 +108,15 @@ func (c *hookContext) call(name string, args []string, stdin []byte) ([]byte, *h
 
 func (c *hookContext) answer(call Call) ([]byte, error) {
 	t, ok := tools[call.Tool]
-	switch {
-	case !ok:
-		return nil, usagef("the harness has no hook tool %q", call.Tool)
+	switch fake := c.unit.app.fakeTools[call.Tool]; {
 	case call.Tool == c.fault.tool:
 		c.faulted = true
 		return nil, errors.New(c.fault.message)
+	case fake != nil:
+		output, err := fake(call)
+		return []byte(output), err
+	case !ok:
+		return nil, usagef("the harness has no hook tool %q; App.FakeTool adds one", call.Tool)
 	case c.hook.kind != hooks.Action && strings.HasPrefix(call.Tool, "action-"):
 		return nil, errors.New("not running an action")
 	}
@@ -129,7 +149,7 @@ func (cmd command) arg(i int) string {
 	return ""
 }
 
-var shortFlags = map[string]string{"r": "relation", "l": "log-level", "a": "all"}
+var shortFlags = map[string]string{"r": "relation", "l": "log-level", "a": "all", "s": "storage"}
 
 // parse takes options from anywhere before "--", as Juju does.
 func (t tool) parse(call Call) (command, error) {

@@ -17,7 +17,7 @@ type Unit struct {
 
 	charm     *charm // lags behind the application's until the pod is replaced
 	charmDir  string // of a packed charm, made for the pod's first hook
-	stopPod   func()
+	stopPod   []func()
 	address   string
 	ownsAddr  bool // the test chose the address, so a new pod keeps it
 	env       map[string]string
@@ -98,7 +98,8 @@ func (u *Unit) SetAddress(address string) {
 	u.app.m.changed()
 }
 
-// SetEnv adds a variable to the environment of a packed charm's hooks.
+// SetEnv adds a variable to the environment of the unit's hooks. A charm in the
+// test's process sees it through [hooks.Hook.Getenv].
 func (u *Unit) SetEnv(name, value string) {
 	if u.env == nil {
 		u.env = map[string]string{}

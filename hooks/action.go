@@ -30,3 +30,6 @@ func (h *Hook) SetActionResults(results map[string]string) error {
 func (h *Hook) FailAction(message string) error {
 	return h.do("action-fail", "--", argument(message))
 }
+
+// LogAction shows a line of progress to the operator who ran the action.
+func (h *Hook) LogAction(message string) error { return h.do("action-log", "--", argument(message)) }

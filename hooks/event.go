@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	charmhooks "github.com/juju/charm/v12/hooks"
@@ -56,11 +57,19 @@ type Event struct {
 	// DepartingUnit is who leaves in relation-departed: RemoteUnit, or our own unit.
 	DepartingUnit Unit
 
-	Container string // of a Pebble event
-	NoticeKey string
+	Container  string // of a Pebble event
+	NoticeKey  string
+	NoticeID   string
+	NoticeType string
+	CheckName  string // of pebble-check-failed and pebble-check-recovered
 
 	SecretID    string
 	SecretLabel string
+	// SecretRevision is the one that secret-remove or secret-expired is about.
+	SecretRevision int
+
+	StorageID string // such as "data/0"
+	ActionID  string // the number of the action's task
 }
 
 // scopedKinds are the kinds whose hooks are named "<subject>-<kind>".
@@ -77,16 +86,21 @@ func parseEvent(getenv func(string) string) (Event, error) {
 		return Event{}, fmt.Errorf("JUJU_DISPATCH_PATH is %q, not hooks/<name> or actions/<name>", path)
 	}
 	if dir == "actions" {
-		return Event{Kind: Action, Name: name}, nil
+		return Event{Kind: Action, Name: name, ActionID: getenv("JUJU_ACTION_UUID")}, nil
 	}
 	event := Event{
 		Kind:        Kind(name),
 		Name:        name,
 		Container:   getenv("JUJU_WORKLOAD_NAME"),
 		NoticeKey:   getenv("JUJU_NOTICE_KEY"),
+		NoticeID:    getenv("JUJU_NOTICE_ID"),
+		NoticeType:  getenv("JUJU_NOTICE_TYPE"),
+		CheckName:   getenv("JUJU_PEBBLE_CHECK_NAME"),
+		StorageID:   getenv("JUJU_STORAGE_ID"),
 		SecretID:    getenv("JUJU_SECRET_ID"),
 		SecretLabel: getenv("JUJU_SECRET_LABEL"),
 	}
+	event.SecretRevision, _ = strconv.Atoi(getenv("JUJU_SECRET_REVISION")) // Most events have none.
 	for _, kind := range scopedKinds {
 		if strings.HasSuffix(name, "-"+string(kind)) {
 			event.Kind = kind

@@ -23,9 +23,12 @@ type Hook struct {
 	Model     string // the name of its model
 	ModelUUID string
 	CharmDir  string
+	// JujuVersion is the agent's, such as "3.6.9".
+	JujuVersion string
 
-	tools Tools
-	state map[string]string // nil until it is first read
+	getenv func(string) string
+	tools  Tools
+	state  map[string]string // nil until it is first read
 }
 
 // Main runs charm for the event in the process's environment, and exits with
@@ -53,11 +56,17 @@ func New(getenv func(string) string, tools Tools) (*Hook, error) {
 		return nil, errors.New("cannot identify the unit: JUJU_UNIT_NAME is not set")
 	}
 	return &Hook{
-		Event:     event,
-		Unit:      unit,
-		Model:     getenv("JUJU_MODEL_NAME"),
-		ModelUUID: getenv("JUJU_MODEL_UUID"),
-		CharmDir:  getenv("JUJU_CHARM_DIR"),
-		tools:     tools,
+		Event:       event,
+		Unit:        unit,
+		Model:       getenv("JUJU_MODEL_NAME"),
+		ModelUUID:   getenv("JUJU_MODEL_UUID"),
+		CharmDir:    getenv("JUJU_CHARM_DIR"),
+		JujuVersion: getenv("JUJU_VERSION"),
+		getenv:      getenv,
+		tools:       tools,
 	}, nil
 }
+
+// Getenv returns a variable of the hook's environment, such as
+// JUJU_CHARM_HTTPS_PROXY. Unlike [os.Getenv], it also works under the harness.
+func (h *Hook) Getenv(name string) string { return h.getenv(name) }

@@ -91,25 +91,11 @@ func (h *Hook) SetUnitBag(rel Relation, changes Bag) error {
 	return h.send(changes, "relation-set", "-r", rel.String())
 }
 
-// Address returns the address that this unit listens on for an endpoint: on
-// Kubernetes, the pod's. It is empty while Juju knows none.
-func (h *Hook) Address(endpoint string) (string, error) {
-	var network struct {
-		Interfaces []struct {
-			Addresses []struct {
-				Value string `json:"value"`
-			} `json:"addresses"`
-		} `json:"bind-addresses"`
+// RemoteModel returns the UUID of the other side's model. It needs Juju 3.6.2.
+func (h *Hook) RemoteModel(rel Relation) (string, error) {
+	var model struct {
+		UUID string `json:"uuid"`
 	}
-	if err := h.ask(&network, "network-get", endpoint); err != nil {
-		return "", err
-	}
-	for _, device := range network.Interfaces { // on Juju 4.0 the first can be empty
-		for _, address := range device.Addresses {
-			if address.Value != "" {
-				return address.Value, nil
-			}
-		}
-	}
-	return "", nil
+	err := h.ask(&model, "relation-model-get", "-r", rel.String())
+	return model.UUID, err
 }

@@ -1,5 +1,10 @@
 package hooks
 
+import (
+	"slices"
+	"strings"
+)
+
 // StatusName is one of the four statuses that a charm may set.
 type StatusName string
 
@@ -28,6 +33,42 @@ func Waiting(message string) Status { return Status{StatusWaiting, message} }
 
 // Blocked says that an operator must act.
 func Blocked(message string) Status { return Status{StatusBlocked, message} }
+
+// Combine makes one status of several. It has the gravest of their names, and
+// their messages from the gravest down, each once. Active messages show only if
+// all is well. A zero Status counts for nothing, and none at all is active.
+func Combine(statuses ...Status) Status {
+	var combined Status
+	var messages []string
+	for _, name := range [...]StatusName{StatusBlocked, StatusWaiting, StatusMaintenance, StatusActive} {
+		for _, s := range statuses {
+			if s.Name != name {
+				continue
+			}
+			if combined.Name == "" {
+				combined.Name = name
+			}
+			if s.Message != "" && !slices.Contains(messages, s.Message) && (name != StatusActive || combined.Name == name) {
+				messages = append(messages, s.Message)
+			}
+		}
+	}
+	if combined.Name == "" {
+		return Active("")
+	}
+	combined.Message = strings.Join(messages, "; ")
+	return combined
+}
+
+// Status returns this unit's status. Until one is set, its name is "unknown".
+func (h *Hook) Status() (Status, error) {
+	var found struct {
+		Name    StatusName `json:"status"`
+		Message string     `json:"message"`
+	}
+	err := h.ask(&found, "status-get", "--include-data")
+	return Status(found), err
+}
 
 // SetStatus sets this unit's status.
 func (h *Hook) SetStatus(s Status) error {

@@ -77,6 +77,15 @@ func (commands) Run(tool string, args []string, stdin []byte) ([]byte, error) {
 	return out, nil
 }
 
+// Run runs any hook tool, and returns what it prints. It is for the tools and
+// options that this package does not wrap. A refusal is a [*ToolError].
+func (h *Hook) Run(tool string, args ...string) ([]byte, error) {
+	if strings.HasPrefix(tool, "state-") {
+		h.state = nil // It may change what State has kept.
+	}
+	return h.tools.Run(tool, args, nil)
+}
+
 // do runs a tool for its effect.
 func (h *Hook) do(tool string, args ...string) error {
 	_, err := h.tools.Run(tool, args, nil)

@@ -55,9 +55,3 @@ const (
 func (h *Hook) Log(level Level, message string) error {
 	return h.do("juju-log", "--log-level", string(level), "--", argument(message))
 }
-
-// OpenPort adds a port, such as "8080/tcp", to the application's Service.
-func (h *Hook) OpenPort(port string) error { return h.do("open-port", "--", port) }
-
-// ClosePort undoes [Hook.OpenPort].
-func (h *Hook) ClosePort(port string) error { return h.do("close-port", "--", port) }
