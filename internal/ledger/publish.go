@@ -26,7 +26,7 @@ type Content func(current hooks.Bag) (hooks.Bag, error)
 // inputs is any text that changes when the content would. While it is what it
 // was, a quick hook neither calls content nor touches the bag.
 func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
-	return t.publish(scope, inputs, func(rel hooks.Relation) error { return t.ledger.Update(rel, scope, content) })
+	return t.publish(scope, inputs, func(rel hooks.Relation) (hooks.Bag, error) { return t.ledger.changes(rel, scope, content) })
 }
 
 // Set is [Table.Publish] for keys of our application's bag that are cheap to
@@ -41,16 +41,26 @@ func (t *Table[R]) Replace(rec *Record[R], bag hooks.Bag) (done bool, err error)
 	return t.write(rec, AppBag, t.setter(bag))
 }
 
-func (t *Table[R]) setter(bag hooks.Bag) func(hooks.Relation) error {
-	return func(rel hooks.Relation) error {
+// Update writes the keys of one bag that differ from content. It reports false
+// if the bag is not ours to write now: we do not lead, we are leaving, or Juju
+// refuses the relation. A later hook tries again.
+func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bool, err error) {
+	return t.write(rec, scope, func(rel hooks.Relation) (hooks.Bag, error) { return t.ledger.changes(rel, scope, content) })
+}
+
+// An edit returns the keys to write to one of our bags on a relation.
+type edit func(hooks.Relation) (hooks.Bag, error)
+
+func (t *Table[R]) setter(bag hooks.Bag) edit {
+	return func(rel hooks.Relation) (hooks.Bag, error) {
 		if t.ledger.depth == quick {
-			return t.ledger.hook.SetAppBag(rel, bag)
+			return bag, nil
 		}
-		return t.ledger.Update(rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+		return t.ledger.changes(rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
 	}
 }
 
-func (t *Table[R]) publish(scope Scope, inputs string, write func(hooks.Relation) error) error {
+func (t *Table[R]) publish(scope Scope, inputs string, edit edit) error {
 	if t.Empty() {
 		return nil
 	}
@@ -63,33 +73,58 @@ func (t *Table[R]) publish(scope Scope, inputs string, write func(hooks.Relation
 		if *last == mark && t.ledger.depth == quick {
 			continue
 		}
-		done, err := t.write(rec, scope, write)
+		changes, ours, err := t.prepare(rec, scope, edit)
 		if err != nil {
 			return err
 		}
-		if *last = ""; done {
-			*last = mark
+		if *last = ""; !ours {
+			continue
+		}
+		send := func() error {
+			done, err := t.send(rec, scope, changes)
+			if done {
+				*last = mark
+			}
+			return err
+		}
+		if t.spec.WriteAtCommit {
+			t.ledger.OnCommit(send)
+		} else if err := send(); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Update writes the keys of one bag that differ from content. It reports false
-// if the bag is not ours to write now: we do not lead, we are leaving, or Juju
-// refuses the relation. A later hook tries again.
-func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bool, err error) {
-	return t.write(rec, scope, func(rel hooks.Relation) error { return t.ledger.Update(rel, scope, content) })
+func (t *Table[R]) write(rec *Record[R], scope Scope, edit edit) (done bool, err error) {
+	changes, ours, err := t.prepare(rec, scope, edit)
+	if !ours {
+		return false, err
+	}
+	return t.send(rec, scope, changes)
 }
 
-func (t *Table[R]) write(rec *Record[R], scope Scope, write func(hooks.Relation) error) (done bool, err error) {
+// prepare returns the keys to write to one bag, if it is ours to write now.
+func (t *Table[R]) prepare(rec *Record[R], scope Scope, edit edit) (changes hooks.Bag, ours bool, err error) {
 	l := t.ledger
 	if l.Leaving() || scope == AppBag && !l.Leader() || rec.Presence != Present {
-		return false, nil
+		return nil, false, nil
 	}
-	err = write(t.Relation(rec))
+	changes, err = edit(t.Relation(rec))
+	ours, err = rec.outcome(err)
+	return changes, ours, err
+}
+
+func (t *Table[R]) send(rec *Record[R], scope Scope, changes hooks.Bag) (done bool, err error) {
+	return rec.outcome(t.ledger.send(t.Relation(rec), scope, changes))
+}
+
+// outcome reports whether a call on one of our bags succeeded. Juju's refusal of
+// the relation, or of our leadership, is not an error.
+func (r *Record[R]) outcome(err error) (bool, error) {
 	switch {
 	case errors.Is(err, hooks.ErrRelationGone):
-		rec.Presence = Refused
+		r.Presence = Refused
 		return false, nil
 	case errors.Is(err, hooks.ErrNotLeader):
 		return false, nil
@@ -99,27 +134,43 @@ func (t *Table[R]) write(rec *Record[R], scope Scope, write func(hooks.Relation)
 
 // Update writes the keys of one of our bags that differ from content.
 func (l *Ledger) Update(rel hooks.Relation, scope Scope, content Content) error {
-	h := l.hook
-	read, write := func() (hooks.Bag, error) { return h.UnitBag(rel, h.Unit) }, h.SetUnitBag
-	if scope == AppBag {
-		read, write = func() (hooks.Bag, error) { return h.AppBag(rel, h.Unit.App()) }, h.SetAppBag
-	}
-	current, err := read()
+	changes, err := l.changes(rel, scope, content)
 	if err != nil {
 		return err
+	}
+	return l.send(rel, scope, changes)
+}
+
+// changes reads one of our bags, and returns the keys of content that differ from it.
+func (l *Ledger) changes(rel hooks.Relation, scope Scope, content Content) (changes hooks.Bag, err error) {
+	var current hooks.Bag
+	if h := l.hook; scope == AppBag {
+		current, err = h.AppBag(rel, h.Unit.App())
+	} else {
+		current, err = h.UnitBag(rel, h.Unit)
+	}
+	if err != nil {
+		return nil, err
 	}
 	wanted, err := content(current)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	changes := hooks.Bag{}
+	changes = hooks.Bag{}
 	for key, value := range wanted {
 		if current[key] != value {
 			changes[key] = value
 		}
 	}
-	if len(changes) == 0 {
+	return changes, nil
+}
+
+func (l *Ledger) send(rel hooks.Relation, scope Scope, changes hooks.Bag) error {
+	switch {
+	case len(changes) == 0:
 		return nil
+	case scope == AppBag:
+		return l.hook.SetAppBag(rel, changes)
 	}
-	return write(rel, changes)
+	return l.hook.SetUnitBag(rel, changes)
 }

@@ -26,6 +26,9 @@ type Spec[R any] struct {
 	MaxBag int
 	// Sticky keeps what was accepted when the sender clears its bag.
 	Sticky bool
+	// WriteAtCommit holds back what [Table.Publish] and [Table.Set] write until
+	// [Ledger.Commit]. Each bag may then be published only once in a hook.
+	WriteAtCommit bool
 	// Ready tells Ready from Waiting. Nil means that any sender is served.
 	Ready func(*Record[R]) bool
 

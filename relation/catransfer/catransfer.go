@@ -20,7 +20,7 @@ const maxBag = 512 << 10
 // whose data turns invalid is blocked, and its last good certificates stay.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
 	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[bundle]{
-		Endpoint: endpoint, App: decodeV1, Unit: decodeV0, MaxBag: maxBag,
+		Endpoint: endpoint, App: decodeV1, Unit: decodeV0, MaxBag: maxBag, WriteAtCommit: true,
 	})
 	if err != nil {
 		return nil, err

@@ -29,9 +29,9 @@ type Config struct {
 	Dashboards map[string][]byte
 }
 
-// Provide publishes the dashboards, in the same bytes from whichever unit
-// leads. A relation is blocked while Grafana says that it rejected them. They
-// are parsed, and so can fail, only when they are to be sent.
+// Provide publishes the dashboards when the ledger commits, in the same bytes from
+// whichever unit leads. A relation is blocked while Grafana says that it rejected
+// them. They are parsed, and so can fail, only when they are to be sent.
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
 	if config.Charm == "" {
 		return fmt.Errorf("cannot provide %s: the charm has no name", endpoint)

@@ -18,7 +18,7 @@ import (
 // It sends no alert rules, and withdraws any that an earlier charm sent.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
 	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[target]{
-		Endpoint: endpoint, App: cos.DecodeEvent[target], Unit: decode,
+		Endpoint: endpoint, App: cos.DecodeEvent[target], Unit: decode, WriteAtCommit: true,
 	})
 	if err != nil {
 		return nil, err

@@ -41,8 +41,9 @@ func Require(l *relation.Ledger, endpoint string, protocol Protocol) (url string
 		return "", fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol)
 	}
 	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[receivers]{
-		Endpoint: endpoint,
-		App:      decode,
+		Endpoint:      endpoint,
+		App:           decode,
+		WriteAtCommit: true,
 		Ready: func(rec *ledger.Record[receivers]) bool {
 			offered := rec.Sender("").Served()
 			return offered != nil && (*offered)[protocol] != ""

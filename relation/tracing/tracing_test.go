@@ -128,3 +128,18 @@ func FuzzDecode(f *testing.F) {
 		assert.Equal(t, got, loaded)
 	})
 }
+
+func TestNothingIsWrittenBeforeCommit(t *testing.T) {
+	m := harness.NewModel(t, "lab")
+	shop := m.Deploy("shop", func(h *hooks.Hook) error {
+		l, err := relation.Open(h, relation.Options{})
+		if err == nil {
+			_, err = Require(l, "tracing", OTLPHTTP)
+		}
+		return err
+	})
+	m.Deploy("tempo", nil)
+	rel := m.Relate("shop:tracing", "tempo:tracing")
+	m.Settle()
+	assert.Empty(t, rel.AppBag(shop))
+}

@@ -14,9 +14,10 @@ import (
 // So a relation there is never waiting.
 func TrackConsumers(b *ledger.Ledger, endpoint string) (*ledger.Table[struct{}], error) {
 	return ledger.Track(b, ledger.Spec[struct{}]{
-		Endpoint: endpoint,
-		App:      DecodeEvent[struct{}],
-		Ready:    func(*ledger.Record[struct{}]) bool { return true },
+		Endpoint:      endpoint,
+		App:           DecodeEvent[struct{}],
+		WriteAtCommit: true,
+		Ready:         func(*ledger.Record[struct{}]) bool { return true },
 	})
 }
 
