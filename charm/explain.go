@@ -56,12 +56,12 @@ func (p *pass) explainRelations(runtime workload.Runtime) []explain.Relation {
 		served := &p.config.Routes[i]
 		routes[r.Relation] = append(routes[r.Relation], explain.Route{
 			Name: served.Name, Sender: cmp.Or(string(r.Unit), r.App), App: hooks.Unit(r.Name).App(), URL: r.URL,
-			Backends: explain.Backends(runtime, served.Service(), served.Servers()), NotInEffect: p.routeNotes(&r, served),
+			Backends: explain.Backends(runtime, served.Service(), served.Servers()), NotInEffect: append(p.applied.Route(i).NotInEffect, p.routeNotes(&r, served)...),
 		})
 	}
 	for i, tenant := range p.tenants {
 		t := &p.config.Tenants[i]
-		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules(), NotInEffect: p.tenantNotes(p.tenantKey(tenant), t)}
+		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules(), NotInEffect: append(p.applied.Tenant(i).NotInEffect, p.tenantNotes(t)...)}
 		for _, service := range t.Services() {
 			route.Backends = append(route.Backends, explain.Backends(runtime, service, nil)...)
 		}

@@ -94,7 +94,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 	for _, want := range []string{
 		"redirect-https: TLS is off", "strip-prefix: in subdomain mode", "loadbalancer_external_traffic_policy=Local",
 		"routes: lab-shp: no application of that name is related and served; the nearest is lab-shop",
-		"only allow applies to a TCP route", "lab-db: only allow reaches its units", "it does not cover a TCP route",
+		"routes: path: it does not apply to a TCP route", "lab-db: only guards such as allow reach its units", "it does not cover a TCP route",
 		"enable_experimental_forward_auth is false", "router r is disabled: no such service",
 	} {
 		assert.Contains(t, text, want)

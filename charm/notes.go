@@ -3,7 +3,6 @@ package charm
 import (
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -26,16 +25,6 @@ func (p *pass) routeKeys() map[string]bool {
 	return keys
 }
 
-// unusedSettings returns the keys of the routes option that match no route.
-func (p *pass) unusedSettings() []string {
-	settings := p.memory.Settings.Good.Routes
-	if len(settings) == 0 {
-		return nil
-	}
-	keys := p.routeKeys()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(settings)), func(key string) bool { return keys[key] })
-}
-
 // notes collects reasons, each under a condition.
 type notes []string
 
@@ -52,7 +41,7 @@ func (p *pass) proxyNotes() (n notes) {
 		n.when(true, "%s; the last good %s options stay", problem.String(), problem.Group)
 	}
 	keys := slices.Sorted(maps.Keys(p.routeKeys()))
-	for _, key := range p.unusedSettings() {
+	for _, key := range p.applied.Unused() {
 		n.when(len(keys) == 0, "routes: %s: no application of that name is related and served", key)
 		if len(keys) > 0 {
 			n.when(true, "routes: %s: no application of that name is related and served; the nearest is %s", key, options.Nearest(key, keys))
@@ -78,16 +67,8 @@ func (p *pass) proxyNotes() (n notes) {
 }
 
 func (p *pass) routeNotes(r *relation.Route, served *traefikcfg.Route) (n notes) {
-	own := p.memory.Settings.Good.Routes[routeKey(r)]
-	p.guardNotes(&n, served.Guard, own)
-	if r.Unit != "" {
-		app := p.memory.Settings.Good.Routes[appKey(r)]
-		app.Allow = nil
-		whole := slices.ContainsFunc(p.routes, func(other relation.Route) bool { return routeKey(&other) == appKey(r) })
-		n.when(!whole && !reflect.DeepEqual(app, options.Route{}), "routes: %s: only allow reaches its units; key the rest by %s", appKey(r), routeKey(r))
-	}
+	p.guardNotes(&n, served.Guard)
 	if r.TCP {
-		n.when(own.Host != "" || own.Path != "" || own.RateLimit > 0 || own.Sticky || own.HealthCheck != "", "routes: only allow applies to a TCP route")
 		n.when(served.Guard.BasicAuth || served.Guard.ForwardAuth, "authentication: it does not cover a TCP route")
 		n.when(r.StripPrefix || r.RedirectHTTPS, "strip-prefix and redirect-https: a TCP route has no requests to change")
 		n.when(r.Place.Port != 0, "port %d: it was taken, so this unit has %d from tcp_port_range", r.Port, r.Place.Port)
@@ -96,28 +77,20 @@ func (p *pass) routeNotes(r *relation.Route, served *traefikcfg.Route) (n notes)
 	n.when(r.RedirectHTTPS && len(p.served) == 0, "redirect-https: TLS is off, so there is nothing to redirect to")
 	n.when(r.StripPrefix && p.config.Subdomains && r.Place.Path == "", "strip-prefix: in subdomain mode there is no prefix to strip")
 	n.when(r.StripPrefix && r.Place.Path == "/", "strip-prefix: at the path / there is no prefix to strip")
-	n.when(own.HealthCheck != "" && r.HealthCheck != nil, "routes: health_check: the requirer's own is used")
-	n.when(own.Host != r.Place.Host || own.Path != r.Place.Path, "routes: host and path: another route holds that address")
 	n.when(r.Place.Host != "" && p.behindUpstream(), "upstream-ingress: a route with its own host is published without it")
 	return n
 }
 
-func (p *pass) tenantNotes(key string, t *traefikcfg.Tenant) (n notes) {
-	own := p.memory.Settings.Good.Routes[key]
-	p.guardNotes(&n, t.Guard, own)
-	n.when(own.Host != "" || own.Path != "" || own.Sticky || own.HealthCheck != "",
-		"routes: only allow, rate_limit and auth apply to a traefik-route requirer")
+func (p *pass) tenantNotes(t *traefikcfg.Tenant) (n notes) {
+	p.guardNotes(&n, t.Guard)
 	tcp, udp := t.Carries()
 	n.when((tcp || udp) && (t.Guard.BasicAuth || t.Guard.ForwardAuth), "authentication: it does not cover TCP and UDP routers")
 	n.when(udp && len(t.Guard.Allow) > 0, "UDP routers: closed, since allow cannot be applied to them")
 	return n
 }
 
-func (p *pass) guardNotes(n *notes, guard traefikcfg.Guard, own options.Route) {
-	n.when(guard.Closed, "closed to all: its allow list in routes cannot be applied")
+func (p *pass) guardNotes(n *notes, guard traefikcfg.Guard) {
 	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
-	n.when(own.NoAuth && guard.ForwardAuth, "routes: auth: false does not lift forward-auth")
-	n.when(own.NoAuth && !p.memory.Settings.BasicAuth(), "routes: auth: basic_auth_user is not set")
 	b := p.memory.Settings.Good.Balancer
 	masked := b != nil && !b.Off && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0
 	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),

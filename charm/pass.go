@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -51,6 +52,7 @@ type pass struct {
 	config  traefikcfg.Config
 	routes  []relation.Route // behind config.Routes, in the same order
 	tenants []route.Tenant   // behind config.Tenants, likewise
+	applied site.Applied
 	reports []relation.Report
 	parsed  map[route.Config]parsedTenant
 	trials  map[string]string
@@ -101,6 +103,7 @@ func (p *pass) decide() {
 	for _, tenant := range p.tenants {
 		p.config.Tenants = append(p.config.Tenants, p.traefikTenant(tenant))
 	}
+	p.applySettings()
 }
 
 // apply changes the world, in an order that never promises what is not served:

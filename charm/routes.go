@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
@@ -40,41 +41,41 @@ func placed(r *relation.Route) traefikcfg.Route {
 }
 
 func (p *pass) traefikRoute(r *relation.Route) traefikcfg.Route {
-	own := p.memory.Settings.Good.Routes[routeKey(r)]
 	route := placed(r)
-	route.Backends, route.Scheme, route.StripPrefix, route.Sticky = r.Hosts, string(r.Scheme), r.StripPrefix, own.Sticky
+	route.Backends, route.Scheme, route.StripPrefix = r.Hosts, string(r.Scheme), r.StripPrefix
 	if check := r.HealthCheck; check != nil {
 		route.HealthCheck = &traefikcfg.HealthCheck{
 			Path: check.Path, Scheme: string(check.Scheme), Hostname: check.Hostname, Port: check.Port,
 			Interval: check.Interval, Timeout: check.Timeout,
 		}
-	} else if own.HealthCheck != "" {
-		// Traefik 3 takes every backend for healthy from a reload until its next probe.
-		route.HealthCheck = &traefikcfg.HealthCheck{Path: own.HealthCheck, Interval: "5s", Timeout: "3s"}
 	}
-	route.Guard = p.guard(routeKey(r), func(app string) bool {
+	route.Guard = p.guard(func(app string) bool {
 		// An adopted route may have only its prefix, and is then guarded on suspicion.
 		return app == r.App || app == r.Name || app == hooks.Unit(r.Name).App() ||
 			r.Model == "" && strings.Contains(r.Prefix+"-", "-"+app+"-")
 	})
-	// An application's allow list covers its units, or they would be a way around it.
-	if r.Unit != "" && len(route.Guard.Allow) == 0 {
-		settings := &p.memory.Settings
-		route.Guard.Allow = settings.Good.Routes[appKey(r)].Allow
-		route.Guard.Closed = route.Guard.Closed || settings.Closed(appKey(r))
-	}
 	return route
 }
 
-// guard returns what stands before the route with this key in the routes option.
-// named reports whether an application that forward-auth names is the route's.
-func (p *pass) guard(key string, named func(app string) bool) traefikcfg.Guard {
-	settings := &p.memory.Settings
-	own := settings.Good.Routes[key]
-	guard := traefikcfg.Guard{
-		Closed: settings.Closed(key), Allow: own.Allow, RateLimit: own.RateLimit,
-		BasicAuth: settings.BasicAuth() && !own.NoAuth,
+// applySettings puts the routes option into effect on the configuration.
+func (p *pass) applySettings() {
+	routes, tenants := make([]site.Sender, len(p.routes)), make([]site.Sender, len(p.tenants))
+	for i := range p.routes {
+		if routes[i].Key = routeKey(&p.routes[i]); p.routes[i].Unit != "" {
+			routes[i].AppKey = appKey(&p.routes[i])
+		}
 	}
+	for i, tenant := range p.tenants {
+		tenants[i].Key = p.tenantKey(tenant)
+	}
+	p.applied = p.memory.Settings.Sites().Apply(&p.config, routes, tenants)
+}
+
+// guard returns what stands before a route, until the routes option is applied.
+// named reports whether an application that forward-auth names is the route's.
+func (p *pass) guard(named func(app string) bool) traefikcfg.Guard {
+	settings := &p.memory.Settings
+	guard := traefikcfg.Guard{BasicAuth: settings.BasicAuth()}
 	if settings.ForwardAuth() {
 		verdict := p.forwardAuth.Verdict(named)
 		guard.ForwardAuth, guard.Unjudged = verdict == forwardauth.Guarded, verdict == forwardauth.Closed
@@ -84,7 +85,8 @@ func (p *pass) guard(key string, named func(app string) bool) traefikcfg.Guard {
 
 func (p *pass) checkRoute(r relation.Route) error {
 	if !r.TCP {
-		r.Place.Host = cmp.Or(p.memory.Settings.Good.Routes[routeKey(&r)].Host, r.Place.Host)
+		host, _ := p.memory.Settings.Sites().Place(routeKey(&r))
+		r.Place.Host = cmp.Or(host, r.Place.Host)
 	}
 	return asFault(p.config.Check(new(placed(&r))))
 }
@@ -102,8 +104,8 @@ func (p *pass) places(r relation.Route) iter.Seq[relation.Place] {
 	good := &p.memory.Settings.Good
 	return func(yield func(relation.Place) bool) {
 		if !r.TCP {
-			own := good.Routes[routeKey(&r)]
-			yield(relation.Place{Host: own.Host, Path: own.Path})
+			host, path := p.memory.Settings.Sites().Place(routeKey(&r))
+			yield(relation.Place{Host: host, Path: path})
 			return
 		}
 		// One unit may ask for two ports, over two relations. The second needs
@@ -125,7 +127,7 @@ func (p *pass) routeClaims(r relation.Route) []relation.Claim {
 
 // reserved returns the claims that no relation may have.
 func (p *pass) reserved() []relation.Claim {
-	reserved := p.config.Reserved()
+	reserved := append(p.config.Reserved(), p.memory.Settings.Sites().Reserved(&p.config)...)
 	for _, port := range pod.ReservedPorts() {
 		reserved = append(reserved, traefikcfg.PortClaim(port))
 	}

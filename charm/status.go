@@ -56,7 +56,7 @@ func (p *pass) remarks() []string {
 	if p.related(forwardAuthEndpoint) && !p.memory.Settings.ForwardAuth() {
 		remarks = append(remarks, "forward-auth is related but not enabled")
 	}
-	if unused := p.unusedSettings(); len(unused) > 0 {
+	if unused := p.applied.Unused(); len(unused) > 0 {
 		remarks = append(remarks, "routes has settings for "+unused[0]+", which is not served")
 	}
 	return remarks

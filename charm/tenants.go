@@ -46,7 +46,7 @@ func (p *pass) tenantKey(tenant route.Tenant) string {
 func (p *pass) traefikTenant(tenant route.Tenant) traefikcfg.Tenant {
 	t := p.parse(tenant.Config).tenant
 	t.Name = tenant.Relation.String()
-	t.Guard = p.guard(p.tenantKey(tenant), func(app string) bool { return app == tenant.App })
+	t.Guard = p.guard(func(app string) bool { return app == tenant.App })
 	return t
 }
 

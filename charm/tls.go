@@ -55,8 +55,9 @@ func (p *pass) publishedNames() []string {
 		return nil
 	}
 	var others []string
-	for _, own := range p.memory.Settings.Good.Routes {
-		others = append(others, own.Host)
+	sites := p.memory.Settings.Sites()
+	for key := range sites.Routes {
+		others = append(others, sites.Hosts(key)...)
 	}
 	for _, r := range p.routes {
 		others = append(others, r.Place.Host)

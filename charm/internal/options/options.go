@@ -188,9 +188,3 @@ func (s *Settings) BasicAuth() bool { return s.Good.Auth.Basic || s.Invalid(Grou
 
 // ForwardAuth reports whether the forward-auth provider is to be obeyed.
 func (s *Settings) ForwardAuth() bool { return s.Good.Auth.Forward || s.ForwardAuthAsked }
-
-// Closed reports whether a route is to let nobody in, because it was given an
-// allow list that cannot be applied and has no earlier one.
-func (s *Settings) Closed(route string) bool {
-	return slices.Contains(s.Restricted, route) && len(s.Good.Routes[route].Allow) == 0
-}

@@ -175,7 +175,7 @@ func TestTLS(t *testing.T) {
 // makes a message that is not one short line.
 func FuzzJudge(f *testing.F) {
 	for _, seed := range []string{
-		"", "gw.test", `a="b,c",d=e`, "a: b", sha1User, "1-2", "192.0.2.0/24", sample,
+		"", "gw.test", `a="b,c",d=e`, "a: b", sha1User, "1-2", "192.0.2.0/24", "lab-shop: {host: shop.test, path: /, allow: [192.0.2.7], health_check: /up}",
 		"-----BEGIN CERTIFICATE-----\nAA==\n-----END CERTIFICATE-----", "a-b: &x {<<: *x}", "\x00\xff",
 	} {
 		f.Add(seed)
@@ -193,7 +193,7 @@ func FuzzJudge(f *testing.F) {
 				assert.NotContains(t, problem.Cause, "\n")
 			}
 			for _, route := range s.Good.Routes {
-				assert.NotContains(t, route.Host+route.Path+route.HealthCheck, "`")
+				assert.NotContains(t, route.Host.String()+route.Path.String()+route.HealthCheck.Path, "`")
 			}
 			_, err := json.Marshal(s)
 			require.NoError(t, err)

@@ -1,4 +1,4 @@
-package options
+package site
 
 import (
 	"strings"
@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 const sample = `lab-shop:
@@ -22,10 +24,10 @@ lab-db-0:
 `
 
 func TestRoutesReadTheSameHoweverTheyAreSaved(t *testing.T) {
-	want := map[string]Route{
+	want := Routes{
 		"lab-shop": {
-			Host: "shop.example.test", Path: "/", Allow: []string{"192.0.2.0/24", "198.51.100.7/32"},
-			RateLimit: 100, Sticky: true, HealthCheck: "/healthz", NoAuth: true,
+			Host: hosts{"shop.example.test"}, Path: "/", Allow: []string{"192.0.2.0/24", "198.51.100.7/32"},
+			RateLimit: 100, Sticky: sticky{on}, HealthCheck: healthCheck{Path: "/healthz"}, Auth: auth{off},
 		},
 		"lab-db-0": {Allow: []string{"192.0.2.0/24"}},
 	}
@@ -44,8 +46,8 @@ lab-db/0: {allow: 192.0.2.0/24}`,
 		"anchors": "lab-db-0: &office {allow: [192.0.2.0/24]}\n" +
 			strings.Replace(strings.Split(sample, "lab-db-0")[0], "  path", "  <<: *office\n  path", 1),
 	} {
-		got, problem := parseRoutes(text)
-		assert.Nil(t, problem, name)
+		got, err := Parse(text)
+		assert.NoError(t, err, name)
 		assert.Equal(t, want, got, name)
 	}
 }
@@ -70,12 +72,10 @@ func TestABadRoutesOptionNamesItsLine(t *testing.T) {
 		"```yaml\nlab-shop: {}\n```":                 "line 1: remove the ```",
 		"- lab-shop":                                 `line 1: expected a map`,
 		"lab-shop:\n  path: /\n   host: a":           `line 3: mapping values are not allowed`,
-		strings.Repeat("#", maxRoutes+1):             `longer than the limit of 256 KiB`,
+		strings.Repeat("#", maxText+1):               `longer than the limit of 2 MiB`,
 	} {
-		_, problem := parseRoutes(text)
-		if assert.NotNil(t, problem, want) {
-			assert.Contains(t, problem.Cause, want)
-		}
+		_, err := Parse(text)
+		assert.ErrorContains(t, err, want)
 	}
 }
 
@@ -90,12 +90,20 @@ func TestAnAllowListThatCannotBeAppliedClosesItsRouteAlone(t *testing.T) {
 		blog + "lab-shop:\nallow: [192.0.2.0/24]",
 		`{"lab-blog": {"host": "my-blog.test"}, "lab-shop": {"allow": ["2001:db8::/32"]`,
 	} {
-		s, _ := judged(func(r *Raw) { r.Routes = text })
-		require.NotEmpty(t, s.Problems, text)
-		assert.True(t, s.Closed("lab-shop"), text)
-		assert.False(t, s.Closed("lab-blog"), text)
+		_, err := Parse(text)
+		require.Error(t, err, text)
+		option := Option{Restricted: Restricted(text)}
+		assert.True(t, served(option, "lab-shop").Guard.Closed, text)
+		assert.False(t, served(option, "lab-blog").Guard.Closed, text)
 
-		s.Good.Routes = map[string]Route{"lab-shop": {Allow: []string{"198.51.100.0/24"}}}
-		assert.False(t, s.Closed("lab-shop"), "the last good list stays")
+		option.Routes = Routes{"lab-shop": {Allow: []string{"198.51.100.0/24"}}}
+		assert.False(t, served(option, "lab-shop").Guard.Closed, "the last good list stays")
 	}
+}
+
+// served returns a plain route as an option leaves it.
+func served(option Option, key string) traefikcfg.Route {
+	c := traefikcfg.Config{Routes: []traefikcfg.Route{{Name: key, Guard: traefikcfg.Guard{BasicAuth: true}}}}
+	option.Apply(&c, []Sender{{Key: key}}, nil)
+	return c.Routes[0]
 }

@@ -1,0 +1,60 @@
+package site
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/internal/typed"
+)
+
+// allow lists the CIDR ranges that clients may come from.
+type allow []string
+
+const (
+	// anyone is how a route does without a default list. It is not "none", which
+	// would read as its opposite.
+	anyone    = "any"
+	maxRanges = 10_000 // in the whole option
+)
+
+func (a *allow) parse(node *yaml.Node) error {
+	given := items(node, typed.List)
+	if len(given) == 1 && typed.Word(given[0]) == anyone {
+		*a = allow{anyone}
+		return nil
+	}
+	var bad string
+	if *a, bad = typed.Ranges(given); len(*a) == 0 {
+		return expected("one or more "+typed.WantRanges, bad)
+	}
+	return nil
+}
+
+func (a allow) check(_ string, option *checking) error {
+	if option.ranges += len(a); option.ranges > maxRanges {
+		return fmt.Errorf("more than the limit of %d allowed ranges in all", maxRanges)
+	}
+	return nil
+}
+
+func (allow) scope() scope { return httpRoutes | tcpRoutes | tenants | defaults }
+
+func (a allow) render(d *draft) {
+	if a.guards() {
+		d.guard.Allow = a
+	}
+}
+
+func (a allow) String() string { return strings.Join(a, ", ") }
+
+func (a allow) guards() bool { return len(a) > 0 && !slices.Contains(a, anyone) }
+
+func (allow) meantBy(key, value string) bool {
+	spelt := typed.Distance(key, "allow") <= 2 || strings.Contains(key, "allow") || strings.Contains(key, "whitelist")
+	return spelt && typed.Word(value) != anyone
+}
+
+func (allow) fail(d *draft) { d.close("its allow list in routes cannot be applied") }

@@ -1,0 +1,114 @@
+package site
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// healthCheck is a request that each backend must answer, unless the requirer
+// has a check of its own.
+type healthCheck struct {
+	Path     string        `json:"path"` // or none
+	Interval time.Duration `json:"interval,omitempty"`
+	Timeout  time.Duration `json:"timeout,omitempty"`
+}
+
+// The defaults are short, since Traefik 3 takes every backend for healthy from a
+// reload until its next probe.
+const (
+	checkInterval = 5 * time.Second
+	checkTimeout  = 3 * time.Second
+)
+
+func (h *healthCheck) parse(node *yaml.Node) error {
+	if isNone(node) {
+		h.Path = none
+		return nil
+	}
+	if node.Kind != yaml.MappingNode {
+		return h.parsePath(node)
+	}
+	seen := map[string]bool{}
+	for name, value := range entries(node) {
+		var err error
+		key := settingKey(name.Value)
+		switch {
+		case seen[key]:
+			return fmt.Errorf("%s is given twice", key)
+		case key == "path":
+			err = h.parsePath(value)
+		case key == "interval":
+			h.Interval, err = duration(value, time.Second, time.Hour)
+		case key == "timeout":
+			h.Timeout, err = duration(value, 100*time.Millisecond, time.Hour)
+		default:
+			return fmt.Errorf("unknown key %s; the nearest is %s", quote.Value(name.Value), typed.Nearest(key, []string{"path", "interval", "timeout"}))
+		}
+		if seen[key] = true; err != nil {
+			return fmt.Errorf("%s: %w", key, err)
+		}
+	}
+	if h.Path == "" {
+		return fmt.Errorf("path: %w", expected(wantCheckPath, ""))
+	}
+	return nil
+}
+
+const wantCheckPath = "a path such as /healthz"
+
+func (h *healthCheck) parsePath(node *yaml.Node) error {
+	text := scalar(node)
+	h.Path = "/" + strings.TrimPrefix(text, "/")
+	if !netname.IsRequestURI(h.Path) || len(text) > 1024 || strings.Contains(text, "://") || node.Tag != "!!str" || text == "" || toggleOf(text) != 0 {
+		return expected(wantCheckPath, text)
+	}
+	return nil
+}
+
+func (healthCheck) scope() scope { return httpRoutes | defaults }
+
+func (h healthCheck) render(d *draft) {
+	switch {
+	case d.route.HealthCheck != nil:
+		d.note("health_check: the requirer's own is used")
+	case h.Path != none:
+		d.route.HealthCheck = &traefikcfg.HealthCheck{
+			Path: h.Path, Interval: cmp.Or(h.Interval, checkInterval).String(), Timeout: cmp.Or(h.Timeout, checkTimeout).String(),
+		}
+	}
+}
+
+func (h healthCheck) String() string {
+	if h.Path == none {
+		return none
+	}
+	return fmt.Sprintf("%s every %v", h.Path, cmp.Or(h.Interval, checkInterval))
+}
+
+// storedCheck is a healthCheck without its methods.
+type storedCheck healthCheck
+
+// MarshalJSON stores a plain path as format 1 did, with no map around it.
+func (h healthCheck) MarshalJSON() ([]byte, error) {
+	if h == (healthCheck{Path: h.Path}) {
+		return json.Marshal(h.Path)
+	}
+	return json.Marshal(storedCheck(h))
+}
+
+func (h *healthCheck) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, &h.Path)
+	}
+	return json.Unmarshal(text, (*storedCheck)(h))
+}

@@ -1,0 +1,159 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
+)
+
+const (
+	// maxText has room for every setting on each of a thousand routes.
+	maxText = 2 << 20
+	// maxKey is the length of the longest model and application names, joined.
+	maxKey = 201
+)
+
+// Parse reads the option. An error starts with its line, if it has one.
+func Parse(text string) (Routes, error) {
+	documents, err := read(text)
+	if err != nil {
+		return nil, err
+	}
+	c := checking{routes: Routes{}}
+	var names []*yaml.Node
+	for _, document := range documents {
+		if document.Kind != yaml.MappingNode && document.Tag != "!!null" {
+			return nil, errorAt(document, "expected a map of <model>-<name> to settings")
+		}
+		for name, value := range entries(document) {
+			if err := c.routes.add(name, value); err != nil {
+				return nil, err
+			}
+			names = append(names, name)
+		}
+	}
+	for _, name := range names {
+		if err := c.check(Key(name.Value)); err != nil {
+			return nil, errorAt(name, "%v", err)
+		}
+	}
+	return c.routes, nil
+}
+
+// spaces mends indentation, for which YAML takes spaces alone.
+var spaces = strings.NewReplacer("\t", "  ", "\u00a0", " ")
+
+func read(text string) ([]*yaml.Node, error) {
+	if len(text) > maxText {
+		return nil, fmt.Errorf("longer than the limit of %d MiB", maxText>>20)
+	}
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return nil, errors.New("line 1: remove the ``` lines around the YAML")
+	}
+	documents, err := safeyaml.Documents(spaces.Replace(text))
+	if err != nil {
+		for line := range strings.Lines(text) {
+			if strings.HasPrefix(strings.TrimSpace(line), Every+":") {
+				return nil, fmt.Errorf(`%w; YAML needs the key of the defaults in quotes, as "*"`, err)
+			}
+		}
+	}
+	return documents, err
+}
+
+func errorAt(node *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("line %d: %s", node.Line, fmt.Sprintf(format, args...))
+}
+
+var underscores = strings.NewReplacer("-", "_", " ", "_")
+
+// settingKey returns a setting's key as it is compared.
+func settingKey(name string) string { return underscores.Replace(typed.Word(name)) }
+
+func isKey(key string) bool { return netname.Only(key, "-_.") && len(key) <= maxKey }
+
+func (r Routes) add(name, value *yaml.Node) error {
+	key := Key(name.Value)
+	_, twice := r[key]
+	switch {
+	case twice:
+		return errorAt(name, "%s is given twice", key)
+	case slices.Contains(keys, settingKey(name.Value)):
+		return errorAt(name, "%s is a setting: indent it under its route's <model>-<name>", name.Value)
+	case key != Every && !isKey(key):
+		return errorAt(name, "expected a route's <model>-<name>, got %s", quote.Value(name.Value))
+	}
+	var s Settings
+	err := s.parse(key, value)
+	r[key] = s
+	return err
+}
+
+// parse sets what a map of settings gives, after any that it merges with "<<".
+func (s *Settings) parse(route string, node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
+		return errorAt(node, "expected settings for %s, such as host: shop.example.test", route)
+	}
+	for name, value := range entries(node) {
+		if name.Tag != "!!merge" {
+			continue
+		}
+		merged := []*yaml.Node{value}
+		if value.Kind == yaml.SequenceNode {
+			merged = value.Content
+		}
+		for _, other := range slices.Backward(merged) { // the earlier wins
+			if err := s.parse(route, resolve(other)); err != nil {
+				return err
+			}
+		}
+	}
+	seen := make([]bool, len(keys))
+	for name, value := range entries(node) {
+		key := settingKey(name.Value)
+		i := slices.Index(keys, key)
+		switch {
+		case name.Tag == "!!merge":
+			continue
+		case i < 0:
+			return errorAt(name, "%s: unknown key %s; the nearest is %s", route, quote.Value(name.Value), typed.Nearest(key, keys))
+		case seen[i]:
+			return errorAt(name, "%s: %s is given twice", route, key)
+		case route == Every && s.at(i).scope()&defaults == 0:
+			return errorAt(name, "%s: %s cannot be a default: give it under a route's <model>-<name>", route, key)
+		}
+		seen[i] = true
+		s.field(i).SetZero() // what is merged is replaced, not added to
+		if err := s.at(i).parse(value); err != nil {
+			return errorAt(name, "%s: %s: %v", route, key, err)
+		}
+	}
+	return nil
+}
+
+// checking is an option that has been read, and what its checks have found so far.
+type checking struct {
+	routes Routes
+	// ranges counts the allowed ranges, since an alias can repeat a list.
+	ranges int
+}
+
+func (c *checking) check(key string) error {
+	own := c.routes[key]
+	for i, s := range own.given {
+		if s, ok := s.(checker); ok {
+			if err := s.check(key, c); err != nil {
+				return fmt.Errorf("%s: %s: %w", key, keys[i], err)
+			}
+		}
+	}
+	return nil
+}

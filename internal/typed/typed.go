@@ -1,0 +1,75 @@
+// Package typed reads values as people really type them: in any case, with
+// spaces around them, and with whatever separator came to hand.
+package typed
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+// What a message says was expected of [Hostname] and of [Ranges].
+const (
+	WantHostname = "a DNS name or IP address with no scheme, port or path"
+	WantRanges   = "IP addresses or ranges such as 192.0.2.0/24"
+)
+
+// Word returns a keyword as it is compared.
+func Word(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+// List splits text at commas and white space. It may be in brackets, with its
+// items in quotes.
+func List(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]\"'\ufeff", r) })
+}
+
+// Hostname returns a name or address as it goes into URLs, if it is one.
+func Hostname(text string) (string, bool) {
+	host := strings.TrimSuffix(netname.Host(text), ".")
+	return host, netname.IsDNS(host) || netname.IsIP(host)
+}
+
+// Ranges returns addresses and ranges as sorted CIDR ranges, or the first item
+// that is neither.
+func Ranges(items []string) (cidrs []string, bad string) {
+	for _, item := range items {
+		prefix, err := netip.ParsePrefix(item)
+		if ip, notIP := netip.ParseAddr(item); notIP == nil && ip.Zone() == "" {
+			prefix, err = ip.Prefix(ip.BitLen())
+		}
+		if err != nil {
+			return nil, item
+		}
+		cidrs = append(cidrs, prefix.Masked().String())
+	}
+	slices.Sort(cidrs)
+	return slices.Compact(cidrs), ""
+}
+
+// Nearest returns the candidate that is the fewest edits from text. There must be one.
+func Nearest(text string, candidates []string) string {
+	return slices.MinFunc(candidates, func(a, b string) int { return Distance(text, a) - Distance(text, b) })
+}
+
+// Distance is Levenshtein's, between the first 100 bytes of each text.
+func Distance(a, b string) int {
+	a, b = a[:min(len(a), 100)], b[:min(len(b), 100)]
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
