@@ -214,7 +214,7 @@ entryPoints:
 providers: {providersThrottleDuration: 10ms, file: {filename: /routes.yaml, watch: true}}
 api: {insecure: true, dashboard: false}
 ping: {entryPoint: diagnostics}
-metrics: {prometheus: {entryPoint: diagnostics}}
+metrics: {prometheus: {entryPoint: diagnostics, addRoutersLabels: true}}
 log: {level: INFO, noColor: true}
 tracing: {otlp: {http: {endpoint: "http://tempo.test:4318/v1/traces"}}}`, string(static))
 	assert.Equal(t, []traefikcfg.Port{

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gopkg.in/yaml.v3"
 )
@@ -24,8 +25,21 @@ type Process struct {
 	// is serving.
 	Scratch bool
 
+	// DrainTimeout is how long Traefik keeps its connections once it is told to
+	// stop. Zero means 3 s, which suits a caller that waits to start the next.
+	DrainTimeout time.Duration
+	// ReadTimeout bounds the reading of a whole request. Zero means no bound.
+	ReadTimeout time.Duration
+	// ProxyProtocol has the CIDR ranges that may name the real client of a TCP
+	// connection by the PROXY protocol.
+	ProxyProtocol []string
+	// FastProxy turns on the experimental proxy of Traefik 3.2 and later.
+	FastProxy bool
+
 	LogLevel  string
 	AccessLog bool
+	// AccessLogJSON has the access log be JSON, not the Common Log Format.
+	AccessLogJSON bool
 	// TracingURL is where spans go: as OTLP over HTTP from Traefik 3, and as
 	// Jaeger's Thrift over HTTP from Traefik 2.
 	TracingURL string
@@ -58,15 +72,18 @@ type static struct {
 	} `yaml:"api"`
 	Ping    onEntryPoint `yaml:"ping"`
 	Metrics struct {
-		Prometheus onEntryPoint `yaml:"prometheus"`
+		Prometheus struct {
+			EntryPoint string `yaml:"entryPoint"`
+			ByRouter   bool   `yaml:"addRoutersLabels"`
+		} `yaml:"prometheus"`
 	} `yaml:"metrics"`
 	Log struct {
 		Level   string `yaml:"level"`
 		Format  string `yaml:"format,omitempty"`
 		NoColor bool   `yaml:"noColor,omitempty"`
 	} `yaml:"log"`
-	AccessLog *struct{} `yaml:"accessLog,omitempty"`
-	Tracing   *tracing  `yaml:"tracing,omitempty"`
+	AccessLog *accessLog `yaml:"accessLog,omitempty"`
+	Tracing   *tracing   `yaml:"tracing,omitempty"`
 
 	Tenants map[string]any `yaml:",inline"`
 }
@@ -80,17 +97,8 @@ type listener struct {
 	Options map[string]any `yaml:",inline"` // a tenant's may be anything
 }
 
-type listenerTransport struct {
-	RespondingTimeouts struct {
-		ReadTimeout string `yaml:"readTimeout"`
-	} `yaml:"respondingTimeouts"`
-	LifeCycle struct {
-		GraceTimeOut string `yaml:"graceTimeOut"`
-	} `yaml:"lifeCycle"`
-}
-
-type forwardedHeaders struct {
-	TrustedIPs []string `yaml:"trustedIPs"`
+type accessLog struct {
+	Format string `yaml:"format,omitempty"`
 }
 
 type tracing struct {
@@ -110,7 +118,7 @@ type collector struct {
 	Endpoint string `yaml:"endpoint"`
 }
 
-// Static returns the static configuration. Traefik must restart to take it.
+// Static returns the static configuration. Traefik reads it only when it starts.
 func (c *Config) Static() ([]byte, error) {
 	p := &c.Process
 	s := static{EntryPoints: map[string]listener{
@@ -125,12 +133,15 @@ func (c *Config) Static() ([]byte, error) {
 	s.Providers.File.Filename, s.Providers.File.Watch, s.Providers.Throttle = p.DynamicFile, true, "10ms"
 	s.API.Insecure = true
 	s.Ping.EntryPoint, s.Metrics.Prometheus.EntryPoint = diagnostics, diagnostics
+	s.Metrics.Prometheus.ByRouter = true
 	s.Log.Level, s.Log.NoColor = strings.ToUpper(cmp.Or(p.LogLevel, "info")), c.Major >= 3
 	if p.Scratch {
 		s.Log.Format = "json"
 	}
 	if p.AccessLog {
-		s.AccessLog = &struct{}{}
+		if s.AccessLog = new(accessLog); p.AccessLogJSON {
+			s.AccessLog.Format = "json"
+		}
 	}
 	if base := strings.TrimSuffix(p.TracingURL, "/"); base != "" && c.Major >= 3 {
 		s.Tracing = &tracing{OTLP: &otlp{collector{base + "/v1/traces"}}}
@@ -144,6 +155,9 @@ func (c *Config) Static() ([]byte, error) {
 				s.Tenants[strings.ToLower(name)] = section
 			}
 		}
+	}
+	if p.FastProxy && c.Major >= 3 {
+		s.Tenants = withFallback(s.Tenants, map[string]any{}, "experimental", "fastProxy")
 	}
 	text, err := yaml.Marshal(&s)
 	if err != nil {
@@ -159,21 +173,39 @@ func (p *Process) listenAddress(port int) string {
 	return net.JoinHostPort(p.ListenIP, strconv.Itoa(port))
 }
 
+// listener gives an entry point our settings wherever a tenant has not given its own.
 func (c *Config) listener(ep entryPoint) listener {
-	l := listener{Address: c.Process.listenAddress(ep.port), Options: map[string]any{}}
-	maps.Copy(l.Options, ep.options)
+	p := &c.Process
+	l := listener{Address: p.listenAddress(ep.port), Options: ep.options}
 	if ep.udp {
 		l.Address += "/udp"
 		return l
 	}
-	if _, given := lookup(l.Options, "transport"); given == nil {
-		var t listenerTransport
-		t.RespondingTimeouts.ReadTimeout = "0s" // the default of 60 s cuts uploads and streams
-		t.LifeCycle.GraceTimeOut = "3s"         // new connections are refused for as long
-		l.Options["transport"] = t
+	// Traefik's own read timeout, of 60 s, cuts uploads and streams.
+	l.Options = withFallback(l.Options, p.ReadTimeout.String(), "transport", "respondingTimeouts", "readTimeout")
+	l.Options = withFallback(l.Options, cmp.Or(p.DrainTimeout, 3*time.Second).String(), "transport", "lifeCycle", "graceTimeOut")
+	if len(c.TrustedProxies) > 0 {
+		l.Options = withFallback(l.Options, c.TrustedProxies, "forwardedHeaders", "trustedIPs")
 	}
-	if _, given := lookup(l.Options, "forwardedHeaders"); given == nil && len(c.TrustedProxies) > 0 {
-		l.Options["forwardedHeaders"] = forwardedHeaders{c.TrustedProxies}
+	if len(p.ProxyProtocol) > 0 {
+		l.Options = withFallback(l.Options, p.ProxyProtocol, "proxyProtocol", "trustedIPs")
 	}
 	return l
+}
+
+// withFallback returns a copy of settings that has a value at a path of keys,
+// unless one is there already. Traefik takes keys in any case.
+func withFallback(settings map[string]any, value any, path ...string) map[string]any {
+	key, given := lookup(settings, path[0])
+	if below, isMap := given.(map[string]any); len(path) > 1 && (isMap || given == nil) {
+		value = withFallback(below, value, path[1:]...)
+	} else if given != nil {
+		return settings
+	}
+	merged := map[string]any{}
+	maps.Copy(merged, settings)
+	// A null under another spelling would be the same key twice.
+	maps.DeleteFunc(merged, func(k string, v any) bool { return v == nil && strings.EqualFold(k, key) })
+	merged[key] = value
+	return merged
 }

@@ -1,0 +1,67 @@
+package traefikcfg_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// staticPart returns, as YAML, what a static configuration has at a path of keys.
+func staticPart(t *testing.T, c traefikcfg.Config, path ...string) string {
+	t.Helper()
+	text, err := c.Static()
+	require.NoError(t, err)
+	for _, key := range path {
+		var parts map[string]any
+		require.NoError(t, yaml.Unmarshal(text, &parts))
+		text, err = yaml.Marshal(parts[key])
+		require.NoError(t, err)
+	}
+	return string(text)
+}
+
+func withStatic(t *testing.T, static string) traefikcfg.Config {
+	t.Helper()
+	tenant, err := traefikcfg.ParseTenant("{}", static, false)
+	require.NoError(t, err)
+	return traefikcfg.Config{Major: 3, HTTPPort: 80, HTTPSPort: 443, Tenants: []traefikcfg.Tenant{tenant}}
+}
+
+func TestAnEntryPointKeepsTheDefaultsThatItDoesNotSet(t *testing.T) {
+	const grace = "lifeCycle: {graceTimeOut: 3s}"
+	for given, want := range map[string]string{
+		`"transport": {"respondingTimeouts": {"idleTimeout": "9s"}}`:  `transport: {respondingTimeouts: {idleTimeout: 9s, readTimeout: 0s}, ` + grace + `}`,
+		`"Transport": {"respondingtimeouts": {"READTIMEOUT": "9s"}}`:  `Transport: {respondingtimeouts: {READTIMEOUT: 9s}, ` + grace + `}`,
+		`"transport": {"keepAliveMaxRequests": 5, "lifecycle": null}`: `transport: {keepAliveMaxRequests: 5, respondingTimeouts: {readTimeout: 0s}, ` + grace + `}`,
+	} {
+		c := withStatic(t, `{"entryPoints": {"own": {"address": ":9000", `+given+`}}}`)
+		assert.YAMLEq(t, `{address: ":9000", `+want+`}`, staticPart(t, c, "entryPoints", "own"))
+
+		c.Process.ReadTimeout = time.Minute
+		staticPart(t, c)
+		c.Process.ReadTimeout = 0
+		assert.YAMLEq(t, `{address: ":9000", `+want+`}`, staticPart(t, c, "entryPoints", "own"), "the tenant is left as it was")
+	}
+}
+
+func TestProcessSettings(t *testing.T) {
+	c := withStatic(t, `{"experimental": {"abortOnPluginFailure": true}, "entryPoints": {"dns": {"address": ":53/udp"}}}`)
+	c.Process = traefikcfg.Process{
+		DrainTimeout: time.Hour, ReadTimeout: time.Minute, ProxyProtocol: []string{"192.0.2.0/24"},
+		FastProxy: true, AccessLog: true, AccessLogJSON: true,
+	}
+	assert.YAMLEq(t, `{address: ":80", proxyProtocol: {trustedIPs: [192.0.2.0/24]},
+		transport: {respondingTimeouts: {readTimeout: 1m0s}, lifeCycle: {graceTimeOut: 1h0m0s}}}`, staticPart(t, c, "entryPoints", "web"))
+	assert.YAMLEq(t, `{address: ":53/udp"}`, staticPart(t, c, "entryPoints", "dns"))
+	assert.YAMLEq(t, `{address: ":8082"}`, staticPart(t, c, "entryPoints", "diagnostics"))
+	assert.YAMLEq(t, `{format: json}`, staticPart(t, c, "accessLog"))
+	assert.YAMLEq(t, `{abortOnPluginFailure: true, fastProxy: {}}`, staticPart(t, c, "experimental"))
+
+	c.Major = 2
+	assert.YAMLEq(t, `{abortOnPluginFailure: true}`, staticPart(t, c, "experimental"))
+}
