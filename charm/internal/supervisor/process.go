@@ -1,0 +1,227 @@
+package supervisor
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/holdfast-ingress/holdfast/internal/quote"
+)
+
+// traefik is one Traefik process.
+type traefik struct {
+	number  int // counts from the supervisor's start
+	static  *static
+	dir     string // has its static configuration, and its link to the routes
+	process *os.Process
+	started time.Time
+
+	// Its sockets are nil where it binds its ports by itself.
+	api     *socket
+	sockets []*socket
+	ports   []Port
+	unbound []Unbound
+
+	stopScouting context.CancelFunc
+	loaded       atomic.Bool
+
+	retired   time.Time // when it stopped getting new connections
+	signalled time.Time // when it was told to finish
+	counted   time.Time // when its connections were last counted
+	inUse     time.Time // when it was last seen to have any
+	killed    bool
+}
+
+func (t *traefik) String() string { return "Traefik " + strconv.Itoa(t.number) }
+
+// news is what a Traefik has done.
+type news struct {
+	from   *traefik
+	exited bool
+	// failure is nil if it has loaded its routes.
+	failure error
+}
+
+// routesLink leads to the directory of the routes' file. Traefik watches that
+// directory, but reads through the link, so without the link it keeps the routes
+// that it has. Routes that are written for its successor may not suit it.
+func (t *traefik) routesLink() string { return filepath.Join(t.dir, "routes") }
+
+func (t *traefik) freezeRoutes() { os.Remove(t.routesLink()) }
+
+func (t *traefik) linkRoutes() error {
+	return os.Symlink(filepath.Dir(t.static.Providers.File.Filename), t.routesLink())
+}
+
+// thawRoutes has it load the routes' file again, and follow it from then on.
+func (t *traefik) thawRoutes() {
+	if t.linkRoutes() == nil {
+		_ = os.Chtimes(t.static.Providers.File.Filename, time.Time{}, time.Now()) // Whoever writes a lost file again wakes it too.
+	}
+}
+
+// prepare writes its files, and returns the path of its static configuration.
+func (t *traefik) prepare(unbound []inlet) (string, error) {
+	routes := t.static.Providers.File.Filename
+	if info, err := os.Stat(routes); err != nil || info.Size() == 0 {
+		return "", fmt.Errorf("there are no routes in %s", routes)
+	}
+	text, err := t.static.render(filepath.Join(t.routesLink(), filepath.Base(routes)), unbound)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(t.dir, 0o700); err != nil {
+		return "", err
+	}
+	file := filepath.Join(t.dir, "static.yaml")
+	return file, errors.Join(os.WriteFile(file, text, 0o600), t.linkRoutes())
+}
+
+// ActivateArg is the first argument of a process that is to call [Activate].
+const ActivateArg = "activate"
+
+// Activate becomes Traefik, with these arguments. Traefik takes sockets only if a
+// variable has its process ID, which is not known before there is a process.
+func Activate(args []string) error {
+	path, err := exec.LookPath("traefik")
+	if err != nil {
+		return err
+	}
+	// A Traefik that outlived its supervisor would keep the ports from the next.
+	// The request belongs to a thread, and only the one that calls exec survives.
+	runtime.LockOSThread()
+	if err := unix.Prctl(unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0, 0); err != nil {
+		return err
+	}
+	return syscall.Exec(path, append([]string{"traefik"}, args...), append(os.Environ(), "LISTEN_PID="+strconv.Itoa(os.Getpid())))
+}
+
+// launch starts the process, whose output goes to log, and whose news goes to tell.
+func (t *traefik) launch(cmd *exec.Cmd, log io.Writer, tell func(news)) error {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	cmd.Stdout, cmd.Stderr = input, input
+	// Pebble signals a service's whole group, and it is for us to say when Traefik stops.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	if err := cmd.Start(); err != nil {
+		output.Close()
+		return err
+	}
+	var ctx context.Context
+	ctx, t.stopScouting = context.WithCancel(context.Background())
+	t.process, t.started = cmd.Process, time.Now()
+	go func() {
+		if t.scout(ctx) {
+			tell(news{from: t})
+		}
+	}()
+	go func() {
+		defer output.Close()
+		last := t.relay(output, log, func(refusal string) { tell(news{from: t, failure: errors.New(refusal)}) })
+		_ = cmd.Wait() // Its state says the same.
+		t.stopScouting()
+		if cmd.ProcessState.ExitCode() <= 0 || last == "" {
+			last = cmd.ProcessState.String()
+		}
+		tell(news{from: t, exited: true, failure: errors.New(last)})
+	}()
+	return nil
+}
+
+// routesRefused is how Traefik says that it will go on without its routes.
+var routesRefused = regexp.MustCompile(`Error while building configuration|Cannot start the provider \*file`)
+
+// relay copies a Traefik's output in whole lines, so that two Traefiks do not
+// garble each other's. It returns the last words of one that never served.
+func (t *traefik) relay(output io.Reader, log io.Writer, refused func(string)) (last string) {
+	link := []byte(t.routesLink())
+	for lines := bufio.NewReaderSize(output, 64<<10); ; {
+		line, err := lines.ReadSlice('\n')
+		if !t.loaded.Load() && len(bytes.TrimSpace(line)) > 0 {
+			if last = gist(string(line)); routesRefused.Match(line) {
+				refused(last)
+			}
+		}
+		// A Traefik whose routes are frozen complains of each change to them.
+		if !bytes.Contains(line, link) || !bytes.Contains(line, []byte("error reading configuration file")) {
+			_, _ = log.Write(line) // There is nowhere else to tell of a lost line.
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return last
+		}
+	}
+}
+
+var errorField = regexp.MustCompile(`(?:\berror=|"error":)("(?:[^"\\]|\\.)*")`)
+
+// gist returns the cause that a line of Traefik's log gives.
+func gist(line string) string {
+	if field := errorField.FindStringSubmatch(line); field != nil {
+		if text, err := strconv.Unquote(field[1]); err == nil {
+			line = text
+		}
+	}
+	if _, cause, found := strings.Cut(line, "command traefik error: "); found {
+		line = cause
+	}
+	return quote.Line(strings.TrimSpace(line), 300)
+}
+
+// scout reports whether Traefik's API came to show a file of routes loaded. Every
+// such file has a receipt among its middlewares.
+func (t *traefik) scout(ctx context.Context) bool {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: scoutAddress}}
+	web := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
+	url := "http://" + t.static.EntryPoints[apiEntryPoint].Address + "/api/http/middlewares?per_page=1&search=" + receiptPrefix
+	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(pause*5/4, 200*time.Millisecond) {
+		time.Sleep(pause)
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+		if err != nil {
+			return false
+		}
+		reply, err := web.Do(request)
+		if err != nil {
+			continue
+		}
+		body, _ := io.ReadAll(reply.Body) // A part without the receipt means asking again.
+		reply.Body.Close()
+		if reply.StatusCode == http.StatusOK && bytes.Contains(body, []byte(receiptPrefix)) {
+			// Traefik gives its entry points their routes one by one, and the API's may be first.
+			time.Sleep(50 * time.Millisecond)
+			return true
+		}
+	}
+	return false
+}
+
+const receiptPrefix = "holdfast-receipt-"
+
+func (t *traefik) signal(signal syscall.Signal) {
+	_ = t.process.Signal(signal) // It may have just exited, and then its news is on the way.
+}
+
+func (t *traefik) kill() {
+	t.killed = true
+	t.stopScouting()
+	t.signal(syscall.SIGKILL)
+}

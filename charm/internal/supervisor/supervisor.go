@@ -1,0 +1,274 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"time"
+)
+
+// The bounds that others depend on.
+const (
+	// DrainLimit is how long an old Traefik may keep its connections.
+	DrainLimit = 24 * time.Hour
+	// LameDuck is how long a pod goes on accepting after SIGTERM, while load
+	// balancers let go of it.
+	LameDuck = 10 * time.Second
+	// StopLimit is when, after SIGTERM, the supervisor is gone whatever is in
+	// flight. Kubernetes kills a pod of Juju's after 30 s.
+	StopLimit = 28 * time.Second
+)
+
+// Options says where a supervisor runs.
+type Options struct {
+	Socket    string // the Unix socket for orders
+	Dir       string // for its own files, which need not outlive the container
+	CgroupDir string
+	Loopback  string
+	// Restarts, if set, is why the container's Traefik cannot be handed sockets.
+	Restarts string
+	// LameDuck is [LameDuck], or zero where no load balancer sends traffic.
+	LameDuck time.Duration
+	// Log takes the supervisor's lines and Traefik's, from several goroutines.
+	Log io.Writer
+}
+
+// pace has the supervisor's waits, which tests shorten.
+type pace struct {
+	load   time.Duration // for a new Traefik to load its routes
+	hold   time.Duration // for an order to follow a hold
+	linger time.Duration // for clients that the old Traefik has just accepted to speak
+	settle time.Duration // for an old Traefik to finish requests, when its place is needed
+	idle   time.Duration // before an old Traefik without connections is killed
+	drain  time.Duration
+	stop   time.Duration
+}
+
+var usualPace = pace{
+	load: 2 * time.Minute, hold: 30 * time.Second, linger: 3 * time.Second, settle: 10 * time.Second,
+	idle: 12 * time.Second, drain: DrainLimit, stop: StopLimit,
+}
+
+// supervisor is used by one goroutine, which all news and orders go to.
+type supervisor struct {
+	Options
+	pace
+	log    *log.Logger
+	memory memoryLimit
+	news   chan news
+	groups map[endpoint]*group
+
+	// A Traefik goes from loading to serving to draining. One that is killed on
+	// the way is among the draining until it has exited.
+	loading, serving *traefik
+	draining         []*traefik
+	started          int
+
+	wanted  *static // has been ordered, and is not loading yet
+	good    *static // has served, and is what a crash comes back with
+	failure error
+
+	heldUntil time.Time
+	retryAt   time.Time     // of the good configuration, while nothing serves
+	backoff   time.Duration // until the next retry, should this one fail
+	stopping  time.Time     // when SIGTERM came
+}
+
+// Run keeps a Traefik serving until the context ends, and then drains it.
+func Run(ctx context.Context, options Options) error { return run(ctx, options, usualPace) }
+
+func run(ctx context.Context, options Options, pace pace) error {
+	runtime.LockOSThread() // A Traefik dies with the thread that started it.
+	defer runtime.UnlockOSThread()
+	s := &supervisor{
+		Options: options, pace: pace, log: log.New(options.Log, "supervisor: ", 0),
+		memory: readMemoryLimit(options.CgroupDir), news: make(chan news, 64), groups: map[endpoint]*group{},
+	}
+	if err := errors.Join(os.RemoveAll(s.traefiksDir()), os.MkdirAll(s.traefiksDir(), 0o700)); err != nil {
+		return fmt.Errorf("cannot make the supervisor's directory: %w", err)
+	}
+	if text, err := os.ReadFile(s.goodFile()); err == nil {
+		s.good, s.failure = parseStatic(string(text))
+	}
+	if s.Restarts == "" {
+		if err := checkSteering(s.Loopback); err != nil {
+			s.Restarts = err.Error()
+		}
+	}
+	calls := make(chan call)
+	server, err := listen(s.Socket, calls)
+	if err != nil {
+		return fmt.Errorf("cannot listen for orders: %w", err)
+	}
+	defer server.Close()
+
+	for term := ctx.Done(); ; {
+		if s.advance(time.Now()); !s.stopping.IsZero() && len(s.all()) == 0 {
+			return nil
+		}
+		select {
+		case <-term:
+			term, s.stopping = nil, time.Now()
+			s.log.Printf("stopping: connections are accepted for another %v", s.LameDuck)
+		case n := <-s.news:
+			s.hear(n, time.Now())
+		case c := <-calls:
+			s.obey(c.order, time.Now())
+			c.answer <- s.status()
+		case <-s.nextLook():
+		}
+	}
+}
+
+func (s *supervisor) traefiksDir() string { return filepath.Join(s.Dir, "traefik") }
+
+// goodFile lets a supervisor that Pebble has restarted go on without a hook.
+func (s *supervisor) goodFile() string { return filepath.Join(s.Dir, "static.yaml") }
+
+func (s *supervisor) all() []*traefik {
+	return slices.DeleteFunc(append([]*traefik{s.loading, s.serving}, s.draining...), func(t *traefik) bool { return t == nil })
+}
+
+// nextLook wakes the supervisor while anything waits for time to pass.
+func (s *supervisor) nextLook() <-chan time.Time {
+	switch {
+	case s.wanted != nil:
+		return time.After(10 * time.Millisecond)
+	case s.loading != nil, len(s.draining) > 0, !s.heldUntil.IsZero(), !s.stopping.IsZero(), s.serving == nil && s.good != nil:
+		return time.After(100 * time.Millisecond)
+	}
+	return nil
+}
+
+func (s *supervisor) obey(order Order, now time.Time) {
+	if order.Hold && s.serving != nil {
+		s.serving.freezeRoutes()
+		s.heldUntil = now.Add(s.hold)
+	}
+	if order.Static == "" {
+		return
+	}
+	s.heldUntil = time.Time{}
+	next, err := parseStatic(order.Static)
+	if s.wanted, s.failure = next, nil; err != nil {
+		s.failure = fmt.Errorf("cannot read the static configuration: %w", err)
+	}
+	has := func(t *traefik) bool {
+		return t != nil && next != nil && t.static.digest == next.digest && !order.Afresh
+	}
+	if has(s.loading) {
+		s.wanted = nil
+		return
+	}
+	if s.abandonLoading(now); has(s.serving) && len(s.serving.unbound) == 0 {
+		s.wanted = nil
+	}
+}
+
+func (s *supervisor) hear(n news, now time.Time) {
+	t := n.from
+	switch {
+	case t == s.loading && n.failure == nil:
+		s.turn(now)
+	case t == s.loading:
+		s.fail(n.failure, now)
+	case t == s.serving && n.exited:
+		s.log.Printf("%v has crashed: %v", t, n.failure)
+		if s.serving = nil; now.Sub(t.started) > 10*time.Second {
+			s.backoff = 0
+		}
+		s.putOffRetry(now)
+	case n.exited && !t.killed:
+		s.log.Printf("%v has drained", t)
+	}
+	if n.exited {
+		s.draining = slices.DeleteFunc(s.draining, func(d *traefik) bool { return d == t })
+		s.reclaim(t)
+	}
+}
+
+// fail gives up on the Traefik that was to serve next.
+func (s *supervisor) fail(cause error, now time.Time) {
+	s.log.Printf("cannot start Traefik: %v", cause)
+	s.failure = cause
+	if s.abandonLoading(now); s.serving == nil {
+		s.putOffRetry(now)
+	}
+}
+
+func (s *supervisor) putOffRetry(now time.Time) {
+	s.retryAt, s.backoff = now.Add(s.backoff), min(max(2*s.backoff, 250*time.Millisecond), 5*time.Second)
+}
+
+func (s *supervisor) abandonLoading(now time.Time) {
+	if t := s.loading; t != nil {
+		t.kill()
+		t.retired, t.signalled = now, now
+		s.loading, s.draining = nil, append(s.draining, t)
+	}
+}
+
+// advance does all that is due.
+func (s *supervisor) advance(now time.Time) {
+	if s.loading != nil && now.Sub(s.loading.started) > s.load {
+		s.fail(fmt.Errorf("it did not load its routes in %v", s.load), now)
+	}
+	switch {
+	case !s.stopping.IsZero() && now.Sub(s.stopping) >= s.LameDuck:
+		s.stopAccepting(now)
+	case s.loading != nil:
+	case s.wanted != nil:
+		if s.makeWay(s.wanted, now) {
+			next := s.wanted
+			s.wanted = nil
+			s.start(next, now)
+		}
+	case s.serving == nil && s.good != nil && !now.Before(s.retryAt):
+		if s.makeWay(s.good, now) {
+			s.start(s.good, now)
+		}
+	}
+	if s.serving != nil && s.loading == nil && s.wanted == nil && now.After(s.heldUntil) {
+		s.heldUntil = time.Time{}
+		s.serving.thawRoutes()
+	}
+	s.tend(now)
+	s.closeUnusedPorts()
+}
+
+func (s *supervisor) stopAccepting(now time.Time) {
+	s.wanted = nil
+	s.abandonLoading(now)
+	s.retire(now)
+	for _, t := range s.draining {
+		if t.dismiss(now); now.Sub(s.stopping) >= s.stop {
+			t.kill()
+		}
+	}
+}
+
+func (s *supervisor) status() Status {
+	status := Status{Busy: s.loading != nil || s.wanted != nil, Held: !s.heldUntil.IsZero(), Restarts: s.Restarts}
+	if s.failure != nil {
+		status.Failure = s.failure.Error()
+	}
+	if t := s.serving; t != nil {
+		status.Serving, status.Unbound, status.CPU = t.static.digest, t.unbound, t.cpuTime()
+	}
+	for _, t := range s.all() {
+		if t.sockets == nil && t.signalled.IsZero() {
+			status.Ports = append(status.Ports, t.ports...)
+		}
+	}
+	for _, g := range s.groups {
+		status.Ports = append(status.Ports, g.Port)
+	}
+	status.Draining = len(s.living())
+	return status
+}
