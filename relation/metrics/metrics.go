@@ -48,7 +48,7 @@ func Provide(l *relation.Ledger, endpoint string, config Config) error {
 	topology := cos.TopologyOf(b.Hook(), config.Charm)
 	inputs := fmt.Sprintf("%q %#v %s", topology, config.Jobs, config.AlertRules)
 	err = t.Publish(ledger.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
-		return config.appBag(current, metadata{Topology: topology, Digest: digest.Of(inputs)})
+		return config.appBag(current, metadata{Topology: topology, Unit: b.Hook().Unit, Digest: digest.Of(inputs)})
 	})
 	if err != nil {
 		return fmt.Errorf("cannot provide %s: %w", endpoint, err)
@@ -75,6 +75,9 @@ func (c Config) check() error {
 
 type metadata struct {
 	cos.Topology
+	// Unit is the leader that wrote the bag. Each unit's series are labelled from
+	// that unit's own bag, so a new leader need not replace it.
+	Unit hooks.Unit `json:"unit"`
 	// Digest stands for the whole Config, so that rules which are already in
 	// the bag need not be parsed to find that out. Prometheus ignores it.
 	Digest string `json:"digest"`
@@ -91,8 +94,12 @@ type staticConfig struct {
 }
 
 func (c Config) appBag(current hooks.Bag, meta metadata) (hooks.Bag, error) {
+	var written metadata
+	if json.Unmarshal([]byte(current["scrape_metadata"]), &written) == nil && written.Digest == meta.Digest && written.Unit != "" {
+		return nil, nil
+	}
 	metaText, err := json.Marshal(meta)
-	if err != nil || current["scrape_metadata"] == string(metaText) {
+	if err != nil {
 		return nil, err
 	}
 	jobs := make([]scrapeJob, len(c.Jobs))

@@ -53,7 +53,7 @@ func TestEveryUnitIsScraped(t *testing.T) {
 		{"job_name": "queue", "metrics_path": "/stats", "static_configs": [{"targets": ["*:9000"]}]}
 	]`, bag["scrape_jobs"])
 	assert.Contains(t, bag["scrape_metadata"],
-		fmt.Sprintf(`"model":"lab","model_uuid":%q,"application":"shop","charm_name":"shop-k8s"`, l.UUID()))
+		fmt.Sprintf(`"model":"lab","model_uuid":%q,"application":"shop","charm_name":"shop-k8s","unit":"shop/0"`, l.UUID()))
 	for _, unit := range l.shop.Units() {
 		assert.Equal(t, unit.Address(), l.rel.UnitBag(unit)[addressKey])
 		assert.Equal(t, string(unit.Name()), l.rel.UnitBag(unit)["prometheus_scrape_unit_name"])

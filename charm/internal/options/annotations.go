@@ -1,0 +1,71 @@
+package options
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
+)
+
+const (
+	annotationsOption = "loadbalancer_annotations"
+	maxAnnotations    = 64 << 10
+)
+
+func parseAnnotations(text string) (annotations map[string]string, problem *Problem) {
+	if len(text) > maxAnnotations {
+		return nil, problemf(annotationsOption, "longer than the limit of %d KiB", maxAnnotations>>10)
+	}
+	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	// No key holds a colon, so one before the first equals sign marks YAML.
+	if start, _, _ := strings.Cut(text, "="); strings.ContainsAny(start, ":{#") {
+		if err := safeyaml.Unmarshal(text, &annotations); err != nil {
+			return nil, problemf(annotationsOption, "expected key=value,key=value or a YAML map of strings: %v", err)
+		}
+	} else if annotations, problem = parsePairs(text); problem != nil {
+		return nil, problem
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
+			return nil, expected(annotationsOption, "keys such as example.com/name, with up to 63 characters after the slash", key)
+		}
+	}
+	return annotations, nil
+}
+
+// parsePairs reads key=value pairs between commas or line ends.
+func parsePairs(text string) (map[string]string, *Problem) {
+	pairs := map[string]string{}
+	for text = strings.TrimLeft(text, ", \t\r\n"); text != ""; text = strings.TrimLeft(text, ", \t\r\n") {
+		pair := firstItem(text)
+		key, value, found := strings.Cut(pair, "=")
+		if !found {
+			return nil, expected(annotationsOption, `key=value pairs between commas (a value with commas goes in quotes: key="a,b")`, pair)
+		}
+		rest := strings.TrimLeft(text[len(key)+1:], " \t")
+		key, value, text = strings.TrimSpace(key), strings.TrimSpace(value), text[len(pair):]
+		if value != "" && (value[0] == '"' || value[0] == '\'') {
+			value, text, found = strings.Cut(rest[1:], rest[:1])
+			if !found || firstItem(strings.TrimLeft(text, " \t")) != "" {
+				return nil, problemf(annotationsOption, "the quotes of %s do not enclose its whole value", quote.Value(key))
+			}
+		}
+		if earlier, twice := pairs[key]; twice && earlier != value {
+			return nil, problemf(annotationsOption, "%s is given twice", quote.Value(key))
+		}
+		pairs[key] = value
+	}
+	return pairs, nil
+}
+
+// firstItem returns text as far as its first comma or line end.
+func firstItem(text string) string {
+	if end := strings.IndexAny(text, ",\r\n"); end >= 0 {
+		return text[:end]
+	}
+	return text
+}
