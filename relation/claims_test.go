@@ -175,3 +175,31 @@ func TestARouteKeepsThePlaceThatItGot(t *testing.T) {
 	}
 	assert.Equal(t, map[string]int{"second": 20001, "third": 20000}, ports)
 }
+
+func TestARefusedBackendBlocksWhoeverBringsItAbout(t *testing.T) {
+	l := newLab(t)
+	l.policy.CheckBackend = func(r relation.Route, host string) error {
+		if host == "localhost" && r.Port == 80 {
+			return errors.New("it loops")
+		}
+		return nil
+	}
+	shop := l.ask("shop", 1)
+	host := func(name string) {
+		shop.rel.SetUnitBag(shop.Unit(0), bag{"host": strconv.Quote(name)})
+		l.Settle()
+	}
+	host("localhost")
+	shop.say(bag{"port": "80"})
+	assert.Equal(t, "shop", shop.problem().Sender)
+	assert.Equal(t, []string{"lab-shop localhost:8080"}, l.served())
+
+	host("shop-0")
+	host("localhost")
+	assert.Equal(t, "shop/0", shop.problem().Sender)
+	assert.Equal(t, []string{"lab-shop shop-0:80"}, l.served())
+
+	shop.say(bag{"port": "8080"})
+	assert.Equal(t, []string{"lab-shop localhost:8080"}, l.served())
+	assert.Equal(t, hooks.StatusActive, l.status().Name)
+}

@@ -1,6 +1,7 @@
 package relation
 
 import (
+	"cmp"
 	"iter"
 	"strconv"
 
@@ -13,6 +14,10 @@ type Policy struct {
 	// Check refuses a valid request that the provider cannot serve. Its error
 	// blocks the sender.
 	Check func(Route) error
+	// CheckBackend refuses one host of a route. Its error blocks whichever sender
+	// would bring the two together: the unit that gives the host, or an application
+	// that changes its request.
+	CheckBackend func(r Route, host string) error
 	// Places lists where a route could be served, best first. The route comes
 	// with the place that it has, if any. It gets the first whose claims are
 	// free; if none is, it is blocked and stays where it was.
@@ -28,15 +33,46 @@ func (e *endpoint) spec() ledger.Spec[request] {
 		spec.App, spec.Unit = decodeApp, decodeUnit
 		spec.Ready = func(rec *record) bool { return rec.Sender("").Served() != nil }
 	}
-	if check := e.policy.Check; check != nil {
+	if e.policy.Check != nil || e.policy.CheckBackend != nil {
 		spec.Check = func(rec *record, s *sender, r *request) error {
-			if !e.routed(s) {
-				return nil
+			if e.policy.Check != nil && e.routed(s) {
+				if err := e.policy.Check(e.route(rec, s, r)); err != nil {
+					return err
+				}
 			}
-			return check(e.route(rec, s, r))
+			return e.checkBackends(rec, s, r)
 		}
 	}
 	return spec
+}
+
+// checkBackends judges the pairs of route and host that a request would make.
+func (e *endpoint) checkBackends(rec *record, s *sender, r *request) error {
+	check := e.policy.CheckBackend
+	switch {
+	case check == nil:
+	case !e.routed(s):
+		app := rec.Sender("")
+		if app == nil || app.Accepted == nil && app.Pending == nil {
+			return nil
+		}
+		// A new host may have waited for the request that is now on its way.
+		if r != s.Accepted && app.Pending != nil && check(e.route(rec, app, app.Pending), r.Host) == nil {
+			return nil
+		}
+		return check(e.route(rec, app, cmp.Or(app.Accepted, app.Pending)), r.Host)
+	case r.Host != "":
+		return check(e.route(rec, s, r), r.Host)
+	case s.Accepted != nil && r != s.Accepted:
+		for _, unit := range rec.Senders {
+			if backend := cmp.Or(unit.Pending, unit.Accepted); !e.routed(unit) && unit.Accepted != nil {
+				if err := check(e.route(rec, s, r), backend.Host); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 func (e *endpoint) claims(rec *record, s *sender, r *request) []ledger.Claim {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/period"
 )
 
 // Scheme is how a proxy speaks to a backend. It has no effect on the URL.
@@ -32,8 +33,8 @@ type HealthCheck struct {
 	Hostname string `json:"hostname,omitempty" validate:"omitempty,host_header"          want:"a host name"`
 	Port     int    `json:"port,omitempty"     validate:"min=0,max=65535"                want:"an integer from 1 to 65535"`
 	// Interval and Timeout are durations such as "30s", or whole seconds. They
-	// default to 30s and 5s.
-	Interval string `json:"interval,omitempty" validate:"omitempty,period" want:"a duration such as 30s"`
+	// default to 30s and 5s. The shortest interval is 100ms.
+	Interval string `json:"interval,omitempty" validate:"omitempty,period,unhurried" want:"a duration such as 30s, and at least 100ms"`
 	Timeout  string `json:"timeout,omitempty"  validate:"omitempty,period" want:"a duration such as 5s"`
 }
 
@@ -74,6 +75,7 @@ var rules = sync.OnceValue(func() *validator.Validate {
 			u, ok := netname.ParseURL("http://" + s)
 			return ok && u.Host == s
 		},
+		"unhurried": func(s string) bool { return !period.BelowFloor(s) },
 		"period": func(s string) bool {
 			if strings.Trim(s, "0123456789") == "" {
 				s += "s"

@@ -98,7 +98,7 @@ func (e *endpoint) appendRoutes(routes []Route, rec *record) []Route {
 func unitHosts(rec *record) []string {
 	var hosts []string
 	for _, s := range rec.Senders {
-		if s.Unit != "" && s.Accepted != nil {
+		if s.Unit != "" && s.Served() != nil {
 			hosts = append(hosts, s.Accepted.Host)
 		}
 	}
@@ -125,6 +125,6 @@ func complete(rec *record, app *sender, r *request) bool {
 // anyRequest reports whether any unit has a backend, wanted or held.
 func anyRequest(rec *record) bool {
 	return slices.ContainsFunc(rec.Senders, func(s *sender) bool {
-		return s.Unit != "" && (s.Accepted != nil || s.Pending != nil)
+		return s.Unit != "" && (s.Accepted != nil || s.Pending != nil && !s.Refused())
 	})
 }

@@ -225,7 +225,8 @@ func TestVersion2ApplicationBadInput(t *testing.T) {
 		{health, `{"path": "/", "hostname": "a b"}`, health + `.hostname: expected a host name, got "a b"`},
 		{health, `{"path": "/", "port": "81"}`, health + ".port: expected a JSON int, got a string"},
 		{health, `{"path": "/", "port": 65536}`, health + `.port: expected an integer from 1 to 65535, got "65536"`},
-		{health, `{"path": "/", "interval": "soon"}`, health + `.interval: expected a duration such as 30s, got "soon"`},
+		{health, `{"path": "/", "interval": "soon"}`, health + `.interval: expected a duration such as 30s, and at least 100ms, got "soon"`},
+		{health, `{"path": "/", "interval": "1ns"}`, health + `.interval: expected a duration such as 30s, and at least 100ms, got "1ns"`},
 		{health, `{"path": "/", "timeout": "0s"}`, health + `.timeout: expected a duration such as 5s, got "0s"`},
 	})
 }

@@ -25,6 +25,7 @@ const (
 // claimant is one sender in an allocation.
 type claimant struct {
 	standing standing
+	rank     int // Of two holders of one standing whose claims have come to clash, the higher gives way.
 	held     []Claim
 	holds    bool          // It has an accepted request, even if that claims nothing.
 	bids     iter.Seq[bid] // best first; nil if it asks for nothing new
@@ -41,6 +42,8 @@ type bid struct {
 	claims  []Claim
 	stopgap bool // Winning it leaves the claimant blocked.
 	request any
+	// concede, if not nil, returns the bid less the parts that need a contested claim.
+	concede func(contested func(Claim) bool) (bid, bool)
 }
 
 // clash is a claim that another holds. The holder is nil for a reserved one.
@@ -54,8 +57,9 @@ type clash struct {
 func allocate(reserved []Claim, claimants []*claimant) {
 	reg := make(register, len(reserved)+len(claimants))
 	reg.take(nil, reserved)
-	reg.seat(claimants, byRuling)
-	reg.seat(claimants, byPossession)
+	ranked := slices.SortedStableFunc(slices.Values(claimants), func(x, y *claimant) int { return cmp.Compare(x.rank, y.rank) })
+	reg.seat(ranked, byRuling)
+	reg.seat(ranked, byPossession)
 
 	var waiting []*claimant
 	for _, c := range claimants {
@@ -67,7 +71,7 @@ func allocate(reserved []Claim, claimants []*claimant) {
 	for reg.trade(waiting) {
 		waiting = reg.grant(waiting)
 	}
-	reg.seat(claimants, yielding)
+	reg.seat(ranked, yielding)
 }
 
 // claimKey is what two claims have in common if they contest each other.
@@ -122,21 +126,36 @@ func (reg register) grant(waiting []*claimant) []*claimant {
 // way of a better one if that leaves c blocked.
 func (reg register) tryBids(c *claimant) {
 	c.clash = nil
+	contested := func(claim Claim) bool { return reg.conflict(c, []Claim{claim}) != nil }
 	for b := range c.bids {
-		if c.holds && slices.Equal(b.claims, c.held) {
-			c.won = &b
-		} else if clash := reg.conflict(c, b.claims); clash == nil {
-			reg.release(c)
-			reg.win(c, b)
-		} else {
-			c.clash = cmp.Or(c.clash, clash)
+		if reg.try(c, b) {
+			if !b.stopgap {
+				c.clash = nil
+			}
+			return
+		}
+		if b.concede == nil {
 			continue
 		}
-		if !b.stopgap {
-			c.clash = nil
+		if less, can := b.concede(contested); can && reg.try(c, less) {
+			return
 		}
-		return
 	}
+}
+
+// try gives c a bid if it is free, and otherwise notes the first clash.
+func (reg register) try(c *claimant, b bid) bool {
+	if c.holds && slices.Equal(b.claims, c.held) {
+		c.won = &b
+		return true
+	}
+	if clash := reg.conflict(c, b.claims); clash != nil {
+		c.clash = cmp.Or(c.clash, clash)
+		return false
+	}
+	reg.release(c)
+	reg.win(c, b)
+	return true
 }
 
 func (reg register) win(c *claimant, b bid) {

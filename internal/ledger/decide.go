@@ -155,6 +155,9 @@ func (e entry[R]) claimant() *claimant {
 	if c.holds {
 		c.held = spec.Claims(e.record, s, s.Accepted)
 	}
+	if c.holds && spec.Rank != nil {
+		c.rank = spec.Rank(e.record, s.Accepted)
+	}
 	wants := e.check()
 	if c.standing == yielding || len(c.held) == 0 && s.Pending == nil {
 		return c
@@ -165,12 +168,28 @@ func (e entry[R]) claimant() *claimant {
 			if !c.holds || c.won != nil || offer.Request != s.Accepted {
 				b.claims = spec.Claims(e.record, s, offer.Request)
 			}
+			if spec.Concede != nil {
+				b.concede = func(contested func(Claim) bool) (bid, bool) { return e.concede(c, offer.Request, contested) }
+			}
 			if !yield(b) {
 				return
 			}
 		}
 	}
 	return c
+}
+
+// concede returns the bid for what is left of an offer without its contested parts.
+func (e entry[R]) concede(c *claimant, offered *R, contested func(Claim) bool) (bid, bool) {
+	var held *R
+	if c.holds {
+		held = e.sender.Served()
+	}
+	rest := e.table.spec.Concede(e.record, offered, held, contested)
+	if rest == nil {
+		return bid{}, false
+	}
+	return bid{claims: e.table.spec.Claims(e.record, e.sender, rest), stopgap: true, request: rest}, true
 }
 
 // check asks the caller about the sender's requests, and returns the wanted one
@@ -183,7 +202,7 @@ func (e entry[R]) check() (wants *R) {
 	}
 	if s.Accepted != nil {
 		if err := check(e.record, s, s.Accepted); err != nil && !errors.Is(err, ErrNotYet) {
-			s.refusal, s.unserved = asFault(err), true
+			s.refusal, s.unserved = AsFault(err), true
 		}
 	}
 	if s.Pending == nil {
@@ -194,7 +213,7 @@ func (e entry[R]) check() (wants *R) {
 		return wants
 	}
 	if !errors.Is(err, ErrNotYet) {
-		s.refusal = asFault(err)
+		s.refusal = AsFault(err)
 	}
 	return nil
 }
@@ -242,3 +261,7 @@ func (e entry[R]) probe() bool {
 	}
 	return true
 }
+
+// Refused reports whether the caller's check has refused a request of the sender's
+// in this hook.
+func (s *Sender[R]) Refused() bool { return s.refusal != nil }

@@ -47,7 +47,8 @@ func Field(bag hooks.Bag, key string, into any, want string) error {
 	return nil
 }
 
-func asFault(err error) *Fault {
+// AsFault returns the fault in err, or makes one of its text.
+func AsFault(err error) *Fault {
 	if fault, ok := errors.AsType[*Fault](err); ok {
 		return fault
 	}

@@ -40,6 +40,13 @@ type Spec[R any] struct {
 	// Offers lists what could be accepted for a sender, best first, given its
 	// valid and checked request, which may be nil. Nil offers just that request.
 	Offers func(rec *Record[R], s *Sender[R], wants *R) iter.Seq[Offer[R]]
+	// Concede returns an offered request less the parts that need a contested claim,
+	// or nil. What is left may be accepted, and the sender stays blocked. held is the
+	// request that the sender has meanwhile, if any. Optional.
+	Concede func(rec *Record[R], offered, held *R, contested func(Claim) bool) *R
+	// Rank says who gives way when accepted requests come to clash with no change of
+	// their own: the higher, and of equals the newer relation. Nil means zero.
+	Rank func(*Record[R], *R) int
 }
 
 // Offer is a request in a form that could be accepted.
