@@ -8,8 +8,9 @@ DEV := go run ./cmd/holdfast-dev
 NAME := holdfast
 ARCH := amd64,arm64
 PARTS :=
+FUZZTIME := 10m
 
-.PHONY: help charm host-charm test lint demo bench soak tools
+.PHONY: help charm host-charm test lint demo bench soak fuzz tools
 .DEFAULT_GOAL := help
 
 include tools.mk
@@ -38,5 +39,11 @@ bench: $(PEBBLE) $(TRAEFIK3) $(KUBERNETES) host-charm ## Measure the packed char
 
 soak: ## Simulate 100,000 random histories of a model.
 	go test ./charm -run TestSimulation -histories=100000 -timeout=0
+
+fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotations, for FUZZTIME (10m) each.
+	go test ./traefikcfg -run '^$$' -fuzz '^FuzzRule$$' -fuzztime $(FUZZTIME)
+	go test ./relation/route -run '^$$' -fuzz '^FuzzTenant$$' -fuzztime $(FUZZTIME)
+	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzRoutes$$' -fuzztime $(FUZZTIME)
+	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzAnnotations$$' -fuzztime $(FUZZTIME)
 
 tools: $(SERVERS) $(LINTER) ## Install into .tools/ all that the other targets need.

@@ -150,7 +150,6 @@ tcp:
 			{"a static section", prefixRoute, "serversTransport: {insecureSkipVerify: true}", "route_static_sections"},
 			{"another's port", prefixRoute, `entryPoints: {mine: {address: ":4318"}}`, "tempo"},
 			{"another's entry point", edited("[web]", "[otlp]"), "", "otlp"},
-			{"another's service name", edited("services:\n", "services:\n    tempo: {loadBalancer: {servers: [{url: \"http://$BACKEND\"}]}}\n"), "", "held by"},
 			{"an ingress route's path", edited("/$NAME", "/lab-shop"), "", "shop"},
 		} {
 			s.losesNothing(plain+"/grafana", poison.name, func() {

@@ -54,6 +54,12 @@ type Config struct {
 	Ready bool
 
 	Process Process
+
+	// Self is the names and addresses that lead to the proxy's own pods, besides
+	// those of loopback. A name may start with "*.".
+	Self []string
+
+	neighbours neighbours
 }
 
 // Certificate is a chain, leaf first, and its private key, both in PEM.
@@ -83,6 +89,10 @@ type Guard struct {
 // Route leads to the backends of one application or unit.
 type Route struct {
 	Name string // "<model>-<name>"
+	// App is the application that the route is of. Its own tenants may take paths
+	// below the route's, and with Shared so may any other's.
+	App    string
+	Shared bool
 
 	// Host and Path replace the ones that the name and the routing mode imply.
 	Host, Path string

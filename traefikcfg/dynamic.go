@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/flowyaml"
+	"github.com/holdfast-ingress/holdfast/internal/period"
 )
 
 // ReadyPath is a path of Traefik's API that answers 200 once a configuration
@@ -65,11 +66,13 @@ func Literal(text []byte) []byte {
 type builder struct {
 	*Config
 	dynamic
-	paths map[string]bool // of the routes that answer for any host
+	tenancies []Tenancy
 }
 
-func (c *Config) dynamic() *dynamic {
-	b := &builder{Config: c, paths: map[string]bool{}}
+func (c *Config) dynamic() *dynamic { return &c.build().dynamic }
+
+func (c *Config) build() *builder {
+	b := &builder{Config: c}
 	b.HTTP, b.TCP, b.UDP = newSection(len(c.Routes)), newSection(0), newSection(0)
 	b.HTTP.Middlewares[ownClosed] = closed
 	b.HTTP.Transports[ownTransport] = transport{RootCAs: b.rootCAs()}
@@ -84,11 +87,9 @@ func (c *Config) dynamic() *dynamic {
 			b.addHTTP(r)
 		}
 	}
-	for i := range c.Tenants {
-		b.addTenant(&c.Tenants[i])
-	}
+	b.addTenants()
 	b.addSecondEntryPoints()
-	return &b.dynamic
+	return b
 }
 
 // rootCAs names the system's bundle too, since a list replaces it. Traefik
@@ -143,9 +144,7 @@ func (b *builder) addHTTP(r *Route) {
 		plain.Rule, plain.Priority = "Host(`"+host+"`) && ("+plain.Rule+")", priority(hostBand+rank)
 	case host != "":
 		plain.Rule, plain.Priority = "Host(`"+host+"`)", priority(hostBand+rank)
-	case path != "":
-		b.paths[path] = true
-	default: // the root of every host is what is left when all else is taken
+	case path == "": // the root of every host is what is left when all else is taken
 		plain.Priority = priority(1)
 	}
 	if r.StripPrefix && path != "" {
@@ -165,7 +164,7 @@ func (b *builder) addHTTP(r *Route) {
 	}
 	if r.HealthCheck != nil {
 		check := *r.HealthCheck
-		check.Interval, check.Timeout = cmp.Or(check.Interval, "30s"), cmp.Or(check.Timeout, "5s")
+		check.Interval, check.Timeout = period.AtLeastFloor(cmp.Or(check.Interval, "30s")), cmp.Or(check.Timeout, "5s")
 		balancer.HealthCheck = &check
 	}
 	if r.Scheme == "https" || r.HealthCheck != nil && r.HealthCheck.Scheme == "https" {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
 )
 
 // entryPoint is a port that a TCP route or a tenant asked for.
@@ -30,7 +30,7 @@ func (c *Config) extraEntryPoints() []entryPoint {
 		}
 	}
 	for i := range c.Tenants {
-		all = append(all, c.Tenants[i].entryPoints...)
+		all = append(all, c.Tenants[i].scopedEntryPoints()...)
 	}
 	slices.SortFunc(all, func(a, b entryPoint) int { return cmp.Or(cmp.Compare(a.port, b.port), cmp.Compare(a.name, b.name)) })
 	return slices.CompactFunc(all, func(a, b entryPoint) bool { return a.name == b.name })
@@ -40,7 +40,7 @@ const maxEntryPoints = 256
 
 func (t *Tenant) parseStatic(text string) error {
 	// JSON is YAML, and this way its numbers stay numbers when written again.
-	if text != "" && (!json.Valid([]byte(text)) || yaml.Unmarshal([]byte(text), &t.sections) != nil) {
+	if text != "" && (!json.Valid([]byte(text)) || safeyaml.Unmarshal(text, &t.sections) != nil) {
 		return refuse("static", "expected a map")
 	}
 	key, given := lookup(t.sections, "entryPoints")
@@ -63,6 +63,9 @@ func (t *Tenant) parseStatic(text string) error {
 		}
 		if slices.Contains([]string{web, websecure, diagnostics, api}, strings.ToLower(name)) {
 			return refuse(field, "this entry point is the proxy's own")
+		}
+		if strings.Contains(name, ":") { // Traefik is given its sockets by a list of names with colons between
+			return refuse(field, "the name of an entry point may hold no colon")
 		}
 		ep, valid := parseAddress(fmt.Sprint(address))
 		if !valid {

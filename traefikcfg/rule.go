@@ -140,24 +140,20 @@ func (r *rule) address() (host, path string, plain bool) {
 	return host, path, true
 }
 
-// below reports whether all that r matches is strictly below one of the paths.
-func (r *rule) below(paths map[string]bool) bool {
+// catchAll reports whether r is one of the usual ways to match every request.
+func (r *rule) catchAll() bool {
 	switch r.op {
 	case token.LOR:
-		return r.operands[0].below(paths) && r.operands[1].below(paths)
+		return r.operands[0].catchAll() || r.operands[1].catchAll()
 	case token.LAND:
-		return r.operands[0].below(paths) || r.operands[1].below(paths)
+		return r.operands[0].catchAll() && r.operands[1].catchAll()
 	}
-	if r.matcher != "path" && r.matcher != "pathprefix" || len(r.args) != 1 {
-		return false
-	}
-	path := strings.TrimRight(r.args[0], "/")
-	for end := strings.LastIndex(path, "/"); end > 0 && !paths[path]; end = strings.LastIndex(path[:end], "/") {
-		if paths[path[:end]] {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.args, func(arg string) bool { return slices.Contains(matchEverything[r.matcher], arg) })
+}
+
+var matchEverything = map[string][]string{
+	"clientip": {"0.0.0.0/0"}, "pathprefix": {"/"}, "host": {anyHost},
+	"hostregexp": {".*", ".+", "^.*$", "^.+$"}, "pathregexp": {".*", ".+", "^/", "^/.*"},
 }
 
 // hasPlaceholder reports whether a matcher's argument has a {name:pattern},

@@ -16,13 +16,26 @@ import (
 
 // A Tenant is configuration that a related application wrote itself.
 type Tenant struct {
-	Name  string // tells its guard's middlewares from others'
+	Name  string // tells it from every other tenant
 	Guard Guard
+	// App is the application that it is of. Tenants of one application may overlap,
+	// and may take paths below that application's routes.
+	App string
+	// Home is the path that is the application's by name. If the tenant serves it,
+	// no other application's may take a path below it, unless Shared is set.
+	Home   string
+	Shared bool
+	// Kept are paths that it may have although they are below another's.
+	Kept []string
+	// NoTwins gives its routers no TLS twins, as if it were raw, but leaves its claims.
+	NoTwins bool
 
 	raw         bool // it makes its own TLS routers
 	config      dynamic
 	entryPoints []entryPoint
 	sections    map[string]any // of static configuration, besides entry points
+	backends    []backend
+	certified   []string // the names in its certificates
 }
 
 // A Refusal is why a tenant's configuration cannot be used.
@@ -39,7 +52,8 @@ func refuse(field, format string, args ...any) error {
 
 // ParseTenant reads dynamic and static configuration, each as JSON or empty. It
 // refuses, with a [*Refusal], what would take others' traffic or open the proxy
-// whatever else is configured; [Config.Admit] and [Tenant.Claims] cover the rest.
+// whatever else is configured; [Tenant.CheckLimits], [Config.Admit] and
+// [Config.TenantClaims] cover the rest.
 // Whether Traefik can load it is for Traefik to say.
 //
 // Unless it is raw, a tenant's routers get TLS twins while TLS is on.
@@ -51,13 +65,15 @@ func ParseTenant(dynamicJSON, staticJSON string, raw bool) (Tenant, error) {
 	if err := t.parseDynamic(dynamicJSON); err != nil {
 		return Tenant{}, err
 	}
-	if err := t.vet(); err != nil {
+	if err := cmp.Or(t.vet(), t.vetFiles()); err != nil {
 		return Tenant{}, err
 	}
+	t.backends = t.findBackends()
 	return t, nil
 }
 
-// Services returns the names of the tenant's services.
+// Services returns the names that the tenant gives its services. [Config.Tenancies]
+// has the names that they are served under.
 func (t *Tenant) Services() []string {
 	var names []string
 	for i := range protocols {
@@ -128,7 +144,7 @@ var protocols = [...]string{"http", "tcp", "udp"}
 
 // section returns the section of protocols[i].
 func (t *Tenant) section(i int) *section {
-	return [...]*section{&t.config.HTTP, &t.config.TCP, &t.config.UDP}[i]
+	return t.config.section(protocols[i])
 }
 
 func routerField(protocol, name string) string { return "config." + protocol + ".routers." + name }

@@ -71,6 +71,14 @@ func TestRefusals(t *testing.T) {
 		{`tls: {options: {Default: null}}`, "", "config.tls.options.Default", "every route"},
 		{`tls: {stores: {default: {}}}`, "", "config.tls.stores", "operator's"},
 		{`tls: {certificates: [{certFile: /a.pem, keyFile: /a.key}]}`, "", "config.tls.certificates", "inline"},
+		{`http: {middlewares: {m: {basicAuth: {usersFile: /opt/traefik/juju/holdfast.yaml}}}}`, "", "config.http.middlewares.m.basicAuth.usersFile", "own files"},
+		{`http: {middlewares: {m: {DigestAuth: {usersfile: "//etc/./holdfast/users"}}}}`, "", "config.http.middlewares.m.digestAuth.usersFile", "own files"},
+		{`http: {middlewares: {m: {basicAuth: {usersFile: /proc/self/cwd/x}}}}`, "", "config.http.middlewares.m.basicAuth.usersFile", "own files"},
+		{`http: {middlewares: {m: {basicAuth: {usersFile: /var/lock/../x}}}}`, "", "config.http.middlewares.m.basicAuth.usersFile", `no ".."`},
+		{`tcp: {serversTransports: {t: {tls: {certificates: [{keyFile: /opt/traefik/key}]}}}}`, "", "config.tcp.serversTransports.t.tls.certificates.keyFile", "own files"},
+		{`tls: {options: {o: {clientAuth: {caFiles: "/a.pem, /charm/x"}}}}`, "", "config.tls.options.o.clientAuth.caFiles", "own files"},
+		{httpRouter(`rule: "Host('*')", tls: {options: o}`), "", "config.http.routers.r.tls.options", "every route"},
+		{``, `entryPoints: {"a:b": {address: ":81"}}`, "static.entryPoints.a:b", "no colon"},
 		{``, `entryPoints: {Web: {address: ":81"}}`, "static.entryPoints.Web", "proxy's own"},
 		{``, `entryPoints: {web: {address: ":80", asDefault: true}}`, "static.entryPoints.web", "proxy's own"},
 		{``, `entryPoints: {a: {address: ":70000"}}`, "static.entryPoints.a.address", "1 to 65535"},
@@ -161,12 +169,12 @@ func TestAnAllowListCoversEveryProtocol(t *testing.T) {
 	assert.Empty(t, l.UDP.Routers)
 }
 
-func TestATenantTakesARoutesTrafficOnlyBelowItsPath(t *testing.T) {
+func TestATenantTakesNoneOfARoutesTraffic(t *testing.T) {
 	for rule, want := range map[string]string{
 		`rule: "PathPrefix('/')", priority: 99999999`:         "lab-shop",
 		`rule: "Host('gw.test')"`:                             "lab-shop",
 		`rule: "PathPrefix('/lab-shop/a') || Path('/other')"`: "lab-shop",
-		`rule: "PathPrefix('/lab-shop/a')"`:                   "tenant",
+		`rule: "PathPrefix('/lab-shop/a')"`:                   "lab-shop",
 	} {
 		c := hosting(proxy(shop()), tenant(t, httpRouter(rule), ``))
 		assert.Equal(t, want, owner(t, c, "http://gw.test/lab-shop/a"), rule)
@@ -220,17 +228,17 @@ func TestClaims(t *testing.T) {
 	for _, c := range []struct{ dynamic, static, want string }{
 		{httpRouter(`rule: "PathPrefix('/mine')"`), ownPort, ""},
 		{httpRouter(`rule: "Host('gw.test') && Path('/mine')"`), `entryPoints: {web: {address: ":80"}}`, ""},
-		{`http: {services: {TAKEN: {}}}`, ``, "HTTP service taken"},
-		{`http: {routers: {held-tls: {service: s, rule: "Path('/x')", tls: {}}}}`, ``, "HTTP router held-tls"},
-		{`http: {services: {juju-lab-shop-service: {}}}`, ``, "prefix lab-shop"},
+		{`http: {services: {TAKEN: {}}}`, ``, ""},
+		{`http: {routers: {held-tls: {service: s, rule: "Path('/x')", tls: {}}}}`, ``, ""},
+		{`http: {services: {juju-lab-shop-service: {}}}`, ``, ""},
 		{httpRouter(`rule: "(PATH('/held')&&Method('GET'))"`), ``, "rule (path(`/held`) && method(`GET`)) on web"},
 		{httpRouter(`rule: "PathPrefix('/lab-shop/')"`), ``, "address /lab-shop"},
-		{httpRouter(`rule: "Host('m.test') && Path('/x')"`), ``, "TLS for host m.test"},
-		{tcpRouter(`rule: "HostSNI('gw.test')", tls: {passthrough: true}`), ``, "TLS for host gw.test"},
+		{httpRouter(`rule: "Host('m.test') && Path('/x')"`), ``, "TLS options for m.test"},
+		{tcpRouter(`rule: "HostSNI('gw.test')", tls: {passthrough: true}`), ``, ""},
 		{tcpRouter(`rule: "HostSNI('blog.test')", tls: {passthrough: true}`), ``, "TLS for host blog.test"},
-		{tcpRouter(`rule: "HostSNI('*')"`), ownPort, "all traffic on own"},
+		{tcpRouter(`rule: "HostSNI('*')"`), ownPort, "all traffic on TCP port 9000"},
 		{``, `entryPoints: {own: {address: ":9001"}}`, "entry point own"},
-		{``, `entryPoints: {own: {address: ":9000", proxyProtocol: {insecure: true}}}`, "entry point own"},
+		{``, `entryPoints: {own: {address: ":9000", proxyProtocol: {insecure: true}}}`, "TCP port 9000"},
 		{``, `entryPoints: {other: {address: ":9000"}}`, "TCP port 9000"},
 		{``, `entryPoints: {other: {address: ":9000/udp"}}`, ""},
 		{``, `entryPoints: {other: {address: ":5432"}}`, "TCP port 5432"},

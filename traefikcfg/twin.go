@@ -1,67 +1,13 @@
 package traefikcfg
 
 import (
-	"maps"
 	"slices"
+	"strings"
 )
 
-func (b *builder) addTenant(t *Tenant) {
-	for name, r := range t.routers(&t.config.HTTP, b.secure()) {
-		r.owner = t.Name
-		if len(r.EntryPoints) == 0 {
-			b.HTTP.Routers[name] = &r // a child router, behind its parents' guard
-			continue
-		}
-		if r.rule.below(b.paths) { // the more exact path wins, as it does between routes
-			r.Priority = priority(pathBand + r.rank())
-		}
-		b.addRouter(name, r, t.Guard)
-	}
-	for name, r := range t.routers(&t.config.TCP, b.secure()) {
-		r.owner = t.Name
-		b.addTCPRouter(name, r, t.Guard)
-	}
-	if !t.Guard.Closed && len(t.Guard.Allow) == 0 { // Traefik cannot filter UDP by source
-		maps.Copy(b.UDP.Routers, t.config.UDP.Routers)
-	}
+// A twin is a copy of a tenant's plain router that takes the same requests over TLS.
 
-	// Backends are verified against the CAs that the proxy was given.
-	for name, object := range t.config.HTTP.Services {
-		if service, ok := object.(map[string]any); ok {
-			if key, balancer := lookup(service, "loadBalancer"); balancer != nil {
-				object = with(service, key, withDefault(balancer, "serversTransport", ownTransport))
-			}
-		}
-		b.HTTP.Services[name] = object
-	}
-	for name, object := range t.config.HTTP.Transports {
-		b.HTTP.Transports[name] = withDefault(object, "rootCAs", b.rootCAs())
-	}
-	maps.Copy(b.HTTP.Middlewares, t.config.HTTP.Middlewares)
-	maps.Copy(b.TCP.Middlewares, t.config.TCP.Middlewares)
-	maps.Copy(b.TCP.Services, t.config.TCP.Services)
-	maps.Copy(b.TCP.Transports, t.config.TCP.Transports)
-	maps.Copy(b.UDP.Services, t.config.UDP.Services)
-	maps.Copy(b.TLS.Options, t.config.TLS.Options)
-	b.TLS.Certificates = append(b.TLS.Certificates, t.config.TLS.Certificates...)
-}
-
-// with returns a copy of a tenant's map with one key set.
-func with(m map[string]any, key string, value any) map[string]any {
-	m = maps.Clone(m)
-	m[key] = value
-	return m
-}
-
-// withDefault sets a key that a tenant's map leaves out. Anything else, an
-// empty map included, is left for Traefik to judge.
-func withDefault(object any, key string, value any) any {
-	m, _ := object.(map[string]any)
-	if _, given := lookup(m, key); len(m) == 0 || given != nil {
-		return object
-	}
-	return with(m, key, value)
-}
+const twinSuffix = "-tls"
 
 // routers returns copies of a section's routers, with their TLS twins if asked.
 func (t *Tenant) routers(s *section, twins bool) map[string]router {
@@ -78,42 +24,121 @@ func (t *Tenant) routers(s *section, twins bool) map[string]router {
 	if !twins || t.raw {
 		return routers
 	}
+	passed := t.passedThrough()
 	for name, r := range s.Routers {
-		if r.TLS != nil || r.Service == "" || s.Routers[name+"-tls"] != nil {
+		if r.TLS != nil || r.Service == "" || s.Routers[name+twinSuffix] != nil || t.onlyRedirects(r) {
 			continue
 		}
-		twin := *r
+		twin, rule := *r, r.rule.String()
 		twin.TLS, twin.EntryPoints = &routerTLS{}, nil
 		for _, entryPoint := range r.EntryPoints {
 			if entryPoint == web {
 				entryPoint = websecure
 			}
-			taken := secured[[2]string{entryPoint, r.rule.String()}] || slices.Contains(twin.EntryPoints, entryPoint)
-			if !taken && !t.passesThrough(entryPoint, r, s == &t.config.TCP) {
+			taken := secured[[2]string{entryPoint, rule}] || slices.Contains(twin.EntryPoints, entryPoint)
+			if !taken && !passed[entryPoint].endedBy(r, s == &t.config.TCP) {
 				twin.EntryPoints = append(twin.EntryPoints, entryPoint)
 			}
 		}
 		if len(twin.EntryPoints) > 0 {
-			routers[name+"-tls"] = twin
+			routers[name+twinSuffix] = twin
 		}
 	}
 	return routers
 }
 
-// passesThrough reports whether a twin of r on the entry point would end TLS
-// for connections that one of the tenant's routers passes through.
-func (t *Tenant) passesThrough(entryPoint string, r *router, tcp bool) bool {
-	for _, other := range t.config.TCP.Routers {
-		if other.TLS == nil || !other.TLS.Passthrough || !slices.Contains(other.EntryPoints, entryPoint) {
+// origin returns the name of the router that the tenant wrote, given that or its twin's.
+func (s *section) origin(name string) string {
+	if s.Routers[name] != nil {
+		return name
+	}
+	return strings.TrimSuffix(name, twinSuffix)
+}
+
+// passage is the server names whose TLS is passed through on one entry point.
+type passage map[string]bool
+
+const anyHost = "*"
+
+// passedThrough returns the tenant's passages by entry point.
+func (t *Tenant) passedThrough() map[string]passage {
+	passed := map[string]passage{}
+	for _, r := range t.config.TCP.Routers {
+		if r.TLS == nil || !r.TLS.Passthrough {
 			continue
 		}
-		// Traefik tries HTTPS routers with a host first, then TCP routers with a
-		// name, then the other HTTPS routers, then the other TCP routers.
-		if tcp || !other.rule.named() || slices.ContainsFunc(r.rule.hosts(), func(host string) bool {
-			return slices.Contains(other.rule.values("hostsni"), host)
-		}) {
-			return true
+		hosts := r.rule.values("hostsni")
+		if !r.rule.named() {
+			hosts = []string{anyHost}
+		}
+		for _, entryPoint := range r.EntryPoints {
+			if passed[entryPoint] == nil {
+				passed[entryPoint] = passage{}
+			}
+			for _, host := range hosts {
+				passed[entryPoint][host] = true
+			}
 		}
 	}
-	return false
+	return passed
+}
+
+// endedBy reports whether a twin of r would end TLS for connections in the passage.
+// Traefik tries HTTPS routers with a host first, then TCP routers with a name,
+// then the other HTTPS routers, then the other TCP routers.
+func (p passage) endedBy(r *router, tcp bool) bool {
+	return len(p) > 0 && (tcp || p[anyHost] || slices.ContainsFunc(r.rule.hosts(), func(host string) bool { return p[host] }))
+}
+
+// redirectsToHTTPS reports whether a reference leads to a middleware that does.
+func (t *Tenant) redirectsToHTTPS(reference string) bool {
+	schemes := valuesAt(t.config.HTTP.Middlewares[strings.TrimSuffix(reference, fileProvider)], "redirectScheme.scheme")
+	return slices.ContainsFunc(schemes, func(scheme string) bool { return strings.EqualFold(scheme, "https") })
+}
+
+// onlyRedirects reports whether a router has nothing to do once a client speaks TLS.
+func (t *Tenant) onlyRedirects(r *router) bool {
+	return strings.EqualFold(r.Service, "noop@internal") && slices.ContainsFunc(r.Middlewares, t.redirectsToHTTPS)
+}
+
+// twinMiddlewares leaves the redirects to HTTPS out of a twin's middlewares.
+// Traefik would redirect again whenever the client's port is not the redirect's.
+type twinMiddlewares struct {
+	tenant *Tenant
+	chains map[string]any    // copies of the chains that hold such a redirect, without it
+	known  map[string]string // what a twin has in place of each name; empty for nothing
+}
+
+func (m *twinMiddlewares) of(references names) (kept names) {
+	for _, reference := range references {
+		name := strings.TrimSuffix(reference, fileProvider)
+		switch instead := m.insteadOf(name); instead {
+		case name:
+			kept = append(kept, reference)
+		case "":
+		default:
+			kept = append(kept, instead)
+		}
+	}
+	return kept
+}
+
+func (m *twinMiddlewares) insteadOf(name string) string {
+	if instead, known := m.known[name]; known {
+		return instead
+	}
+	m.known[name] = name // which is where a chain that holds itself ends
+	members := referents(m.tenant.config.HTTP.Middlewares[name], chainPath)
+	switch kept := m.of(members); {
+	case m.tenant.redirectsToHTTPS(name), len(members) > 0 && len(kept) == 0:
+		m.known[name] = ""
+	case !slices.Equal(kept, members):
+		m.known[name] = ownPrefix + "twin-" + name
+		var list []any // as a tenant's own would be, so that its references are followed
+		for _, member := range kept {
+			list = append(list, member)
+		}
+		m.chains[m.known[name]] = map[string]any{"chain": map[string]any{"middlewares": list}}
+	}
+	return m.known[name]
 }

@@ -2,6 +2,7 @@ package traefikcfg
 
 import (
 	"cmp"
+	"crypto/x509"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,11 +32,34 @@ func (t *Tenant) vet() error {
 		}
 	}
 	for _, cert := range t.config.TLS.Certificates {
-		if _, err := pki.ParsePair(cert.Chain, cert.Key); err != nil {
-			return refuse("config.tls.certificates", "give certFile and keyFile inline: %v", err)
+		chain, err := pki.ParsePair(cert.Chain, cert.Key)
+		if err != nil {
+			return refuse(certificatesField, "give certFile and keyFile inline: %v", err)
+		}
+		t.certified = append(t.certified, servedFor(chain[0])...)
+	}
+	for _, name := range t.certified {
+		if strings.Contains(name[1:], "*") { // Traefik 2 would serve it for names at any such place
+			return refuse(certificatesField, "%q has a star that is not its first label", name)
 		}
 	}
+	if len(t.config.UDP.Middlewares)+len(t.config.UDP.Transports) > 0 {
+		return refuse("config.udp", "expected only routers and services")
+	}
 	return vetObjects("config.tls.options", t.config.TLS.Options)
+}
+
+const certificatesField = "config.tls.certificates"
+
+// servedFor returns the names that Traefik may serve a certificate for. It keeps
+// them as one text with commas, so a name with a comma in it is several.
+func servedFor(leaf *x509.Certificate) (hosts []string) {
+	for name := range strings.SplitSeq(strings.Join(append(pki.Names(leaf), leaf.Subject.CommonName), ","), ",") {
+		if name = strings.TrimRight(strings.ToLower(strings.TrimSpace(name)), "."); name != "" {
+			hosts = append(hosts, name)
+		}
+	}
+	return hosts
 }
 
 // objects returns all but the routers, by the key of their kind.
@@ -100,6 +124,9 @@ func (t *Tenant) vetRouter(protocol, field string, r *router) (err error) {
 	if len(r.ParentRefs) > 0 && len(r.EntryPoints) == 0 && protocol == "http" {
 		return nil // it gets its requests from its parents
 	}
+	if r.TLS != nil && r.tlsOptions() != defaultTLS && protocol == "http" && slices.Contains(r.rule.hosts(), anyHost) {
+		return refuse(field+".tls.options", "on Host(`*`) they would apply to every route")
+	}
 	var own names
 	for _, ep := range t.entryPoints {
 		if ep.udp == (protocol == "udp") {
@@ -114,7 +141,7 @@ func (t *Tenant) vetRouter(protocol, field string, r *router) (err error) {
 		}
 	}
 	for _, name := range r.EntryPoints {
-		shared := name == web || name == websecure
+		shared := isShared(name)
 		switch {
 		case shared && protocol == "tcp" && !r.rule.named():
 			return refuse(field+".rule", "a TCP catch-all on %s would take every route's traffic: name the hosts with HostSNI", name)
@@ -137,13 +164,16 @@ func (r *router) defaultEntryPoint(protocol string) names {
 }
 
 // Admit refuses, with a [*Refusal], a tenant that sets a section of static
-// configuration that is not among the allowed ones, or whose rules this version
-// of Traefik would load and then never match.
+// configuration that is not among the allowed ones, that has the proxy itself
+// for a backend, or whose rules this version of Traefik would load and then never match.
 func (c *Config) Admit(t *Tenant, allowedSections []string) error {
 	for name := range sorted(t.sections) {
 		if !slices.ContainsFunc(allowedSections, func(allowed string) bool { return strings.EqualFold(allowed, name) }) {
 			return refuse("static."+name, "only new entry points may be set, unless the operator allows this section in route_static_sections")
 		}
+	}
+	if err := c.admitBackends(t); err != nil {
+		return err
 	}
 	if _, core := lookup(t.sections, "core"); c.Major < 3 || core != nil {
 		return nil

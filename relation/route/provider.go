@@ -1,6 +1,8 @@
 package route
 
 import (
+	"iter"
+
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
@@ -15,6 +17,19 @@ type Policy struct {
 	Check func(Config) error
 	// Claims lists what a configuration needs for itself.
 	Claims func(Config) []relation.Claim
+
+	// Screen refuses a configuration as its bag is read, and so is called from
+	// [Provide]. One that was accepted before is held, as after any invalid data.
+	Screen func(Config) error
+	// TenantClaims takes the place of Claims where it matters who asks.
+	TenantClaims func(Tenant) []relation.Claim
+	// Concede names the parts that a tenant must go without to need no contested
+	// claim, in any words of the provider's own, or returns "". The rest is then
+	// served, and the relation stays blocked. held is what it has now, or nil.
+	Concede func(t Tenant, held *Tenant, contested func(relation.Claim) bool) string
+	// Yields reports whether a tenant is the one to give way, should its claims come
+	// to clash with another's once both are accepted. Every tenant gives way to a route.
+	Yields func(Tenant) bool
 }
 
 // A Tenant is a relation with an accepted configuration.
@@ -22,43 +37,127 @@ type Tenant struct {
 	Relation hooks.Relation
 	App      string
 	Config   Config
+	// Without is what [Policy.Concede] said is not to be served of Config.
+	Without string
 }
+
+// request is a configuration as it is stored.
+type request struct {
+	Config
+	Without string `json:"without,omitempty"`
+}
+
+type (
+	record = ledger.Record[request]
+	sender = ledger.Sender[request]
+)
 
 // A Provider is a proxy's side of the interface.
 type Provider struct {
-	table *ledger.Table[Config]
+	endpoint string
+	policy   Policy
+	table    *ledger.Table[request]
 }
 
 // Provide judges the endpoint's relations. New configurations are accepted by
 // [relation.Ledger.Decide].
-func Provide(l *relation.Ledger, endpoint string, policy Policy) (*Provider, error) {
-	type (
-		record = ledger.Record[Config]
-		sender = ledger.Sender[Config]
-	)
-	spec := ledger.Spec[Config]{Endpoint: endpoint, App: decodeConfig, MaxBag: maxSize}
-	spec.Claims = func(_ *record, _ *sender, c *Config) []ledger.Claim {
-		if policy.Claims == nil {
-			return nil
-		}
-		return ledger.Claims(policy.Claims(*c))
-	}
+func Provide(l *relation.Ledger, endpoint string, policy Policy) (_ *Provider, err error) {
+	p := &Provider{endpoint: endpoint, policy: policy}
+	spec := ledger.Spec[request]{Endpoint: endpoint, App: p.decode, MaxBag: maxSize, Claims: p.claims, Offers: offers, Rank: p.rank}
 	if policy.Check != nil {
-		spec.Check = func(_ *record, _ *sender, c *Config) error { return policy.Check(*c) }
+		spec.Check = func(_ *record, _ *sender, r *request) error { return policy.Check(r.Config) }
 	}
-	table, err := ledger.Track((*ledger.Ledger)(l), spec)
+	if policy.Concede != nil {
+		spec.Concede = p.concede
+	}
+	if p.table, err = ledger.Track((*ledger.Ledger)(l), spec); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Provider) decode(bag hooks.Bag) (*request, error) {
+	config, err := decodeConfig(bag)
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{table}, nil
+	if p.policy.Screen != nil {
+		if err := p.policy.Screen(*config); err != nil {
+			return nil, ledger.AsFault(err)
+		}
+	}
+	return &request{Config: *config}, nil
+}
+
+func (p *Provider) tenant(rec *record, r *request) Tenant {
+	return Tenant{Relation: hooks.Relation{Endpoint: p.endpoint, ID: rec.ID}, App: rec.App, Config: r.Config, Without: r.Without}
+}
+
+func (p *Provider) claims(rec *record, _ *sender, r *request) []ledger.Claim {
+	switch {
+	case p.policy.TenantClaims != nil:
+		return ledger.Claims(p.policy.TenantClaims(p.tenant(rec, r)))
+	case p.policy.Claims != nil:
+		return ledger.Claims(p.policy.Claims(r.Config))
+	}
+	return nil
+}
+
+// offers lists the wanted configuration, and then the held one in full, which may
+// have lost a part or be free to have one back.
+func offers(_ *record, s *sender, wants *request) iter.Seq[ledger.Offer[request]] {
+	return func(yield func(ledger.Offer[request]) bool) {
+		if wants != nil && !yield(ledger.Offer[request]{Request: wants}) {
+			return
+		}
+		if held := s.Accepted; held != nil && (wants == nil || wants.Config != held.Config) {
+			yield(ledger.Offer[request]{Request: &request{Config: held.Config}, Stopgap: wants != nil})
+		}
+	}
+}
+
+func (p *Provider) concede(rec *record, offered, held *request, contested func(ledger.Claim) bool) *request {
+	var has *Tenant
+	if held != nil {
+		has = new(p.tenant(rec, held))
+	}
+	without := p.policy.Concede(p.tenant(rec, offered), has, func(c relation.Claim) bool { return contested(ledger.Claim(c)) })
+	if without == "" {
+		return nil
+	}
+	return &request{Config: offered.Config, Without: without}
+}
+
+func (p *Provider) rank(rec *record, r *request) int {
+	if p.policy.Yields != nil && p.policy.Yields(p.tenant(rec, r)) {
+		return 2
+	}
+	return 1
 }
 
 // Tenants returns every configuration to serve, the held ones included.
 func (p *Provider) Tenants() []Tenant {
 	var tenants []Tenant
 	for rec := range p.table.Records() {
-		if config := rec.Sender("").Served(); config != nil {
-			tenants = append(tenants, Tenant{Relation: p.table.Relation(rec), App: rec.App, Config: *config})
+		if r := rec.Sender("").Served(); r != nil {
+			tenants = append(tenants, p.tenant(rec, r))
+		}
+	}
+	return tenants
+}
+
+// Candidates returns every configuration that [relation.Ledger.Decide] may leave
+// accepted: for each relation the one that is, and then a valid one that differs.
+func (p *Provider) Candidates() []Tenant {
+	var tenants []Tenant
+	for rec := range p.table.Records() {
+		for _, s := range rec.Senders {
+			if s.Accepted != nil {
+				tenants = append(tenants, p.tenant(rec, &request{Config: s.Accepted.Config}))
+			}
+			if s.Pending != nil && (s.Accepted == nil || s.Pending.Config != s.Accepted.Config) {
+				tenants = append(tenants, p.tenant(rec, s.Pending))
+			}
 		}
 	}
 	return tenants
@@ -70,7 +169,7 @@ func (p *Provider) Adopt(rel hooks.Relation, config Config) {
 	adopted, err := decodeConfig(encodeConfig(config))
 	for rec := range p.table.Records() {
 		if err == nil && p.table.Relation(rec) == rel {
-			rec.Sender("").Adopt(adopted)
+			rec.Sender("").Adopt(&request{Config: *adopted})
 		}
 	}
 }

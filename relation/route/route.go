@@ -12,11 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
 )
 
 // Config is what a requirer sends. A requirer may give Dynamic and Static in
@@ -68,8 +67,11 @@ func decodeConfig(bag hooks.Bag) (*Config, error) {
 // toJSON rewrites a YAML map as JSON. An empty document stays empty.
 func toJSON(text string) (string, error) {
 	var document any
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil || document == nil {
-		return "", err
+	if err := safeyaml.Unmarshal(text, &document); err != nil {
+		return "", fmt.Errorf("yaml: %w", err)
+	}
+	if document == nil {
+		return "", nil
 	}
 	room := maxSize
 	document, err := plain(document, 0, &room)

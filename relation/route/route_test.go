@@ -100,7 +100,7 @@ func TestABadRequestIsHeld(t *testing.T) {
 		{"config", "{{", "config: yaml: line 1: did not find expected node content"},
 		{"config", "`", "config: yaml: found character that cannot start any token"},
 		{"config", "a: \x1b", "config: yaml: control characters are not allowed"},
-		{"config", "a: 1\na: 2", `mapping key "a" already defined at line 1`},
+		{"config", "a: 1\na: 2", `line 2: "a" is given twice`},
 		{"config", "a: 2030-01-01", "config: a date must be in quotes"},
 		{"config", "a: .nan", "config: json: unsupported value: NaN"},
 		{"config", "a: " + strings.Repeat("[", 40) + strings.Repeat("]", 40), "config: nested more than 32 deep"},

@@ -1,0 +1,103 @@
+package traefikcfg
+
+import (
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+// A backend that is the proxy itself sends each request round until Traefik has
+// no memory or no ports left.
+
+const loopCause = "%s is the proxy itself, so requests would go round in a loop"
+
+// isPod reports whether a host is one of the proxy's own pods.
+func (c *Config) isPod(host string) bool {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		ip = ip.WithZone("").Unmap()
+		// A pod that listens on one address only is not at the rest of loopback.
+		return ip.IsUnspecified() || ip.IsLoopback() && c.Process.ListenIP == "" ||
+			ip.String() == c.Process.ListenIP || slices.Contains(c.Self, ip.String())
+	}
+	if slices.Contains([]string{"", "localhost", "localhost.localdomain", "ip6-localhost", "ip6-loopback"}, host) || strings.HasSuffix(host, ".localhost") {
+		return true
+	}
+	// Inside the cluster a name may be followed by "svc" and the cluster's domain.
+	host, _, _ = strings.Cut(host+".", ".svc.")
+	host = strings.TrimSuffix(host, ".")
+	_, parent, _ := strings.Cut(host, ".")
+	return slices.Contains(c.Self, host) || slices.Contains(c.Self, "*."+parent)
+}
+
+// listens reports whether Traefik has a port, or would have it with more entry points.
+func (c *Config) listens(port int, udp bool, more []entryPoint) bool {
+	return !udp && port == DiagnosticsPort ||
+		slices.ContainsFunc(slices.Concat(more, c.ownEntryPoints(), c.neighbours.entryPoints), func(ep entryPoint) bool {
+			return ep.port == port && ep.udp == udp
+		})
+}
+
+func backendHost(text string) string { return strings.TrimSuffix(netname.Host(text), ".") }
+
+// checkBackends refuses a route that has the proxy itself for a backend.
+func (c *Config) checkBackends(r *Route) error {
+	for _, backend := range r.Backends {
+		host := backendHost(backend)
+		if (c.isPod(host) || host == c.Host) && c.listens(r.Port, false, []entryPoint{{port: r.ListenPort}}) {
+			return refuse("host", loopCause, netname.Authority(host, r.Port, 0))
+		}
+	}
+	return nil
+}
+
+// A backend is an address that a tenant has Traefik connect to.
+type backend struct {
+	field, host string
+	port        int
+	udp         bool
+	judge       bool // it is asked about a request, and is not sent it
+}
+
+// findBackends returns the addresses that Traefik can read.
+func (t *Tenant) findBackends() (found []backend) {
+	for _, u := range t.uses(
+		setting{services, "loadBalancer.servers.*.url"}, setting{services, "loadBalancer.servers.*.address"},
+		setting{middlewares, "forwardAuth.address"},
+	) {
+		b := backend{field: u.field, udp: strings.HasPrefix(u.field, "config.udp."), judge: strings.HasPrefix(u.field, httpMiddlewares.field(""))}
+		if target, err := url.Parse(strings.TrimSpace(u.value)); err == nil && target.Host != "" {
+			b.host, b.port = target.Hostname(), netname.PortOf(target)
+		} else if host, port, err := net.SplitHostPort(strings.TrimSpace(u.value)); err == nil {
+			b.host, b.port = host, portNumber(port)
+		} else {
+			continue
+		}
+		b.host = backendHost(b.host)
+		found = append(found, b)
+	}
+	return found
+}
+
+// portNumber also knows the names of the ports that the proxy usually has.
+func portNumber(text string) int {
+	if number, err := strconv.Atoi(text); err == nil {
+		return number
+	}
+	return map[string]int{"http": 80, "www": 80, "https": 443}[strings.ToLower(text)]
+}
+
+// admitBackends refuses a tenant that has the proxy itself for a backend. It may
+// ask a judge that is published under the proxy's host, as single sign-on often is.
+func (c *Config) admitBackends(t *Tenant) error {
+	for _, b := range t.backends {
+		if (c.isPod(b.host) || b.host == c.Host && !b.judge) && c.listens(b.port, b.udp, t.entryPoints) {
+			return refuse(b.field, loopCause, netname.Authority(b.host, b.port, 0))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package traefikcfg
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/internal/period"
+)
+
+// A Tenancy is how one tenant is served beside the routes and the other tenants.
+type Tenancy struct {
+	Services []string // the names that Traefik's API and metrics have for its services
+	Notes    []string // what an operator would not expect from its configuration alone
+}
+
+// Tenancies returns one for each of c.Tenants, in the same order.
+func (c *Config) Tenancies() []Tenancy { return c.build().tenancies }
+
+// addTenants comes after the routes, which keep their names in any clash.
+func (b *builder) addTenants() {
+	holders, served := b.holders(), map[overlap]string{}
+	for i := range b.Tenants {
+		b.tenancies = append(b.tenancies, b.addTenant(b.Tenants[i], holders, served))
+	}
+}
+
+func (b *builder) addTenant(t Tenant, holders holders, served map[overlap]string) Tenancy {
+	twins := b.secure() && !t.NoTwins
+	own := map[string]map[string]router{
+		"http": t.routers(&t.config.HTTP, twins), "tcp": t.routers(&t.config.TCP, twins), "udp": t.routers(&t.config.UDP, false),
+	}
+	forTwins := twinMiddlewares{tenant: &t, chains: map[string]any{}, known: map[string]string{}}
+	for name, r := range sorted(own["http"]) {
+		if t.config.HTTP.origin(name) != name {
+			r.Middlewares = forTwins.of(r.Middlewares)
+			own["http"][name] = r
+		}
+	}
+	maps.Copy(forTwins.chains, t.config.HTTP.Middlewares)
+	t.config.HTTP.Middlewares = forTwins.chains
+
+	sc := b.newScope(&t, own)
+	for _, protocol := range protocols {
+		for name, r := range sorted(own[protocol]) {
+			if len(r.EntryPoints) > 0 && !sc.trimOverlap(protocol, name, &r, served) {
+				continue
+			}
+			sc.addOwnRouter(protocol, sc.name(space{protocol, routers}, name), sc.router(protocol, r), holders)
+		}
+	}
+	sc.addObjects()
+	for _, path := range t.paths() {
+		holder, at := holders.of(spot{path: path})
+		if slices.Contains(t.Kept, path) && holder != nil && at.path != path && holder.App != t.App && !holder.Shared {
+			sc.note("keeps %s, below the path of %s, because it had it before such paths were refused", path, holder.Name)
+		}
+	}
+	slices.Sort(sc.Services)
+	return Tenancy{Services: slices.Compact(sc.Services), Notes: sc.Notes}
+}
+
+func (sc *scope) note(format string, args ...any) {
+	sc.Notes = append(sc.Notes, fmt.Sprintf(format, args...))
+}
+
+// overlap is what two routers of one application have in common if Traefik would
+// pick between them at random.
+type overlap struct {
+	app, protocol, entryPoint, rule string
+	rank                            int
+	tls                             bool
+}
+
+// trimOverlap takes a router off the entry points where an older relation of the
+// same application has the same one. It reports whether any is left.
+func (sc *scope) trimOverlap(protocol, name string, r *router, served map[overlap]string) bool {
+	if sc.tenant.App == "" || r.Service == "" {
+		return true
+	}
+	key := overlap{app: sc.tenant.App, protocol: protocol, rank: r.rank(), tls: r.TLS != nil}
+	if r.rule != nil {
+		key.rule = r.rule.String()
+	}
+	r.EntryPoints = slices.DeleteFunc(slices.Clone(r.EntryPoints), func(entryPoint string) bool {
+		key.entryPoint = entryPoint
+		if first := served[key]; first != "" && first != sc.tenant.Name {
+			sc.note("router %s stands by on %s, where %s has the same rule", name, entryPoint, first)
+			return true
+		}
+		served[key] = sc.tenant.Name
+		return false
+	})
+	return len(r.EntryPoints) > 0
+}
+
+func (sc *scope) addOwnRouter(protocol, name string, r router, holders holders) {
+	switch guard := sc.tenant.Guard; {
+	case protocol == "udp":
+		if !guard.Closed && len(guard.Allow) == 0 { // Traefik cannot filter UDP by source
+			sc.UDP.Routers[name] = &r
+		}
+	case protocol == "tcp":
+		sc.addTCPRouter(name, r, guard)
+	case len(r.EntryPoints) == 0:
+		sc.HTTP.Routers[name] = &r // a child router, behind its parents' guard
+	default:
+		if lifted, below := holders.lift(sc.tenant, &r); below {
+			r.Priority = priority(lifted)
+		}
+		sc.addRouter(name, r, guard)
+	}
+}
+
+// addObjects adds all of the tenant's but its routers.
+func (sc *scope) addObjects() {
+	for _, s := range objectSpaces {
+		for name, object := range sorted(sc.tenant.config.objects(s)) {
+			written := sc.name(s, name)
+			if s.kind == services {
+				if sc.Services = append(sc.Services, written); written != name {
+					sc.note("service %s is %s in metrics, since another has that name", name, written)
+				}
+			}
+			sc.objects(s)[written] = sc.complete(s, sc.object(s, object))
+		}
+	}
+	sc.TLS.Certificates = append(sc.TLS.Certificates, sc.tenant.config.TLS.Certificates...)
+}
+
+// complete has HTTPS backends verified against the authorities that the proxy was
+// given, and slows down the probes of a configuration that is only held.
+func (b *builder) complete(s space, object any) any {
+	if s.kind == services {
+		for _, interval := range intervalSettings {
+			object = edit(object, interval.path, period.AtLeastFloor)
+		}
+	}
+	switch s {
+	case space{"http", transports}:
+		return withDefault(object, "rootCAs", b.rootCAs())
+	case space{"http", services}:
+		service, _ := object.(map[string]any)
+		if key, balancer := lookup(service, "loadBalancer"); balancer != nil {
+			return with(service, key, withDefault(balancer, "serversTransport", ownTransport))
+		}
+	}
+	return object
+}
+
+// with returns a copy of a tenant's map with one key set.
+func with(m map[string]any, key string, value any) map[string]any {
+	m = maps.Clone(m)
+	m[key] = value
+	return m
+}
+
+// withDefault sets a key that a tenant's map leaves out. Anything else, an
+// empty map included, is left for Traefik to judge.
+func withDefault(object any, key string, value any) any {
+	m, _ := object.(map[string]any)
+	if _, given := lookup(m, key); len(m) == 0 || given != nil {
+		return object
+	}
+	return with(m, key, value)
+}
