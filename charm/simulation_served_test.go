@@ -41,6 +41,7 @@ type servedSection struct {
 			Servers     []struct{ URL, Address string }
 			HealthCheck struct{ Path string }
 		}
+		Failover *struct{ Service string }
 	}
 	Middlewares map[string]struct {
 		IPAllowList *struct{ SourceRange []string }
@@ -74,8 +75,14 @@ func (v *served) add(section *servedSection, tcp bool) {
 		if !hasBackend { // the redirect to HTTPS
 			continue
 		}
+		if service.Failover != nil {
+			service = section.Services[service.Failover.Service]
+		}
 		r := servedRoute{router: name, rule: router.Rule, entryPoint: router.EntryPoints[0], tcp: tcp, tls: router.TLS != nil}
 		for _, server := range service.LoadBalancer.Servers {
+			if strings.HasPrefix(server.URL, "HTTP") { // a backend's second entry, as a last resort
+				continue
+			}
 			r.mark, _, _ = strings.Cut(strings.TrimPrefix(server.URL, "http://")+server.Address, ".")
 			r.backends = append(r.backends, r.mark)
 		}
