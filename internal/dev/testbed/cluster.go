@@ -20,8 +20,8 @@ import (
 	"syscall"
 )
 
-// Cluster is a real kube-apiserver and etcd, with no controllers and no nodes.
-// The zero value starts them on first use, so a test binary can share one:
+// Cluster is a real kube-apiserver and etcd, with no controllers until a [Kubelet]
+// needs them. The zero value starts them on first use, so a test binary can share one:
 //
 //	var cluster testbed.Cluster
 //
@@ -40,12 +40,17 @@ type Cluster struct {
 	tokens       map[Access]string
 	transport    *http.Transport
 
+	controlled  sync.Once
+	controllers *process
+	controlErr  error
+
 	mu    sync.Mutex
 	names map[string]int // how many namespaces have asked for each name
 }
 
 // Close stops the cluster, if it was started, and removes its files.
 func (c *Cluster) Close() {
+	c.controllers.end(syscall.SIGKILL)
 	c.server.end(syscall.SIGKILL)
 	c.etcd.end(syscall.SIGKILL)
 	if c.claim != nil {
@@ -80,7 +85,7 @@ func (c *Cluster) start() error {
 	if c.server, err = c.run(server, "--etcd-servers="+store, "--cert-dir=.",
 		"--bind-address="+ip, "--secure-port=16443", "--advertise-address="+ip, "--endpoint-reconciler-type=none",
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16",
-		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-issuer=https://kubernetes.default.svc", "--disable-admission-plugins=ServiceAccount",
 		"--service-account-key-file=account.key", "--service-account-signing-key-file=account.key"); err != nil {
 		return err
 	}
@@ -88,6 +93,31 @@ func (c *Cluster) start() error {
 		return err
 	}
 	return c.grantRoles()
+}
+
+// nodeName is the one node. It is only a record, for pods to be placed on.
+const nodeName = "node"
+
+// startControllers runs Kubernetes' own controllers of StatefulSets, of endpoints
+// and of disruption budgets.
+func (c *Cluster) startControllers() error {
+	manager, err := find(".tools/k8s/bin/kube-controller-manager", "tools")
+	if err != nil {
+		return err
+	}
+	config := fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "it",
+		"clusters": [{"name": "it", "cluster": {"server": %q, "certificate-authority": "apiserver.crt", "tls-server-name": "kubernetes"}}],
+		"users": [{"name": "it", "user": {"token": %q}}],
+		"contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}]}`, "https://"+c.host, c.tokens[Trusted])
+	if err := errors.Join(
+		os.WriteFile(filepath.Join(c.dir, "kubeconfig"), []byte(config), 0o600),
+		c.do(Trusted, http.MethodPost, "/api/v1/nodes", json.RawMessage(`{"metadata": {"name": "`+nodeName+`"}}`), nil),
+	); err != nil {
+		return err
+	}
+	c.controllers, err = c.run(manager, "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0",
+		"--controllers=statefulset,endpointslice,disruption")
+	return err
 }
 
 func (c *Cluster) run(program string, args ...string) (*process, error) {
@@ -162,6 +192,8 @@ func (c *Cluster) do(as Access, method, path string, body, result any) error {
 	request.Header.Set("Content-Type", "application/json")
 	if _, apply := body.(applied); apply {
 		request.Header.Set("Content-Type", "application/apply-patch+yaml")
+	} else if _, merge := body.(strategic); merge {
+		request.Header.Set("Content-Type", "application/strategic-merge-patch+json")
 	} else if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}

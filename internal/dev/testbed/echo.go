@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Backend is a server that stands for a workload's unit. Each has an address of
@@ -38,6 +40,25 @@ func listen(t T, port int) (net.Listener, *Backend) {
 	return listener, &Backend{Host: host, Port: listener.Addr().(*net.TCPAddr).Port}
 }
 
+// MissingPath is the one path for which an HTTP backend answers 404.
+const MissingPath = "/missing"
+
+// Vanished returns an address at which this port answers nothing at all, as after
+// the loss of a node.
+func Vanished(t T, port int) (host string) {
+	t.Helper()
+	listener, backend := listen(t, port)
+	t.Cleanup(func() { listener.Close() })
+	raw, err := listener.(*net.TCPListener).SyscallConn()
+	must(t, "reach a socket", err)
+	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K}}
+	must(t, "reach a socket", raw.Control(func(fd uintptr) {
+		err = unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll)
+	}))
+	must(t, "silence a socket", err)
+	return backend.Host
+}
+
 // StartHTTP starts a backend that answers HTTP/1 and h2c with an [Echo] in JSON.
 // Port 0 picks a free one.
 func StartHTTP(t T, name string, port int) *Backend {
@@ -45,6 +66,9 @@ func StartHTTP(t T, name string, port int) *Backend {
 	listener, backend := listen(t, port)
 	server := &http.Server{Protocols: new(http.Protocols), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Path == MissingPath {
+			w.WriteHeader(http.StatusNotFound)
+		}
 		echo := Echo{Name: name, Proto: r.Proto, Host: r.Host, Path: r.RequestURI, Header: r.Header}
 		_ = json.NewEncoder(w).Encode(echo) // a client that has left needs no answer
 	})}

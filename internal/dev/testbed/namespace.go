@@ -81,6 +81,12 @@ func (n *Namespace) PatchService(name, patch string) {
 	must(n.t, "patch Service "+name, n.do(http.MethodPatch, "services/"+name, json.RawMessage(patch), nil))
 }
 
+// PatchPod edits a pod with a JSON merge patch.
+func (n *Namespace) PatchPod(name, patch string) {
+	n.t.Helper()
+	must(n.t, "patch pod "+name, n.do(http.MethodPatch, "pods/"+name, json.RawMessage(patch), nil))
+}
+
 // DeleteService deletes a Service.
 func (n *Namespace) DeleteService(name string) {
 	n.t.Helper()

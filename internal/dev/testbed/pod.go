@@ -1,8 +1,11 @@
 package testbed
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -179,6 +182,42 @@ func (p *Pod) HideSocket() (restore func()) {
 // whether it came to that.
 func (p *Pod) CutPebbleAfter(requests int) (restore func() (cut bool)) {
 	p.t.Helper()
+	var seen atomic.Int64
+	relay := &http.Server{ReadHeaderTimeout: time.Minute}
+	unhide := p.interpose(relay, func(w http.ResponseWriter, r *http.Request, pebble http.Handler) {
+		if seen.Add(1) > int64(requests) {
+			_ = relay.Close()
+			return
+		}
+		pebble.ServeHTTP(w, r)
+	})
+	return func() bool {
+		unhide()
+		return seen.Load() > int64(requests)
+	}
+}
+
+// FillStorage has Pebble refuse every write to the pod's storage, as it does when
+// that is full.
+func (p *Pod) FillStorage() (restore func()) {
+	p.t.Helper()
+	return p.interpose(&http.Server{ReadHeaderTimeout: time.Minute}, func(w http.ResponseWriter, r *http.Request, pebble http.Handler) {
+		// A write names its path ahead of the content.
+		body := bufio.NewReader(r.Body)
+		head, _ := body.Peek(600) // The body may be shorter.
+		if r.URL.Path == "/v1/files" && bytes.Contains(head, []byte(`"write"`)) && bytes.Contains(head, []byte(`"path":"`+p.Path(storagePath))) {
+			_, _ = io.Copy(io.Discard, body)
+			_, _ = io.WriteString(w, `{"type": "sync", "result": [{"error": {"kind": "generic-file-error", "message": "no space left on device"}}]}`)
+			return
+		}
+		r.Body = io.NopCloser(body)
+		pebble.ServeHTTP(w, r)
+	})
+}
+
+// interpose has a server of ours take the charm's requests to Pebble.
+func (p *Pod) interpose(relay *http.Server, handle func(w http.ResponseWriter, r *http.Request, pebble http.Handler)) (restore func()) {
+	p.t.Helper()
 	socket, unhide := p.Path(socketPath), p.HideSocket()
 	listener, err := net.Listen("unix", socket)
 	must(p.t, "take the place of Pebble's socket", err)
@@ -188,20 +227,11 @@ func (p *Pod) CutPebbleAfter(requests int) (restore func() (cut bool)) {
 			return new(net.Dialer).DialContext(ctx, "unix", socket+".hidden")
 		}},
 	}
-	var seen atomic.Int64
-	relay := &http.Server{ReadHeaderTimeout: time.Minute}
-	relay.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if seen.Add(1) > int64(requests) {
-			_ = relay.Close()
-			return
-		}
-		pebble.ServeHTTP(w, r)
-	})
+	relay.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, pebble) })
 	go relay.Serve(listener) //nolint:errcheck // it ends when it is closed
-	return func() bool {
+	return func() {
 		_ = relay.Close()
 		unhide()
-		return seen.Load() > int64(requests)
 	}
 }
 
@@ -213,12 +243,17 @@ func (p *Pod) FreezePebble() (thaw func()) {
 	return func() { must(p.t, "thaw Pebble", p.pebble.cmd.Process.Signal(syscall.SIGCONT)) }
 }
 
-// KillTraefik crashes Traefik. What follows is up to its Pebble service.
+// KillTraefik crashes Traefik. What follows is up to whatever started it.
 func (p *Pod) KillTraefik() {
 	if !p.pebble.running() || p.pebble.killSession(func(name string) bool { return name == "traefik" }) == 0 {
 		p.t.Helper()
 		p.t.Fatalf("cannot kill Traefik on %s: it is not running", p.unit.Name())
 	}
+}
+
+// Traefiks counts the Traefiks that run in the pod.
+func (p *Pod) Traefiks() int {
+	return len(p.pebble.session(func(name string) bool { return name == "traefik" }))
 }
 
 // Log returns what Pebble and its services have printed, over all restarts.
@@ -229,9 +264,9 @@ func (p *Pod) Log() string {
 	return string(text)
 }
 
-var traefikStart = regexp.MustCompile(`(?m)\[pebble\] Service "[^"]+" starting: (\S*/)?traefik( |$)`)
+var traefikStart = regexp.MustCompile(`(?m)\[pebble\] Service "[^"]+" starting: (\S*/)?traefik( |$)|supervisor: starting Traefik`)
 
-// TraefikStarts counts the times that Pebble has started Traefik as a service.
+// TraefikStarts counts the times that Pebble or the supervisor has started a Traefik to serve.
 func (p *Pod) TraefikStarts() int { return len(traefikStart.FindAllStringIndex(p.Log(), -1)) }
 
 // RelayNotices makes a hook due for each custom notice since the last call, as

@@ -77,6 +77,16 @@ func StartDaemon(t T, cmd *exec.Cmd) {
 
 // killSession kills the session's processes whose names match, and counts them.
 func (p *process) killSession(match func(name string) bool) (killed int) {
+	for _, pid := range p.session(match) {
+		if syscall.Kill(pid, syscall.SIGKILL) == nil {
+			killed++
+		}
+	}
+	return killed
+}
+
+// session returns the session's processes whose names match.
+func (p *process) session(match func(name string) bool) (pids []int) {
 	entries, _ := os.ReadDir("/proc")
 	session := strconv.Itoa(p.cmd.Process.Pid)
 	for _, entry := range entries {
@@ -96,11 +106,11 @@ func (p *process) killSession(match func(name string) bool) (killed int) {
 		if fields[sid] != session || fields[state] == "Z" && fields[threads] == "1" {
 			continue
 		}
-		if match(string(stat[open+1:end])) && syscall.Kill(pid, syscall.SIGKILL) == nil {
-			killed++
+		if match(string(stat[open+1 : end])) {
+			pids = append(pids, pid)
 		}
 	}
-	return killed
+	return pids
 }
 
 // end signals the daemon, and waits until its whole session has gone.
