@@ -38,7 +38,7 @@ bench: $(PEBBLE) $(TRAEFIK3) $(KUBERNETES) host-charm ## Measure the packed char
 	$(if $(PARTS),,go test -run '^$$' -bench . -benchmem ./...)
 
 soak: ## Simulate 100,000 random histories of a model.
-	go test ./charm -run TestSimulation -histories=100000 -timeout=0
+	go test ./charm/internal/simulation -run TestSimulation -histories=100000 -timeout=0
 
 fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotations, for FUZZTIME (10m) each.
 	go test ./traefikcfg -run '^$$' -fuzz '^FuzzRule$$' -fuzztime $(FUZZTIME)

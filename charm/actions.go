@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
-	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 )
 
 // The actions of actions.yaml.
@@ -21,27 +24,27 @@ const (
 )
 
 // act answers an action, after the pass that it makes like any hook.
-func (p *pass) act(status hooks.Status) error {
+func (out *outside) act(rels *relations, s *plan.Settlement, status plan.Status) error {
 	results := map[string]string{}
 	var err error
-	switch p.hook.Event.Name {
+	switch name := out.hook.Event.Name; name {
 	case actionResync:
 		results["status"], results["message"] = string(status.Name), status.Message
 	case actionProxied:
-		results["proxied-endpoints"], err = p.endpoints(p.config.BaseURL(), false)
+		results["proxied-endpoints"], err = encodeEndpoints(s.Endpoints(rels.routes(), false))
 	case actionExternal:
-		results["external-endpoints"], err = p.endpoints(p.base(), true)
+		results["external-endpoints"], err = encodeEndpoints(s.Endpoints(rels.routes(), true))
 	case actionExplain:
-		results["report"], err = p.explain(status)
+		results["report"], err = out.explain(rels, s, status)
 	case actionConfig:
-		results["static"], results["dynamic"], err = p.showConfig()
+		results["static"], results["dynamic"], err = out.showConfig()
 	default:
-		err = fmt.Errorf("there is no action %q", p.hook.Event.Name)
+		err = fmt.Errorf("there is no action %q", name)
 	}
 	if err != nil {
-		return p.hook.FailAction(err.Error())
+		return out.hook.FailAction(err.Error())
 	}
-	return p.hook.SetActionResults(inParts(results))
+	return out.hook.SetActionResults(inParts(results))
 }
 
 // inParts splits each result that is too long for one argument of a command
@@ -61,45 +64,61 @@ func inParts(results map[string]string) map[string]string {
 	return parts
 }
 
-// endpoints lists URLs as traefik-k8s does: ours under our name, an application's
-// under Juju's name for it, and a unit's under the name that it gave.
-func (p *pass) endpoints(base string, published bool) (string, error) {
+// encodeEndpoints writes URLs as traefik-k8s does.
+func encodeEndpoints(urls map[string]string) (string, error) {
 	type endpoint struct {
 		URL string `json:"url"`
 	}
 	endpoints := map[string]endpoint{}
-	if base != "" {
-		endpoints[p.hook.Unit.App()] = endpoint{base}
-	}
-	for _, r := range p.ingress.Routes() {
-		name, url := r.App, r.URL
-		if r.Unit != "" {
-			name = r.Name
-		}
-		if !published {
-			url = p.config.URL(new(placed(&r)), base)
-		}
-		if url != "" {
-			endpoints[name] = endpoint{url}
-		}
+	for name, url := range urls {
+		endpoints[name] = endpoint{url}
 	}
 	text, err := json.Marshal(endpoints)
 	return string(text), err
 }
 
+func (out *outside) explain(rels *relations, s *plan.Settlement, status plan.Status) (string, error) {
+	var query explain.Query
+	if err := out.hook.ActionParams(&query); err != nil {
+		return "", err
+	}
+	config, base := s.Served()
+	return s.Explain(status, out.inspect(rels, s)).Answer(query, config, base)
+}
+
+// inspect asks Traefik, Pebble and Kubernetes how things stand now.
+func (out *outside) inspect(rels *relations, s *plan.Settlement) plan.Inspection {
+	seen := plan.Inspection{Routes: rels.routes()}
+	if traefik, err := out.traefik(); err == nil {
+		seen.Runtime.Value, seen.Runtime.Err = traefik.Runtime()
+		running, err := traefik.Running()
+		seen.WatcherDown = err == nil && !slices.Contains(running, workload.WatcherService)
+	}
+	if !s.ServiceOff() {
+		seen.Service = out.askService(func(service world.Service) (state plan.ServiceState, err error) {
+			if state, err = service.Look(); err == nil {
+				seen.Warnings, err = service.Warnings()
+			}
+			return state, err
+		})
+	}
+	return seen
+}
+
 // showConfig returns the files that Traefik has, not those that it should have.
-func (p *pass) showConfig() (static, dynamic string, _ error) {
-	if p.traefik == nil {
+func (out *outside) showConfig() (static, dynamic string, _ error) {
+	traefik, err := out.traefik()
+	if err != nil {
 		return "", "", errNoPebble
 	}
 	show := func(path string) (string, error) {
-		file, err := p.traefik.Read(path)
+		file, err := traefik.Read(path)
 		if err != nil {
 			return "", fmt.Errorf("cannot read %s: %w", path, err)
 		}
 		return explain.Redact(file)
 	}
-	static, staticErr := show(p.pod.StaticFile())
-	dynamic, dynamicErr := show(p.pod.DynamicFile())
+	static, staticErr := show(out.world.Pod.StaticFile())
+	dynamic, dynamicErr := show(out.world.Pod.DynamicFile())
 	return static, dynamic, cmp.Or(staticErr, dynamicErr)
 }

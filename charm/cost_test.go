@@ -8,23 +8,25 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
 // busyStory has every feature on that could cost a hook a call.
-func busyStory(t *testing.T) *story {
-	s := newStory(t, 3, harness.Config{
-		"external_hostname": "gw.test", "routing_mode": "subdomain", "basic_auth_user": storyUser, "enable_experimental_forward_auth": true,
+func busyStory(t *testing.T) *fake.Story {
+	s := fake.NewStory(t, 3, harness.Config{
+		"external_hostname": "gw.test", "routing_mode": "subdomain", "basic_auth_user": fake.User, "enable_experimental_forward_auth": true,
 	})
-	s.certify()
-	s.relate(forwardAuthEndpoint, "auth").send(harness.Bag{"decisions_address": "http://auth.test", "app_names": `["app0"]`})
-	s.relate(routeEndpoint, "tenant").send(harness.Bag{"config": "{}"})
-	for _, endpoint := range []string{metricsEndpoint, dashboardEndpoint, loggingEndpoint, tracingEndpoint, caEndpoint} {
-		s.relate(endpoint, "the-"+endpoint)
+	s.Certify()
+	s.Join(plan.ForwardAuthEndpoint, "auth").Send(harness.Bag{"decisions_address": "http://auth.test", "app_names": `["app0"]`})
+	s.Join(plan.RouteEndpoint, "tenant").Send(harness.Bag{"config": "{}"})
+	for _, endpoint := range []string{plan.MetricsEndpoint, plan.DashboardEndpoint, plan.LoggingEndpoint, plan.TracingEndpoint, plan.CAEndpoint} {
+		s.Join(endpoint, "the-"+endpoint)
 	}
 	for i := range 20 {
-		s.ask(fmt.Sprint("app", i), nil)
+		s.Ask(fmt.Sprint("app", i), nil)
 	}
 	return s
 }
@@ -38,17 +40,17 @@ func tools(run harness.Run) (names []string) {
 
 func TestARelationChangedMakesAtMostTenCalls(t *testing.T) {
 	s := busyStory(t)
-	var shop, thief neighbour
+	var shop, thief fake.Neighbour
 	for _, step := range []func(){
-		func() { shop = s.ask("shop", nil) },
-		func() { shop.SetUnitBag(shop.app.Unit(0), harness.Bag{"host": `"moved.test"`}) },
-		func() { shop.send(harness.Bag{"port": "banana"}) },
-		func() { shop.send(harness.Bag{"port": "8081"}) },
-		func() { thief = s.ask("thief", harness.Bag{"name": `"shop"`}) },
-		func() { thief.send(harness.Bag{"name": `"honest"`}) },
-		func() { s.askTCP("db", 2, "5432") },
+		func() { shop = s.Ask("shop", nil) },
+		func() { shop.SetUnitBag(shop.App.Unit(0), harness.Bag{"host": `"moved.test"`}) },
+		func() { shop.Send(harness.Bag{"port": "banana"}) },
+		func() { shop.Send(harness.Bag{"port": "8081"}) },
+		func() { thief = s.Ask("thief", harness.Bag{"name": `"shop"`}) },
+		func() { thief.Send(harness.Bag{"name": `"honest"`}) },
+		func() { s.AskTCP("db", 2, "5432") },
 	} {
-		runs := s.runs(step)
+		runs := s.RunsOf(step)
 		require.NotEmpty(t, runs)
 		for _, run := range runs {
 			assert.LessOrEqual(t, len(run.Calls), 10, "%s: %v", run.Event.Name, tools(run))
@@ -57,48 +59,48 @@ func TestARelationChangedMakesAtMostTenCalls(t *testing.T) {
 }
 
 func TestAHookWithNothingToDoMakesAtMostFiveCallsAndNoRequest(t *testing.T) {
-	s := newStory(t, 3, harness.Config{"external_hostname": "gw.test", "basic_auth_user": storyUser})
-	s.certify()
-	s.ask("shop", nil)
-	requests, writes := s.edge.lb.requests, s.edge.container(1).restarts
+	s := fake.NewStory(t, 3, harness.Config{"external_hostname": "gw.test", "basic_auth_user": fake.User})
+	s.Certify()
+	s.Ask("shop", nil)
+	requests, writes := s.Edge.Service.Requests, s.Edge.Container(1).Restarts
 	seen := map[hooks.Kind]bool{}
-	for _, run := range s.runs(func() { s.relate(perUnitEndpoint, "quiet", harness.Units(2)) }) {
-		if run.Event.Kind != hooks.RelationChanged || run.Event.Relation.Endpoint == peersEndpoint {
+	for _, run := range s.RunsOf(func() { s.Join(plan.PerUnitEndpoint, "quiet", harness.Units(2)) }) {
+		if run.Event.Kind != hooks.RelationChanged || run.Event.Relation.Endpoint == plan.PeersEndpoint {
 			seen[run.Event.Kind] = true
 			assert.LessOrEqual(t, len(run.Calls), 5, "%s: %v", run.Event.Name, tools(run))
 			assert.NotContains(t, tools(run), "relation-set")
 		}
 	}
 	assert.Len(t, seen, 3, "created, joined and a peer change")
-	assert.Equal(t, requests, s.edge.lb.requests)
-	assert.Equal(t, writes, s.edge.container(1).restarts)
+	assert.Equal(t, requests, s.Edge.Service.Requests)
+	assert.Equal(t, writes, s.Edge.Container(1).Restarts)
 }
 
 func TestAChangeToEveryRouteIsOneWrite(t *testing.T) {
 	s := busyStory(t)
 	for _, change := range []harness.Config{
-		{"basic_auth_user": strings.Replace(storyUser, "op", "me", 1)},
+		{"basic_auth_user": strings.Replace(fake.User, "op", "me", 1)},
 		{"external_hostname": "other.test"},
 	} {
-		c := s.edge.container(0)
-		writes, restarts := c.writes, c.restarts
-		s.configure(change)
-		assert.Equal(t, writes+1, c.writes, change)
-		assert.Equal(t, restarts, c.restarts, change)
+		c := s.Edge.Container(0)
+		writes, restarts := c.Writes, c.Restarts
+		s.Configure(change)
+		assert.Equal(t, writes+1, c.Writes, change)
+		assert.Equal(t, restarts, c.Restarts, change)
 	}
 }
 
 func TestAChangeOfStateIsLoggedOnce(t *testing.T) {
-	s := newStory(t, 1, nil)
-	shop := s.ask("shop", nil)
+	s := fake.NewStory(t, 1, nil)
+	shop := s.Ask("shop", nil)
 	for _, port := range []string{"0", "-1", "8080"} {
-		shop.send(harness.Bag{"port": port})
+		shop.Send(harness.Bag{"port": port})
 		s.Settle()
 		s.UpdateStatus()
 		s.Settle()
 	}
 	var lines []string
-	for _, entry := range s.edge.Unit(0).Logs() {
+	for _, entry := range s.Edge.Unit(0).Logs() {
 		lines = append(lines, string(entry.Level)+" "+entry.Message)
 	}
 	assert.Equal(t, []string{

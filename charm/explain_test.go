@@ -9,29 +9,31 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 )
 
-func (s *story) explain(unit int, params harness.Params) (report explain.Report) {
+func report(t *testing.T, s *fake.Story, unit int, params harness.Params) (report explain.Report) {
 	params["format"] = "json"
-	run := s.edge.Unit(unit).RunAction(actionExplain, params)
-	require.NoError(s.t, run.Err)
-	require.NoError(s.t, json.Unmarshal([]byte(run.Results["report"]), &report))
+	run := s.Edge.Unit(unit).RunAction(actionExplain, params)
+	require.NoError(t, run.Err)
+	require.NoError(t, json.Unmarshal([]byte(run.Results["report"]), &report))
 	return report
 }
 
 func TestExplainOnAFollower(t *testing.T) {
-	s := newStory(t, 2, harness.Config{"external_hostname": "gw.test"})
-	s.ask("shop", nil).send(harness.Bag{"port": "0"})
+	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test"})
+	s.Ask("shop", nil).Send(harness.Bag{"port": "0"})
 	s.Settle()
-	s.ask("thief", harness.Bag{"name": `"shop"`})
-	s.relate(perUnitEndpoint, "quiet")
+	s.Ask("thief", harness.Bag{"name": `"shop"`})
+	s.Join(plan.PerUnitEndpoint, "quiet")
 	s.Settle()
-	s.edge.lb.warnings = []string{"TopologyAwareHintsDisabled: too few endpoints"}
-	s.edge.container(1).rawData = `{"services": {"juju-lab-shop-service@file": {"serverStatus": {"http://shop-0.test:8080": "DOWN"},
+	s.Edge.Service.Events = []string{"TopologyAwareHintsDisabled: too few endpoints"}
+	s.Edge.Container(1).RawData = `{"services": {"juju-lab-shop-service@file": {"serverStatus": {"http://shop-0.test:8080": "DOWN"},
 		"loadBalancer": {"healthCheck": {}, "servers": [{"url": "http://shop-0.test:8080"}]}}}}`
 
-	text := s.edge.Unit(1).RunAction(actionExplain, nil).Results["report"]
+	text := s.Edge.Unit(1).RunAction(actionExplain, nil).Results["report"]
 	text = strings.Join(strings.Fields(text), " ")
 	for _, want := range []string{
 		"ingress:1 shop blocked 2026-01-01 00:00:00Z",
@@ -45,23 +47,23 @@ func TestExplainOnAFollower(t *testing.T) {
 		assert.Contains(t, text, want)
 	}
 	for _, params := range []harness.Params{{"relation": 2}, {"relation": " Ingress:2"}, {"application": "Thief"}} {
-		relations := s.explain(1, params).Relations
+		relations := report(t, s, 1, params).Relations
 		require.Len(t, relations, 1, params)
 		assert.Equal(t, "ingress:1 shop", relations[0].Problems[0].Holder)
 	}
-	assert.ErrorContains(t, s.edge.Unit(1).RunAction(actionExplain, harness.Params{"application": "nobody"}).Err, "no application")
+	assert.ErrorContains(t, s.Edge.Unit(1).RunAction(actionExplain, harness.Params{"application": "nobody"}).Err, "no application")
 }
 
 func TestExplainAURL(t *testing.T) {
-	s := newStory(t, 1, harness.Config{"external_hostname": "gw.test"})
-	s.ask("shop", nil)
-	s.ask("blog", harness.Bag{"port": "0"})
-	s.askTCP("db", 1, "5432")
-	s.relate(routeEndpoint, "api").send(harness.Bag{"config": "http: {routers: {r: {service: s, rule: 'Path(`/v1`) && Method(`POST`)'}}}"})
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test"})
+	s.Ask("shop", nil)
+	s.Ask("blog", harness.Bag{"port": "0"})
+	s.AskTCP("db", 1, "5432")
+	s.Join(plan.RouteEndpoint, "api").Send(harness.Bag{"config": "http: {routers: {r: {service: s, rule: 'Path(`/v1`) && Method(`POST`)'}}}"})
 	s.Settle()
 	check := func(want map[string]string) {
 		for url, reason := range want {
-			assert.Contains(t, s.explain(0, harness.Params{"url": url}).URL.Reason, reason, url)
+			assert.Contains(t, report(t, s, 0, harness.Params{"url": url}).URL.Reason, reason, url)
 		}
 	}
 	check(map[string]string{
@@ -74,23 +76,23 @@ func TestExplainAURL(t *testing.T) {
 		"http://gw.test:81/lab-shop":   "does not listen on port 81",
 		"https://gw.test/lab-shop":     "TLS is off",
 	})
-	s.certify()
+	s.Certify()
 	check(map[string]string{"http://gw.test/lab-shop": "redirected to https://gw.test/lab-shop, which is taken by lab-shop"})
-	assert.Equal(t, []string{"gw.test"}, s.explain(0, harness.Params{}).Certificates[0].Names)
+	assert.Equal(t, []string{"gw.test"}, report(t, s, 0, harness.Params{}).Certificates[0].Names)
 }
 
 func TestNothingIsIgnoredInSilence(t *testing.T) {
-	s := newStory(t, 1, harness.Config{
-		"external_hostname": "gw.test", "routing_mode": "subdomain", "basic_auth_user": storyUser,
+	s := fake.NewStory(t, 1, harness.Config{
+		"external_hostname": "gw.test", "routing_mode": "subdomain", "basic_auth_user": fake.User,
 		"routes": "lab-shp: {sticky: true}\nlab-shop: {allow: 192.0.2.0/24}\nlab-db-0: {path: /db}\nlab-db: {sticky: true}",
 	})
-	s.ask("shop", harness.Bag{"strip-prefix": "true", "redirect-https": "true"})
-	s.askTCP("db", 1, "5432")
-	s.relate(forwardAuthEndpoint, "auth")
+	s.Ask("shop", harness.Bag{"strip-prefix": "true", "redirect-https": "true"})
+	s.AskTCP("db", 1, "5432")
+	s.Join(plan.ForwardAuthEndpoint, "auth")
 	s.Settle()
-	s.edge.container(0).rawData = `{"routers": {"r@file": {"status": "disabled", "error": ["no such service"]}}}`
+	s.Edge.Container(0).RawData = `{"routers": {"r@file": {"status": "disabled", "error": ["no such service"]}}}`
 
-	text := s.edge.Unit(0).RunAction(actionExplain, nil).Results["report"]
+	text := s.Edge.Unit(0).RunAction(actionExplain, nil).Results["report"]
 	for _, want := range []string{
 		"redirect-https: TLS is off", "strip-prefix: in subdomain mode", "loadbalancer_external_traffic_policy=Local",
 		"routes: lab-shp: no application of that name is related and served; the nearest is lab-shop",
@@ -99,7 +101,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 	} {
 		assert.Contains(t, text, want)
 	}
-	assert.Contains(t, s.status(), "forward-auth is related but not enabled; routes has settings for lab-shp")
+	assert.Contains(t, s.Status(), "forward-auth is related but not enabled; routes has settings for lab-shp")
 }
 
 func TestALongResultComesInParts(t *testing.T) {

@@ -3,92 +3,94 @@ package charm
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
 // This file is the charm's dealings with traefik-k8s, which it replaces in place.
 
-// adoptPython holds what the Python charm was serving, for every sender whose
+// pythonRemains is what a hook found of the Python charm.
+type pythonRemains struct {
+	stateKeys []string
+	files     []string // their paths
+}
+
+// adopt has the ledger hold what the Python charm was serving, for every sender whose
 // bag turns out to be of no use.
-func (p *pass) adoptPython() {
-	if p.traefik == nil || p.untouched && !p.thorough() {
-		return
-	}
-	names, _ := p.traefik.List(p.pod.DynamicDir()) // with no directory, it left none
-	p.pythonFiles = slices.DeleteFunc(names, func(name string) bool { return !legacy.IsFile(name) })
-	for _, name := range p.pythonFiles {
+func (p *pythonRemains) adopt(h *hooks.Hook, traefik *workload.Traefik, where pod.Pod, rels *relations) {
+	names, _ := traefik.List(where.DynamicDir()) // With no directory, it left none.
+	for _, name := range names {
+		if !legacy.IsFile(name) {
+			continue
+		}
+		path := where.DynamicDir() + "/" + name
+		p.files = append(p.files, path)
 		rel, hasRoutes := legacy.RelationOf(name)
 		if !hasRoutes && !legacy.IsIssuedCertificate(name) {
 			continue
 		}
-		file, err := p.traefik.Read(p.pod.DynamicDir() + "/" + name)
-		switch {
-		case err != nil: // as if it had never been written
+		switch file, err := traefik.Read(path); {
+		case err != nil: // It is as if the file had never been written.
 		case !hasRoutes:
-			p.issuer.Adopt(string(file))
-		case rel.Endpoint == routeEndpoint:
+			rels.issuer.Adopt(string(file))
+		case rel.Endpoint == plan.RouteEndpoint:
 			var bag hooks.Bag
-			if app, err := p.hook.RemoteApp(rel); err == nil {
-				bag, _ = p.hook.AppBag(rel, app) // without it, only routers on web and websecure pass
+			if app, err := h.RemoteApp(rel); err == nil {
+				bag, _ = h.AppBag(rel, app) // Without it, only routers on web and websecure pass.
 			}
-			p.route.Adopt(rel, legacy.Config(file, bag))
+			rels.route.Adopt(rel, legacy.Config(file, bag))
 		default:
 			for _, r := range legacy.Routes(rel, file) {
-				p.ingress.Adopt(r)
+				rels.ingress.Adopt(r)
 			}
 		}
 	}
 }
 
-// forgetPython removes the Python charm's unit state and, once our own file has
-// all that they had, its files.
-func (p *pass) forgetPython(synced bool) error {
-	// Juju leaves an expired secret for its owner to remove.
-	if event := p.hook.Event; event.Kind == hooks.SecretExpired && legacy.IsRenewalTimer(event.SecretLabel) {
-		if err := p.hook.RemoveSecret(event.SecretID); err != nil && !errors.Is(err, hooks.ErrNoSecret) {
-			return err
-		}
-	}
-	for _, key := range p.pythonState {
-		if err := p.hook.DeleteState(key); err != nil {
-			return err
-		}
-	}
-	if !synced {
-		return nil
-	}
-	for _, name := range p.pythonFiles {
-		if err := p.traefik.Remove(p.pod.DynamicDir() + "/" + name); err != nil {
-			p.wait(fmt.Errorf("cannot remove %s: %w", name, err))
-			break
+// removeFiles is for when our own file has all that they had. It stops at a failure.
+func (p *pythonRemains) removeFiles(traefik *workload.Traefik) []error {
+	for _, path := range p.files {
+		if err := traefik.Remove(path); err != nil {
+			return []error{fmt.Errorf("cannot remove %s: %w", path, err)}
 		}
 	}
 	return nil
 }
 
-// tellPythonFollowers keeps the certificate where a Python replica reads it.
-func (p *pass) tellPythonFollowers() error {
-	peers, others := p.book.Peers()
-	event := p.hook.Event
-	if !p.leader() || peers.Endpoint == "" || !p.thorough() && event.Relation.Endpoint != certificatesEndpoint {
+// removeState removes the Python charm's unit state, and its timer for renewal.
+func (p *pythonRemains) removeState(h *hooks.Hook) error {
+	// Juju leaves an expired secret for its owner to remove.
+	if event := h.Event; event.Kind == hooks.SecretExpired && legacy.IsRenewalTimer(event.SecretLabel) {
+		if err := h.RemoveSecret(event.SecretID); err != nil && !errors.Is(err, hooks.ErrNoSecret) {
+			return err
+		}
+	}
+	for _, key := range p.stateKeys {
+		if err := h.DeleteState(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tellPythonPeers keeps the certificate where a Python replica reads it.
+func (r *relations) tellPythonPeers(s *plan.Settlement) error {
+	peers, others := r.ledger.Peers()
+	if !s.PythonPeers || peers.Endpoint == "" {
 		return nil
 	}
-	err := p.book.Update(peers, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
+	return unlessDeposed(r.ledger.Update(peers, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[legacy.PeerCertificatesKey]
-		if issued, ok := p.issuer.Certificate(); ok && (others || text != "") {
-			text = legacy.PeerCertificates(text, p.keyName(), issued.Chain, issued.CA)
-		} else if !p.related(certificatesEndpoint) {
+		if issued, ok := r.issuer.Certificate(); ok && (others || text != "") {
+			text = legacy.PeerCertificates(text, s.KeyName(), issued.Chain, issued.CA)
+		} else if !s.Related(plan.CertificatesEndpoint) {
 			text = ""
 		}
 		return hooks.Bag{legacy.PeerCertificatesKey: text}, nil
-	})
-
-	if errors.Is(err, hooks.ErrNotLeader) || errors.Is(err, hooks.ErrRelationGone) {
-		return nil
-	}
-	return err
+	}))
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -55,10 +57,10 @@ func readFixture(t *testing.T) *fixture {
 }
 
 // refresh has today's charm take over from the one that left the fixture.
-func (f *fixture) refresh(t *testing.T) (*harness.Model, *fakeProxy) {
+func (f *fixture) refresh(t *testing.T) (*harness.Model, *fake.Proxy) {
 	t.Helper()
 	m := harness.NewModel(t, "lab")
-	p := deployProxy(m, "edge", 1)
+	p := fake.Deploy(m, "edge", 1)
 	p.Refresh(nil)
 	p.Configure(f.model.Config)
 	for _, r := range f.model.Relations {
@@ -71,12 +73,12 @@ func (f *fixture) refresh(t *testing.T) (*harness.Model, *fakeProxy) {
 	for label, content := range f.secrets {
 		p.AddSecret(label, content)
 	}
-	p.Relations(peersEndpoint)[0].SetAppBag(p.App, f.mirror)
+	p.Relations(plan.PeersEndpoint)[0].SetAppBag(p.App, f.mirror)
 	m.Settle()
 	p.Unit(0).ReplaceState(f.state)
-	p.container(0).tamper(dynamicFile, f.dynamic)
-	p.container(0).tamper(staticFile, []byte("entryPoints: {}"))
-	p.Refresh(p.run)
+	p.Container(0).Tamper(fake.DynamicFile, f.dynamic)
+	p.Container(0).Tamper(fake.StaticFile, []byte("entryPoints: {}"))
+	p.Refresh(p.Run)
 	m.Settle()
 	m.UpdateStatus()
 	m.Settle()
@@ -84,22 +86,24 @@ func (f *fixture) refresh(t *testing.T) (*harness.Model, *fakeProxy) {
 }
 
 // assertHeld checks that the proxy serves and publishes what the fixture's did.
-func (f *fixture) assertHeld(t *testing.T, p *fakeProxy, dynamic []byte) {
+func (f *fixture) assertHeld(t *testing.T, p *fake.Proxy, dynamic []byte) {
 	t.Helper()
-	was, is := readServed(dynamic), readServed(p.container(0).loaded)
-	require.Len(t, was.routes, 8)
-	require.Len(t, was.certificates, 2)
-	assert.Equal(t, was.routes, is.routes)
-	assert.Equal(t, was.certificates, is.certificates)
-	assert.Equal(t, []string{simAda}, is.users)
+	was, is := fake.ReadServed(dynamic), fake.ReadServed(p.Container(0).Loaded)
+	require.Len(t, was.Routes, 8)
+	require.Len(t, was.Certificates, 2)
+	assert.Equal(t, was.Routes, is.Routes)
+	assert.Equal(t, was.Certificates, is.Certificates)
+	assert.Equal(t, []string{"ada:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="}, is.Users)
 	for _, r := range f.model.Relations {
+		ours := harness.Bag{}
+		maps.Copy(ours, r.Ours)
 		var published []harness.Bag
 		for _, rel := range p.Relations(r.Endpoint) {
 			if strings.Contains(rel.String(), " "+r.App+":") {
 				published = append(published, rel.AppBag(p.App))
 			}
 		}
-		assert.Equal(t, []harness.Bag{overlaid(r.Ours, nil)}, published, r.App)
+		assert.Equal(t, []harness.Bag{ours}, published, r.App)
 	}
 }
 
@@ -166,7 +170,7 @@ func TestNewerStateIsLeftUntouched(t *testing.T) {
 		assert.Empty(t, run.Writes, run.String())
 	}
 	assert.Equal(t, f.state, p.Unit(0).State())
-	assert.Equal(t, string(f.dynamic), string(p.container(0).loaded), "Traefik is started on what the newer charm left")
+	assert.Equal(t, string(f.dynamic), string(p.Container(0).Loaded), "Traefik is started on what the newer charm left")
 	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
 	assert.Contains(t, p.Unit(0).Status().Message, "it is format 2, and this version reads format 1")
 }
@@ -178,7 +182,7 @@ func TestNewerMirrorIsLeftUntouched(t *testing.T) {
 
 	f.assertHeld(t, p, f.dynamic)
 	for key, value := range f.mirror {
-		assert.Equal(t, value, p.Relations(peersEndpoint)[0].AppBag(p.App)[key], key)
+		assert.Equal(t, value, p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)[key], key)
 	}
 	assert.Contains(t, p.Unit(0).Status().Message, "peer data is format 2, and this version reads format 1")
 }

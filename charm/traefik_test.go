@@ -5,46 +5,47 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/harness"
 )
 
 // A restart drops traffic, so it is only for a Traefik that needs one.
 
 func TestATraefikThatMissesItsFileIsRestarted(t *testing.T) {
-	s := newStory(t, 1, nil)
-	c := s.edge.container(0)
-	c.deaf = true
+	s := fake.NewStory(t, 1, nil)
+	c := s.Edge.Container(0)
+	c.Deaf = true
 
-	shop := s.ask("shop", nil)
+	shop := s.Ask("shop", nil)
 
-	assert.Equal(t, 2, c.restarts)
-	assert.Len(t, readServed(c.loaded).routes, 1)
-	assert.Equal(t, "http://192.0.2.10/lab-shop", s.url(shop))
+	assert.Equal(t, 2, c.Restarts)
+	assert.Len(t, fake.ReadServed(c.Loaded).Routes, 1)
+	assert.Equal(t, "http://192.0.2.10/lab-shop", s.URL(shop))
 }
 
 func TestATraefikThatIsOnlySlowIsNotRestarted(t *testing.T) {
-	s := newStory(t, 1, nil)
-	c := s.edge.container(0)
-	c.slow = true
+	s := fake.NewStory(t, 1, nil)
+	c := s.Edge.Container(0)
+	c.Slow = true
 
-	shop := s.ask("shop", nil)
+	shop := s.Ask("shop", nil)
 
-	assert.False(t, c.slow, "its API was asked")
-	assert.Equal(t, 1, c.restarts)
-	assert.Equal(t, "http://192.0.2.10/lab-shop", s.url(shop))
+	assert.False(t, c.Slow, "its API was asked")
+	assert.Equal(t, 1, c.Restarts)
+	assert.Equal(t, "http://192.0.2.10/lab-shop", s.URL(shop))
 }
 
 func TestATraefikThatRefusesOurFileKeepsItsOldRoutes(t *testing.T) {
-	s := newStory(t, 1, nil)
-	c := s.edge.container(0)
-	shop := s.ask("shop", nil)
-	before := readServed(c.loaded).routes
+	s := fake.NewStory(t, 1, nil)
+	c := s.Edge.Container(0)
+	shop := s.Ask("shop", nil)
+	before := fake.ReadServed(c.Loaded).Routes
 
-	refused := s.ask("blog", harness.Bag{"name": `"` + poison + `"`})
+	refused := s.Ask("blog", harness.Bag{"name": `"` + fake.Poison + `"`})
 
-	assert.Equal(t, 1, c.restarts)
-	assert.Equal(t, before, readServed(c.loaded).routes)
-	assert.Equal(t, "http://192.0.2.10/lab-shop", s.url(shop))
-	assert.Empty(t, s.url(refused))
-	assert.Contains(t, s.status(), "waiting: cannot load the new routes, so the old ones stay: "+poisonRefusal)
+	assert.Equal(t, 1, c.Restarts)
+	assert.Equal(t, before, fake.ReadServed(c.Loaded).Routes)
+	assert.Equal(t, "http://192.0.2.10/lab-shop", s.URL(shop))
+	assert.Empty(t, s.URL(refused))
+	assert.Contains(t, s.Status(), "waiting: cannot load the new routes, so the old ones stay: "+fake.PoisonRefusal)
 }

@@ -3,7 +3,6 @@ package balancer
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,38 +11,25 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// Name returns the name of an application's Service.
-func Name(app string) string { return app + "-lb" }
-
-// Spec is what the Service should be.
-type Spec struct {
-	Ports         []traefikcfg.Port
-	Annotations   map[string]string
-	TrafficPolicy string
-	Distribution  string
-}
-
-// State is what the Service is.
-type State struct {
-	Exists        bool
-	Deleting      bool   // it is gone once its finalizers are
-	Address       string // its first hostname, or else IP address
-	IP            string
-	Ports         []string // such as "80/TCP"
-	TrafficPolicy string
-}
-
-func stateOf(s *corev1.Service) State {
+// state describes the Service that was last seen.
+func (c *Client) state() plan.ServiceState {
+	s := c.found
 	if s == nil {
-		return State{}
+		return plan.ServiceState{}
 	}
-	state := State{Exists: true, Deleting: s.DeletionTimestamp != nil, TrafficPolicy: string(s.Spec.ExternalTrafficPolicy)}
+	state := plan.ServiceState{
+		Exists: true, Foreign: !isOurs(s, c.app), Deleting: s.DeletionTimestamp != nil,
+		TrafficPolicy: string(s.Spec.ExternalTrafficPolicy),
+	}
 	for _, port := range s.Spec.Ports {
-		state.Ports = append(state.Ports, fmt.Sprintf("%d/%s", port.Port, port.Protocol))
+		if port.TargetPort == intstr.FromInt32(port.Port) {
+			state.Ports = append(state.Ports, traefikcfg.Port{Name: port.Name, Number: int(port.Port), UDP: port.Protocol == corev1.ProtocolUDP})
+		}
 	}
 	for _, ingress := range s.Status.LoadBalancer.Ingress {
 		for _, address := range []string{netname.Host(ingress.Hostname), netname.Host(ingress.IP)} {
@@ -57,21 +43,22 @@ func stateOf(s *corev1.Service) State {
 
 // service returns the fields that we own. The name, labels and selector are
 // those of traefik-k8s, whose Service this may be.
-func (spec *Spec) service(model, app string) *corev1.Service {
+func (c *Client) service(spec plan.ServiceSpec) *corev1.Service {
+	app := c.app
 	s := &corev1.Service{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{
-			Name: Name(app), Namespace: model, Annotations: spec.Annotations,
-			Labels: map[string]string{"app.kubernetes.io/name": app, "kubernetes-resource-handler-scope": "traefik-loadbalancer"},
+			Name: plan.ServiceName(app), Namespace: c.Namespace, Annotations: spec.Annotations,
+			Labels: map[string]string{nameLabel: app, scopeLabel: scope},
 		},
 		Spec: corev1.ServiceSpec{
 			Type:                  corev1.ServiceTypeLoadBalancer,
-			Selector:              map[string]string{"app.kubernetes.io/name": app},
+			Selector:              map[string]string{nameLabel: app},
 			ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicy(spec.TrafficPolicy),
 		},
 	}
 	const maxLabel = 63
-	if instance := app + "-" + model; len(instance) <= maxLabel {
+	if instance := app + "-" + c.model; len(instance) <= maxLabel {
 		s.Labels["app.kubernetes.io/instance"] = instance
 	}
 	if spec.Distribution != "" {
@@ -93,6 +80,20 @@ func samePort(a, b corev1.ServicePort) bool {
 	return a.Name == b.Name && a.Port == b.Port && a.Protocol == b.Protocol && a.TargetPort == b.TargetPort
 }
 
+// withNodePorts gives each port the node port that its number has now. Kubernetes
+// would go by its name, which changes when a web port moves.
+func withNodePorts(ports []corev1.ServicePort, found *corev1.Service) []corev1.ServicePort {
+	ports = slices.Clone(ports)
+	for i := range ports {
+		for _, old := range found.Spec.Ports {
+			if old.Port == ports[i].Port && old.Protocol == ports[i].Protocol {
+				ports[i].NodePort = old.NodePort
+			}
+		}
+	}
+	return ports
+}
+
 // hasStrayPorts reports whether the Service has a port that it should not.
 func hasStrayPorts(found, wanted *corev1.Service) bool {
 	return slices.ContainsFunc(found.Spec.Ports, func(port corev1.ServicePort) bool {
@@ -112,6 +113,7 @@ func satisfies(found, wanted *corev1.Service, manager string) bool {
 	}
 	f, w := &found.Spec, &wanted.Spec
 	return f.Type == w.Type && maps.Equal(f.Selector, w.Selector) &&
+		(len(wanted.OwnerReferences) == 0 || ownedBySet(found, manager) != nil) &&
 		len(f.Ports) == len(w.Ports) && !hasStrayPorts(found, wanted) &&
 		has(found.Labels, wanted.Labels) && has(found.Annotations, wanted.Annotations) &&
 		(w.ExternalTrafficPolicy == "" || f.ExternalTrafficPolicy == w.ExternalTrafficPolicy) &&

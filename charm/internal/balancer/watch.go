@@ -11,6 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/kube"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 )
 
 // watchTimeout is when Kubernetes ends a watch. One that outlasts it has lost
@@ -22,15 +25,15 @@ const watchTimeout = time.Minute
 func (c *Client) Watch(ctx context.Context, seen func(summary string) error) error {
 	var list corev1.ServiceList
 	services := func() *rest.Request {
-		return c.rest.Get().Resource("services").Param("fieldSelector", "metadata.name="+Name(c.app))
+		return c.Get().Resource("services").Param("fieldSelector", "metadata.name="+plan.ServiceName(c.app))
 	}
-	if err := c.do(services, &list); err != nil {
+	if err := c.Do(services, &list); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, watchTimeout+requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, watchTimeout+kube.RequestTimeout)
 	defer cancel()
-	silent := time.AfterFunc(requestTimeout, cancel)
-	stream, err := services().Namespace(c.model).MaxRetries(0).Param("watch", "true").
+	silent := time.AfterFunc(kube.RequestTimeout, cancel)
+	stream, err := services().Namespace(c.Namespace).MaxRetries(0).Param("watch", "true").
 		Param("resourceVersion", list.ResourceVersion).Param("timeoutSeconds", fmt.Sprint(watchTimeout.Seconds())).Stream(ctx)
 	if silent.Stop(); err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 )
 
 // Report is one unit's account of itself. Its JSON keys are kept for ever.
@@ -91,7 +91,7 @@ type Verdict struct {
 
 // Backends returns a service's servers as Traefik has them, or else those that
 // it should have.
-func Backends(runtime workload.Runtime, service string, intended []string) []Backend {
+func Backends(runtime traefikapi.Runtime, service string, intended []string) []Backend {
 	backends := []Backend{}
 	for _, kind := range []string{"services", "tcpServices", "udpServices"} {
 		loaded := runtime[kind][service+"@file"]

@@ -2,21 +2,24 @@ package observe
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
-
-	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
 // Counts is how a unit's relations stand.
 type Counts struct {
 	Ready   int
 	Waiting int
-	Blocked map[hooks.Relation]string // the remote application of each
+	Blocked []Relation
 	// Expiry is when the first of the served certificates runs out, if any is served.
 	Expiry time.Time
+}
+
+// Relation names a relation and its remote application.
+type Relation struct {
+	Endpoint string
+	ID       int
+	App      string
 }
 
 // Text renders the counts in Prometheus's text format, in stable bytes.
@@ -29,10 +32,9 @@ holdfast_relations{state="blocked"} %d
 # HELP holdfast_relation_blocked Present while a relation is blocked.
 # TYPE holdfast_relation_blocked gauge
 `, c.Ready, c.Waiting, len(c.Blocked))
-	byID := func(a, b hooks.Relation) int { return a.ID - b.ID }
-	for _, rel := range slices.SortedFunc(maps.Keys(c.Blocked), byID) {
+	for _, rel := range c.Blocked {
 		text = fmt.Appendf(text, "holdfast_relation_blocked{endpoint=%s,relation=\"%d\",remote_app=%s} 1\n",
-			quote(rel.Endpoint), rel.ID, quote(c.Blocked[rel]))
+			quote(rel.Endpoint), rel.ID, quote(rel.App))
 	}
 	if !c.Expiry.IsZero() {
 		text = fmt.Appendf(text, `# HELP holdfast_certificate_expiry_timestamp_seconds When the first served certificate expires.

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/observe"
-	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
 func promtool(t *testing.T, stdin []byte, args ...string) string {
@@ -70,9 +69,9 @@ func TestDashboardIsFitForGrafana(t *testing.T) {
 }
 
 func TestCountsAsText(t *testing.T) {
-	text := observe.Counts{Ready: 4, Waiting: 1, Expiry: time.Unix(1900000000, 0), Blocked: map[hooks.Relation]string{
-		{Endpoint: "ingress", ID: 12}: "shop",
-		{Endpoint: "logging", ID: 3}:  "a\"b\\c\nd\te\xff",
+	text := observe.Counts{Ready: 4, Waiting: 1, Expiry: time.Unix(1900000000, 0), Blocked: []observe.Relation{
+		{Endpoint: "logging", ID: 3, App: "a\"b\\c\nd\te\xff"},
+		{Endpoint: "ingress", ID: 12, App: "shop"},
 	}}.Text()
 
 	var samples []string

@@ -5,6 +5,7 @@
 package options
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -77,6 +78,8 @@ type Problem struct {
 	Group  Group  `json:"group"`
 	Option string `json:"option"`
 	Cause  string `json:"cause"`
+	// Port, if set, is one that the option waits for another to let go of.
+	Port int `json:"port,omitempty"`
 }
 
 func (p *Problem) String() string { return "option " + p.Option + ": " + p.Cause }
@@ -111,6 +114,9 @@ type Secrets struct {
 	Key   string
 }
 
+// ErrNoSecret is a secret that does not exist, or that the application may not read.
+var ErrNoSecret = errors.New("no such secret")
+
 // Context is what the options must be consistent with.
 type Context struct {
 	Now time.Time
@@ -118,7 +124,7 @@ type Context struct {
 	PortHolder func(port int) string
 	// Upstream says that our URLs are built on another proxy's.
 	Upstream bool
-	// Secret reads a Juju user secret.
+	// Secret reads a Juju user secret, or fails with [ErrNoSecret].
 	Secret func(uri string) (map[string]string, error)
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
 
-	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
@@ -22,7 +21,7 @@ func around() Context {
 	return Context{
 		Now:        time.Now(),
 		PortHolder: func(port int) string { return map[int]string{5432: "ingress-per-unit:3 db/0"}[port] },
-		Secret:     func(string) (map[string]string, error) { return nil, hooks.ErrNoSecret },
+		Secret:     func(string) (map[string]string, error) { return nil, ErrNoSecret },
 	}
 }
 

@@ -77,7 +77,9 @@ func checkPort(option string, port int, ctx Context) *Problem {
 		return expected(option, "a port from 1 to 65534", strconv.Itoa(port))
 	}
 	if holder := ctx.PortHolder(port); holder != "" {
-		return problemf(option, "port %d is held by %s", port, holder)
+		problem := problemf(option, "port %d is held by %s", port, holder)
+		problem.Port = port
+		return problem
 	}
 	return nil
 }

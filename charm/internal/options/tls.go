@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
 
@@ -82,7 +81,7 @@ func findKey(raw Raw, ctx Context) (option, text string, _ *Problem) {
 		return "tls-key", key, nil
 	}
 	content, err := ctx.Secret(uri)
-	if errors.Is(err, hooks.ErrNoSecret) {
+	if errors.Is(err, ErrNoSecret) {
 		return "", "", problemf(option, "cannot read %s: run juju grant-secret for this application", uri)
 	}
 	if err != nil {

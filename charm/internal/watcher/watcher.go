@@ -24,15 +24,10 @@ import (
 // NoticeKey is the key of the watcher's notices.
 const NoticeKey = "holdfast.invalid/service-changed"
 
-const (
-	modelVar = "HOLDFAST_WATCH_MODEL"
-	appVar   = "HOLDFAST_WATCH_APP"
-)
+const appVar = "HOLDFAST_WATCH_APP"
 
 // Env returns the watcher's environment. With no app it watches nothing.
-func Env(model, app string) map[string]string {
-	return map[string]string{modelVar: model, appVar: app}
-}
+func Env(app string) map[string]string { return map[string]string{appVar: app} }
 
 // Run serves metrics and watches the Service until it cannot serve.
 func Run(p pod.Pod) error {
@@ -42,7 +37,7 @@ func Run(p pod.Pod) error {
 			return err
 		}
 		watch := func(ctx context.Context, seen func(string) error) error {
-			c, err := balancer.Connect(p, os.Getenv(modelVar), app) // afresh, for the token changes
+			c, err := balancer.Connect(p, "", app) // afresh, for the token changes
 			if err != nil {
 				return err
 			}

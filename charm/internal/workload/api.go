@@ -2,17 +2,11 @@ package workload
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
-	"strings"
 	"time"
 )
-
-// RawDataPath is the whole running configuration, with each part's status.
-const RawDataPath = "/api/rawdata"
 
 // API implements [Container].
 func (p *Pebble) API(path string, patience time.Duration) ([]byte, error) {
@@ -56,41 +50,4 @@ func get(ctx context.Context, web *http.Client, url string) ([]byte, error) {
 		return nil, fmt.Errorf("its API answers %s", reply.Status)
 	}
 	return io.ReadAll(reply.Body)
-}
-
-// Runtime is Traefik's account of what it has loaded: by kind ("routers",
-// "tcpServices" and so on), then by name with its provider ("shop@file").
-type Runtime map[string]map[string]struct {
-	Status       string            `json:"status"`
-	Errors       []string          `json:"error"`
-	ServerStatus map[string]string `json:"serverStatus"`
-	LoadBalancer struct {
-		HealthCheck *struct{} `json:"healthCheck"`
-		Servers     []struct {
-			URL     string `json:"url"`
-			Address string `json:"address"`
-		} `json:"servers"`
-	} `json:"loadBalancer"`
-}
-
-func parseRuntime(body []byte) (Runtime, error) {
-	var runtime Runtime
-	if err := json.Unmarshal(body, &runtime); err != nil {
-		return nil, fmt.Errorf("cannot decode Traefik's API: %w", err)
-	}
-	return runtime, nil
-}
-
-// Disabled says of each router that Traefik could not build, why.
-func (r Runtime) Disabled() []string {
-	var reasons []string
-	for _, kind := range []string{"routers", "tcpRouters", "udpRouters"} {
-		for name, router := range r[kind] {
-			if router.Status == "disabled" {
-				reasons = append(reasons, "router "+strings.TrimSuffix(name, "@file")+" is disabled: "+strings.Join(router.Errors, "; "))
-			}
-		}
-	}
-	slices.Sort(reasons) // which puts a router before its TLS twin
-	return reasons
 }

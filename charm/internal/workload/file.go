@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/internal/flowyaml"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -18,14 +19,7 @@ type Notes struct {
 	Accepted map[string]string
 	// Secrets are in the configuration below anyway. Having them to hand spares
 	// a routine hook the calls that would fetch them from Juju.
-	Secrets Secrets
-}
-
-// Secrets is what the dynamic file has that unit state may not.
-type Secrets struct {
-	Users       []string               `json:"users,omitempty"`
-	Keys        map[string]string      `json:"keys,omitempty"` // PEM, by the ID of the public key
-	Placeholder traefikcfg.Certificate `json:"placeholder"`
+	Secrets plan.Secrets
 }
 
 const secretsNote = "secrets"
@@ -60,10 +54,10 @@ func eachNote(file []byte, each func(key string, value []byte)) {
 }
 
 // Secrets returns those of the dynamic file as it was found.
-func (t *Traefik) Secrets() (secrets Secrets) {
+func (t *Traefik) Secrets() (secrets plan.Secrets) {
 	eachNote(t.files[t.pod.DynamicFile()], func(key string, value []byte) {
 		if key == secretsNote && json.Unmarshal(value, &secrets) != nil {
-			secrets = Secrets{}
+			secrets = plan.Secrets{}
 		}
 	})
 	return secrets

@@ -133,13 +133,13 @@ func (p *Pebble) Remove(path string) error {
 
 // Plan implements [Container].
 func (p *Pebble) Plan() (Plan, error) {
-	return call(p, callTimeout, func() (plan Plan, _ error) {
+	return call(p, callTimeout, func() (planned Plan, _ error) {
 		text, err := p.client.PlanBytes(&client.PlanOptions{})
 		if err != nil {
-			return plan, err
+			return planned, err
 		}
-		err = yaml.Unmarshal(text, &plan)
-		return plan, err
+		err = yaml.Unmarshal(text, &planned)
+		return planned, err
 	})
 }
 

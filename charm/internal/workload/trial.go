@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/canonical/pebble/client"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 )
 
 // trialTimeout is some ten times what Traefik takes to load 200 routers.
@@ -62,7 +64,7 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 
 	var body []byte
 	if _, err = await(ctx, "http://"+address+trial.ReceiptPath); err == nil {
-		body, err = await(ctx, "http://"+address+RawDataPath)
+		body, err = await(ctx, "http://"+address+traefikapi.RawDataPath)
 	}
 	if refusal, refused := errors.AsType[refusalError](context.Cause(ctx)); refused {
 		return string(refusal), nil
@@ -70,7 +72,7 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 	if err != nil {
 		return "", fmt.Errorf("a scratch Traefik gave no verdict: %w", context.Cause(ctx))
 	}
-	runtime, err := parseRuntime(body)
+	runtime, err := traefikapi.ParseRuntime(body)
 	return cmp.Or(runtime.Disabled()...), err
 }
 

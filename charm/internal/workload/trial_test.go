@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -27,7 +28,7 @@ func TestARefusalIsReadFromEitherTraefiksLog(t *testing.T) {
 func TestNotesComeBackAndAreNoTemplate(t *testing.T) {
 	notes := Notes{
 		Accepted: map[string]string{"holdfast/traefik-route": `["{{ env \"X\" }}` + "\u2028" + `"]`},
-		Secrets:  Secrets{Users: []string{"op:{{hash"}, Placeholder: traefikcfg.Certificate{Chain: "a\nb"}},
+		Secrets:  plan.Secrets{Users: []string{"op:{{hash"}, Placeholder: traefikcfg.Certificate{Chain: "a\nb"}},
 	}
 	file, err := annotate(notes, []byte("{}\n"))
 	require.NoError(t, err)

@@ -1,0 +1,116 @@
+package charm
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
+	"github.com/holdfast-ingress/holdfast/relation/route"
+)
+
+// againKey is the key of the peer application bag that a single unit changes to get
+// another hook: Juju tells a leader of its own changes to that bag.
+const againKey = "holdfast-again"
+
+// commit hands a settlement to Juju, and ends with the one status.
+func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, error) {
+	var failures []error
+	if s.Certificate != nil {
+		if err := rels.issuer.Ask(certificates.Request(*s.Certificate)); err != nil {
+			failures = append(failures, fmt.Errorf("cannot ask for a certificate: %w", err))
+		} else if err := out.keyring.Save(s.KeyName()); err != nil {
+			return plan.Status{}, err // A request without its key is worse than a failed hook, which discards it.
+		}
+	}
+	for _, step := range []func(*plan.Settlement) error{rels.publish, rels.tellPythonPeers, out.tellJuju, rels.remember} {
+		if err := step(s); err != nil {
+			return plan.Status{}, err
+		}
+	}
+	summary := rels.public().Status()
+	status := s.Status(plan.Status{Name: plan.StatusName(summary.Name), Message: summary.Message}, failures)
+	return status, out.setStatus(status, rels.ledger.Leader())
+}
+
+// publish keeps our side of the relations.
+func (r *relations) publish(s *plan.Settlement) error {
+	if s.URLs != nil {
+		r.ingress.Publish(func(route relation.Route) string {
+			return s.URLs[plan.Sender{Relation: route.Relation.ID, Unit: string(route.Unit)}]
+		})
+	}
+	if s.Gateway != nil {
+		if err := r.route.Publish(route.Gateway(*s.Gateway)); err != nil {
+			return err
+		}
+	}
+	if up := s.Upstream; up != nil {
+		request := relation.Request{Host: up.Host, IP: up.IP, Port: up.Port, StripPrefix: true}
+		if up.Secure {
+			request.Scheme = relation.HTTPS
+		}
+		if err := r.upstream.Ask(request); err != nil {
+			return err
+		}
+	}
+	if peers, _ := r.ledger.Peers(); s.Again && peers.Endpoint != "" {
+		if err := unlessDeposed(r.ledger.Hook().SetAppBag(peers, hooks.Bag{againKey: strconv.Itoa(s.Memory.Moves)})); err != nil {
+			return err
+		}
+	}
+	if s.Announce {
+		return r.forwardAuth.Announce(s.Guardable)
+	}
+	return nil
+}
+
+// unlessDeposed passes over a write that failed because it is no longer ours to make.
+func unlessDeposed(err error) error {
+	if errors.Is(err, hooks.ErrNotLeader) || errors.Is(err, hooks.ErrRelationGone) {
+		return nil
+	}
+	return err
+}
+
+// tellJuju makes the changes that belong to no relation.
+func (out *outside) tellJuju(s *plan.Settlement) error {
+	h := out.hook
+	errs := []error{out.python.removeState(h)}
+	if s.Version != "" {
+		errs = append(errs, h.SetWorkloadVersion(s.Version))
+	}
+	for _, port := range s.Open {
+		errs = append(errs, h.OpenPort(port))
+	}
+	for _, port := range s.Close {
+		errs = append(errs, h.ClosePort(port))
+	}
+	if s.RemoveRevision {
+		_ = h.RemoveSecretRevision(h.Event.SecretID, h.Event.SecretRevision) // A revision that stays costs only space.
+	}
+	return errors.Join(errs...)
+}
+
+// remember stores the unit's memory, and commits the ledger.
+func (r *relations) remember(s *plan.Settlement) error {
+	if err := errors.Join(r.ledger.Share(memoName, s.Shared), r.ledger.Remember(memoName, s.Memory)); err != nil {
+		return err
+	}
+	return r.ledger.Commit()
+}
+
+// setStatus sets it even if it seems unchanged: a hook that was killed may have set
+// another, and left no record of that.
+func (out *outside) setStatus(s plan.Status, appToo bool) error {
+	status := hooks.Status{Name: hooks.StatusName(s.Name), Message: s.Message}
+	if appToo {
+		if err := unlessDeposed(out.hook.SetAppStatus(status)); err != nil {
+			return err
+		}
+	}
+	return out.hook.SetStatus(status)
+}

@@ -1,0 +1,73 @@
+package charm
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+)
+
+// gather adds the facts that a plan has asked for. Only a failure to read the options
+// fails the hook; any other is a fact.
+func (out *outside) gather(facts *plan.Facts, needs plan.Needs) error {
+	if needs.Options {
+		facts.Options = new(options.Unset())
+		if err := out.hook.Config(facts.Options); err != nil {
+			return err
+		}
+	}
+	for _, uri := range needs.UserSecrets {
+		content, err := out.hook.Secret(uri)
+		if errors.Is(err, hooks.ErrNoSecret) {
+			err = options.ErrNoSecret
+		}
+		note(&facts.UserSecrets, uri, content, err)
+	}
+	if needs.HeldSecrets {
+		held, err := vault.Held(out.hook)
+		facts.HeldSecrets = &plan.Reply[options.Secrets]{Value: held, Err: err}
+	}
+	for _, id := range needs.Keys {
+		text, err := out.privateKey(id)
+		note(&facts.Keys, id, text, err)
+	}
+	out.try(facts, needs.Trials)
+	if needs.Service {
+		facts.Service = new(out.lookAtService())
+	}
+	return nil
+}
+
+func note[T any](replies *map[string]plan.Reply[T], name string, value T, err error) {
+	if *replies == nil {
+		*replies = map[string]plan.Reply[T]{}
+	}
+	(*replies)[name] = plan.Reply[T]{Value: value, Err: err}
+}
+
+// privateKey returns a key of the certificates relation in PEM, or "" if it is lost.
+func (out *outside) privateKey(id string) (string, error) {
+	key, err := out.keyring.Find(id)
+	if key == nil {
+		return "", err
+	}
+	return pki.EncodeKey(key)
+}
+
+// try runs the trials until one gives no verdict, since the rest would take as long.
+func (out *outside) try(facts *plan.Facts, trials []plan.Trial) {
+	traefik, err := out.traefik()
+	for _, trial := range trials {
+		var refusal string
+		if err == nil {
+			if refusal, err = traefik.Try(trial.Config); err != nil {
+				facts.Failures = append(facts.Failures, plan.Failure(fmt.Errorf("cannot try a traefik-route configuration: %w", err)))
+			}
+		}
+		note(&facts.Trials, trial.Key, refusal, err)
+	}
+}

@@ -1,0 +1,65 @@
+package balancer
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+)
+
+// The labels that traefik-k8s gives its Service.
+const (
+	nameLabel  = "app.kubernetes.io/name"
+	scopeLabel = "kubernetes-resource-handler-scope"
+	scope      = "traefik-loadbalancer"
+)
+
+// isOurs reports whether this charm or traefik-k8s made a Service. Any one sign will
+// do, since somebody may have edited the others away.
+func isOurs(s *corev1.Service, app string) bool {
+	return s.Labels[scopeLabel] == scope && s.Labels[nameLabel] == app ||
+		s.Labels["app.juju.is/created-by"] == app || // Juju adds it to whatever a charm makes.
+		ownedBySet(s, app) != nil ||
+		slices.ContainsFunc(s.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == app })
+}
+
+// ownedBySet returns a Service's reference to the application's StatefulSet, or nil.
+func ownedBySet(s *corev1.Service, app string) *metav1.OwnerReference {
+	for i, owner := range s.OwnerReferences {
+		if owner.Kind == "StatefulSet" && owner.Name == app {
+			return &s.OwnerReferences[i]
+		}
+	}
+	return nil
+}
+
+func (c *Client) statefulSet() (set metav1.PartialObjectMetadata, err error) {
+	err = c.Do(func() *rest.Request { return c.Get().AbsPath("/apis/apps/v1").Resource("statefulsets").Name(c.app) }, &set)
+	return set, err
+}
+
+// owners has Kubernetes delete the Service with the application's StatefulSet, which
+// outlives scaling to zero. If that cannot be read, a later hook adds the reference.
+func (c *Client) owners() []metav1.OwnerReference {
+	if c.found != nil {
+		if owner := ownedBySet(c.found, c.app); owner != nil {
+			return []metav1.OwnerReference{*owner}
+		}
+	}
+	set, err := c.statefulSet()
+	if err != nil || set.DeletionTimestamp != nil {
+		return nil
+	}
+	return []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: set.UID}}
+}
+
+// Orphaned reports whether the application's StatefulSet is gone or going.
+func (c *Client) Orphaned() (bool, error) {
+	set, err := c.statefulSet()
+	if apierrors.IsNotFound(err) {
+		return true, nil
+	}
+	return set.DeletionTimestamp != nil, err
+}

@@ -1,0 +1,45 @@
+package fake
+
+import (
+	"crypto"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+)
+
+// CertificateLife is how long the fake authority's certificates last.
+const CertificateLife = 90 * 24 * time.Hour
+
+// CA is an authority that goes by a test's clock.
+type CA struct{ *testca.Authority }
+
+func NewCA() *CA { return &CA{testca.New("Test CA")} }
+
+func leafFrom(from time.Time, public crypto.PublicKey, names ...string) testca.Leaf {
+	return testca.Leaf{Key: public, Names: names, From: time.Until(from), Until: time.Until(from.Add(CertificateLife))}
+}
+
+// Pair returns a certificate and its new key in PEM, for the TLS options.
+func (ca *CA) Pair(from time.Time, names ...string) (cert, key string) {
+	signer := testca.NewKey()
+	return ca.Issue(leafFrom(from, signer.Public(), names...)), Must(pki.EncodeKey(signer))
+}
+
+// Answer returns a provider's bag that answers the request in a requirer's, or
+// nil if that holds none.
+func (ca *CA) Answer(requirer harness.Bag, from time.Time) harness.Bag {
+	if requirer["certificate_signing_requests"] == "" {
+		return nil
+	}
+	return testca.Bag(Must(ca.Authority.Answer(requirer, leafFrom(from, nil))))
+}
+
+// Must is for what fails only if a test itself is wrong.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

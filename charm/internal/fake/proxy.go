@@ -1,0 +1,73 @@
+// Package fake runs the real charm on the harness, with a workload container, a
+// Service and an authority that live in memory. Only tests import it, and they import
+// package charm too, which sets [world.Run].
+package fake
+
+import (
+	"crypto"
+	"errors"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/charm/internal/world"
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+)
+
+// Epoch is where every test's clock starts.
+var Epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// charmDir is the project's top folder, wherever the test is that runs.
+var charmDir = func() harness.Option {
+	_, file, _, _ := runtime.Caller(0)
+	return harness.CharmDir(filepath.Join(filepath.Dir(file), "../../.."))
+}()
+
+// Proxy is the real charm on the harness, in a world of fakes.
+type Proxy struct {
+	*harness.App
+	Service *Service
+	Now     time.Time // the clock, which moves only when a test moves it
+
+	Containers map[hooks.Unit]*Container
+}
+
+// Deploy deploys the charm under a name. It runs no hook.
+func Deploy(m *harness.Model, name string, units int) *Proxy {
+	p := &Proxy{Service: &Service{Address: Address}, Now: Epoch, Containers: map[hooks.Unit]*Container{}}
+	p.App = m.Deploy(name, p.Run, charmDir, harness.Units(units), harness.Pods(p.startPod))
+	return p
+}
+
+// Run is the charm, for [harness.App.Refresh].
+func (p *Proxy) Run(h *hooks.Hook) error {
+	c := p.Containers[h.Unit]
+	return world.Run(world.World{
+		Now: p.Now,
+		Container: func() (workload.Container, error) {
+			if c.Absent {
+				return nil, errors.New("dial unix pebble.socket: no such file or directory")
+			}
+			return c, nil
+		},
+		Service: func() (world.Service, error) { return p.Service, nil },
+		NewKey:  func() (crypto.Signer, error) { return testca.NewKey(), nil },
+	}, h)
+}
+
+// startPod gives a unit a container. Storage outlives its pod, but not the unit.
+func (p *Proxy) startPod(u *harness.Unit) (stop func()) {
+	if c := p.Containers[u.Name()]; c != nil && c.Unit == u {
+		c.Replace()
+	} else {
+		p.Containers[u.Name()] = newContainer(u)
+	}
+	return nil
+}
+
+// Container returns the workload of the unit with this number. It is the same
+// value for the life of the unit.
+func (p *Proxy) Container(number int) *Container { return p.Containers[p.Unit(number).Name()] }

@@ -1,0 +1,88 @@
+package fake
+
+import (
+	"cmp"
+	"reflect"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+)
+
+// Address is what the cloud gives a Service, unless a test says otherwise.
+const Address = "192.0.2.10"
+
+// Service is the load balancer that an application's units share.
+type Service struct {
+	Exists    bool
+	Foreign   bool             // somebody else made it
+	Ownerless bool             // the StatefulSet is gone
+	Deleting  bool             // it waits for its finalizers
+	Spec      plan.ServiceSpec // as last applied
+	Address   string           // that it has while it exists; empty while the cloud gives none
+	Events    []string
+	Err       error // if set, the answer to every request
+
+	// ReadOnly, if set, is the answer to every request for a change.
+	ReadOnly error
+
+	Requests int
+	Writes   int // the requests that changed it
+	Deletes  int // those of them that deleted it
+}
+
+func (s *Service) state() plan.ServiceState {
+	if !s.Exists {
+		return plan.ServiceState{}
+	}
+	state := plan.ServiceState{
+		Exists: true, Foreign: s.Foreign, Deleting: s.Deleting, Ports: s.Spec.Ports, TrafficPolicy: s.Spec.TrafficPolicy,
+	}
+	if state.Address = s.Address; netname.IsIP(s.Address) {
+		state.IP = s.Address
+	}
+	return state
+}
+
+// Look implements [world.Service].
+func (s *Service) Look() (plan.ServiceState, error) {
+	if s.Requests++; s.Err != nil {
+		return plan.ServiceState{}, s.Err
+	}
+	return s.state(), nil
+}
+
+// Apply makes no request if nothing differs, like the real client.
+func (s *Service) Apply(spec plan.ServiceSpec) (plan.ServiceState, error) {
+	if s.Exists && reflect.DeepEqual(s.Spec, spec) {
+		return s.state(), nil
+	}
+	err := cmp.Or(s.Err, s.ReadOnly)
+	if s.Requests++; err == nil {
+		s.Exists, s.Spec = true, spec
+		s.Writes++
+	}
+	return s.state(), err
+}
+
+// Delete implements [world.Service].
+func (s *Service) Delete() error {
+	err := cmp.Or(s.Err, s.ReadOnly)
+	if s.Requests++; err == nil && s.Exists {
+		s.Exists = false
+		s.Writes++
+		s.Deletes++
+	}
+	return err
+}
+
+// Orphaned implements [world.Service].
+func (s *Service) Orphaned() (bool, error) { return s.Ownerless, s.Err }
+
+// Warnings implements [world.Service].
+func (s *Service) Warnings() ([]string, error) {
+	if !s.Exists {
+		return nil, nil
+	}
+	s.Requests++
+	return s.Events, s.Err
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// An Inspection is what the actions look at once the hook has done its work.
+type Inspection struct {
+	// Routes are the accepted ones, in their order, with the URLs that are published now.
+	Routes []Route
+	// Runtime is Traefik's account of what it has loaded.
+	Runtime Reply[traefikapi.Runtime]
+	// WatcherDown says that Pebble is not running the watcher.
+	WatcherDown bool
+	Service     Reply[ServiceState]
+	// Warnings are Kubernetes' for the Service, the latest first.
+	Warnings []string
+}
+
+// Explain returns the unit's account of itself.
+func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
+	f := s.plan.facts
+	report := explain.Report{
+		Unit: f.Unit.Name, Leader: f.Role.Leader, Status: string(status.Name), Message: status.Message,
+		Traefik: s.Memory.Version, NotInEffect: append(s.proxyNotes(), s.workloadNotes(seen)...),
+		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen),
+	}
+	for _, cert := range s.plan.credentials.certificates {
+		report.Certificates = append(report.Certificates, explain.Certificate{
+			Source: cert.source, Names: pki.Names(cert.leaf), Expires: cert.leaf.NotAfter,
+			Issuer: cmp.Or(cert.leaf.Issuer.CommonName, cert.leaf.Issuer.String()),
+		})
+	}
+	return report
+}
+
+// Served returns Traefik's configuration as URLs see it, and the URL that they are built on.
+func (s *Settlement) Served() (config *traefikcfg.Config, base string) {
+	return &s.config, s.plan.base(&s.config)
+}
+
+// ServiceOff reports whether the operator has turned the Service off.
+func (s *Settlement) ServiceOff() bool { return s.Memory.serviceOff() }
+
+// workloadNotes say what of ours is not running.
+func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
+	if f := s.plan.facts; f.Workload == nil {
+		return notes{"everything: " + strings.Join(f.Failures, "; ")}
+	}
+	n.when(seen.Runtime.Err != nil, "backend health: %v", seen.Runtime.Err)
+	n = append(n, seen.Runtime.Value.Disabled()...)
+	n.when(seen.WatcherDown,
+		"the watcher: it is not running, so a change to the Service waits for update-status, and relation metrics are missing")
+	return n
+}
+
+func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
+	runtime, routes := seen.Runtime.Value, map[Relation][]explain.Route{}
+	for i, r := range seen.Routes {
+		served := &p.served.config.Routes[i]
+		routes[r.Relation] = append(routes[r.Relation], explain.Route{
+			Name: served.Name, Sender: cmp.Or(r.Unit, r.App), App: appOf(r.Name), URL: r.URL,
+			Backends: explain.Backends(runtime, served.Service(), served.Servers()), NotInEffect: p.routeNotes(i),
+		})
+	}
+	for i, tenant := range p.accepted.Tenants {
+		t := &p.served.config.Tenants[i]
+		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules(), NotInEffect: p.tenantNotes(i)}
+		for _, service := range t.Services() {
+			route.Backends = append(route.Backends, explain.Backends(runtime, service, nil)...)
+		}
+		routes[tenant.Relation] = []explain.Route{route}
+	}
+	relations := make([]explain.Relation, len(p.accepted.Reports))
+	for i, r := range p.accepted.Reports {
+		relations[i] = explain.Relation{
+			ID: r.Relation.String(), App: r.App, State: string(r.State), Since: r.Since.UTC(), Why: r.why(), Routes: routes[r.Relation],
+		}
+		for _, problem := range r.Problems {
+			relations[i].Problems = append(relations[i].Problems, explain.Problem{
+				Sender: problem.Sender, Field: problem.Field, Cause: problem.Cause, Holder: problem.Holder,
+				Held: problem.Held, Remedy: problem.remedy(r.Relation),
+			})
+		}
+	}
+	return relations
+}
+
+// why says why a relation is waiting or unreadable.
+func (r *Report) why() string {
+	switch {
+	case r.Unreadable:
+		return "Juju lists it but will not show its data, as when it is suspended; what was accepted stays"
+	case r.State != RelationWaiting:
+		return ""
+	case r.Relation.Endpoint == IngressEndpoint:
+		return "it needs a request from the application and a host from one of its units"
+	}
+	return r.App + " has yet to send anything that can be used"
+}
+
+func (p *Problem) remedy(rel Relation) string {
+	switch {
+	case p.Holder != "" && strings.HasPrefix(p.Cause, "TCP port") && rel.Endpoint == PerUnitEndpoint:
+		return "set or widen tcp_port_range, or have " + p.Sender + " use another port"
+	case p.Holder != "":
+		return fmt.Sprintf("remove %s, or have one of them ask for something else; it is served once the holder lets go", p.Holder)
+	case p.Field == "":
+		return "have " + p.Sender + " ask for something else, or remove the relation"
+	}
+	return fmt.Sprintf("have %s send a valid %s, by mending its configuration or its charm, or remove the relation", p.Sender, p.Field)
+}
+
+func (s *Settlement) explainService(seen Inspection) explain.Balancer {
+	app, state := s.plan.facts.Unit.App(), seen.Service.Value
+	b := explain.Balancer{Name: ServiceName(app), Address: s.Memory.Balancer.Address, Warnings: seen.Warnings}
+	if state.Exists && !state.Foreign {
+		b.Address, b.TrafficPolicy = state.Address, state.TrafficPolicy
+		for _, port := range state.Ports {
+			b.Ports = append(b.Ports, strings.ToUpper(portText(port)))
+		}
+	}
+	switch {
+	case s.ServiceOff():
+		b.Trouble = "turned off by loadbalancer_enabled"
+	case seen.Service.Err != nil:
+		b.Trouble, _ = remedyFor(app, seen.Service.Err)
+	case state.Foreign:
+		b.Trouble = foreignService(app)
+	case !state.Exists:
+		b.Address, b.Trouble = "", "it does not exist"
+	case state.Address == "":
+		b.Trouble = "it has no address yet"
+	}
+	return b
+}
+
+// Endpoints lists URLs as traefik-k8s does: ours under our name, an application's
+// under Juju's name for it, and a unit's under the name that it gave. They are the
+// published ones, or else those that lead straight to this proxy.
+func (s *Settlement) Endpoints(routes []Route, published bool) map[string]string {
+	base := s.config.BaseURL()
+	if published {
+		base = s.plan.base(&s.config)
+	}
+	endpoints := map[string]string{}
+	if base != "" {
+		endpoints[s.plan.facts.Unit.App()] = base
+	}
+	for _, r := range routes {
+		name, url := r.App, r.URL
+		if r.Unit != "" {
+			name = r.Name
+		}
+		if !published {
+			url = s.config.URL(new(r.placed()), base)
+		}
+		if url != "" {
+			endpoints[name] = url
+		}
+	}
+	return endpoints
+}

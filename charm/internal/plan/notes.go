@@ -1,0 +1,112 @@
+package plan
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// This file finds whatever was asked for and is not in effect.
+
+// notes collects reasons, each under a condition.
+type notes []string
+
+func (n *notes) when(condition bool, format string, args ...any) {
+	if condition {
+		*n = append(*n, fmt.Sprintf(format, args...))
+	}
+}
+
+// routeKeys returns the keys of the routes option that would mean something.
+func (p *Plan) routeKeys() []string {
+	keys := map[string]bool{}
+	for _, r := range p.accepted.Routes {
+		keys[r.key()], keys[r.appKey()] = true, true
+	}
+	for _, tenant := range p.accepted.Tenants {
+		keys[tenant.key(p.facts.Unit)] = true
+	}
+	return slices.Sorted(maps.Keys(keys))
+}
+
+// proxyNotes are those that belong to no one relation.
+func (s *Settlement) proxyNotes() (n notes) {
+	p, settings := s.plan, &s.Memory.Settings
+	for _, problem := range settings.Problems {
+		n.when(true, "%s; the last good %s options stay", problem.String(), problem.Group)
+	}
+	keys := p.routeKeys()
+	for _, key := range p.served.applied.Unused() {
+		nearest := ""
+		if len(keys) > 0 {
+			nearest = "; the nearest is " + options.Nearest(key, keys)
+		}
+		n.when(true, "routes: %s: no application of that name is related and served%s", key, nearest)
+	}
+	if former := s.Memory.Former; former != nil {
+		n.when(true, "http_port and https_port: URLs keep %d and %d until both Traefik and the Service have the new ports", former.HTTP, former.HTTPS)
+	}
+	p.authNotes(&n)
+	n.when(s.config.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
+	if missing := p.credentials.uncovered(s.publishedNames()); len(p.credentials.certificates) > 0 && len(missing) > 0 {
+		n.when(!s.Memory.NoWildcard, "TLS: no certificate is for %s", strings.Join(missing, ", "))
+		n.when(s.Memory.NoWildcard, "TLS: no certificate is for %s; the resync action on the leader asks for one", strings.Join(missing, ", "))
+	}
+	if b := settings.Good.Balancer; b != nil && b.Off {
+		n.when(len(b.Annotations) > 0 || b.TrafficPolicy != "" || b.Distribution != "", "the Service's options: loadbalancer_enabled is false")
+	}
+	return n
+}
+
+func (p *Plan) authNotes(n *notes) {
+	settings, related := &p.terms.Settings, p.related(ForwardAuthEndpoint)
+	n.when(related && !settings.ForwardAuth(), "forward-auth: related, but enable_experimental_forward_auth is false")
+	n.when(!related && settings.ForwardAuth(), "enable_experimental_forward_auth: nothing is related on %s", ForwardAuthEndpoint)
+	guardable := p.guardable()
+	for _, app := range p.facts.Providers.ForwardAuth.Apps {
+		n.when(guardable != nil && !slices.Contains(guardable, app), "forward-auth: it names %q, which has no HTTP route here", app)
+	}
+	n.when(settings.BasicAuth() && !settings.Good.Auth.Basic, "basic_auth_user: it has never been valid, so no password opens any route")
+}
+
+// routeNotes are those of the accepted route with this index.
+func (p *Plan) routeNotes(i int) notes {
+	r, guard := &p.accepted.Routes[i], p.served.config.Routes[i].Guard
+	n := notes(p.served.applied.Route(i).NotInEffect)
+	p.guardNotes(&n, guard)
+	if r.TCP {
+		n.when(guard.BasicAuth || guard.ForwardAuth, "authentication: it does not cover a TCP route")
+		n.when(r.StripPrefix || r.RedirectHTTPS, "strip-prefix and redirect-https: a TCP route has no requests to change")
+		n.when(r.Place.Port != 0, "port %d: it was taken, so this unit has %d from tcp_port_range", r.Port, r.Place.Port)
+		return n
+	}
+	n.when(r.RedirectHTTPS && !p.credentials.secure, "redirect-https: TLS is off, so there is nothing to redirect to")
+	n.when(r.StripPrefix && p.terms.config.Subdomains && r.Place.Path == "", "strip-prefix: in subdomain mode there is no prefix to strip")
+	n.when(r.StripPrefix && r.Place.Path == "/", "strip-prefix: at the path / there is no prefix to strip")
+	n.when(r.Place.Host != "" && p.behindUpstream(), "upstream-ingress: a route with its own host is published without it")
+	return n
+}
+
+// tenantNotes are those of the accepted tenant with this index.
+func (p *Plan) tenantNotes(i int) notes {
+	t := &p.served.config.Tenants[i]
+	n := notes(p.served.applied.Tenant(i).NotInEffect)
+	p.guardNotes(&n, t.Guard)
+	tcp, udp := t.Carries()
+	n.when((tcp || udp) && (t.Guard.BasicAuth || t.Guard.ForwardAuth), "authentication: it does not cover TCP and UDP routers")
+	n.when(udp && len(t.Guard.Allow) > 0, "UDP routers: closed, since allow cannot be applied to them")
+	return n
+}
+
+func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
+	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
+	b := p.terms.Settings.Good.Balancer
+	masked := b != nil && !b.Off && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0
+	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
+		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+
+			"unless the external traffic policy is Local: set loadbalancer_external_traffic_policy=Local")
+}

@@ -1,0 +1,128 @@
+package plan
+
+import (
+	"errors"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// Gateway is what tenants are told of the proxy.
+type Gateway struct {
+	Scheme string
+	Host   string
+}
+
+// An UpstreamRequest has another proxy send its requests for our prefix to our address.
+type UpstreamRequest struct {
+	Host, IP string
+	Port     int
+	Secure   bool
+}
+
+// base returns the URL that ours are built on, or "" while there is none.
+func (p *Plan) base(config *traefikcfg.Config) string {
+	if p.behindUpstream() {
+		return strings.TrimRight(p.facts.Providers.Upstream, "/")
+	}
+	return config.BaseURL()
+}
+
+func (p *Plan) behindUpstream() bool {
+	return p.facts.Providers.Upstream != "" && !p.terms.config.Subdomains
+}
+
+// hasNews reports whether any URL that a configuration implies is not the published one.
+func (p *Plan) hasNews(config *traefikcfg.Config) bool {
+	base := p.base(config)
+	if base != p.facts.Memory.Base {
+		return true
+	}
+	for i := range p.accepted.Routes {
+		if r := &p.accepted.Routes[i]; config.URL(new(r.placed()), base) != r.URL {
+			return true
+		}
+	}
+	return false
+}
+
+// publish tells requirers where they are served. Traefik is serving the plan, and
+// a URL names a port only once the Service forwards it too.
+func (s *Settlement) publish() {
+	p, m := s.plan, &s.Memory
+	moved := m.moveWebPorts(&s.config)
+	m.Upstream = p.behindUpstream()
+	webPort := s.config.HTTPPort
+	if p.credentials.secure {
+		webPort = s.config.HTTPSPort
+	}
+	if m.Base == "" && !m.serviceOff() && !m.Balancer.forwards(webPort) {
+		return
+	}
+	m.Base = p.base(&s.config)
+	if p.facts.Role.Thorough || p.hasNews(&s.config) {
+		moved = s.publishURLs() || moved
+	}
+	// With peers, the change to the mirror brings the next hook.
+	if s.Again = moved && p.facts.Role.Leader && !p.facts.Role.Replicated; s.Again {
+		m.Moves++
+	}
+	if m.Base == "" {
+		return
+	}
+	scheme, host, _ := strings.Cut(m.Base, "://")
+	s.Gateway = &Gateway{Scheme: scheme, Host: host}
+	if p.related(UpstreamEndpoint) && !s.config.Subdomains && s.config.Host != "" {
+		s.Upstream = &UpstreamRequest{Host: s.config.Host, IP: m.Balancer.IP, Port: webPort, Secure: p.credentials.secure}
+	}
+}
+
+// publishURLs reports whether a URL has left a port that was kept open for it.
+func (s *Settlement) publishURLs() (moved bool) {
+	routes := s.plan.accepted.Routes
+	s.URLs = make(map[Sender]string, len(routes))
+	for i := range routes {
+		r := &routes[i]
+		if r.TCP && !s.mayName(r) {
+			continue
+		}
+		url := s.config.URL(new(r.placed()), s.Memory.Base)
+		s.URLs[Sender{r.Relation.ID, r.Unit}] = url
+		moved = moved || r.TCP && url != "" && slices.Contains(s.plan.served.formerPorts, r.publishedPort())
+	}
+	return moved
+}
+
+// mayName reports whether a TCP route's URL may name the route's port.
+func (s *Settlement) mayName(r *Route) bool {
+	port, published := r.listenPort(), r.publishedPort()
+	if port == published || s.Memory.Balancer.forwards(port) {
+		return true
+	}
+	// A URL whose port has gone to another route must change, whatever the Service has.
+	return published != 0 && !slices.Contains(s.plan.served.formerPorts, published) && s.plan.served.listens(published)
+}
+
+// CheckUpstream refuses a URL that is built on one of ours. Two proxies that are
+// each other's upstream would otherwise lengthen their URLs for ever.
+//
+// It is asked while the relations are read, and goes by the facts that there are then.
+func (f *Facts) CheckUpstream(text string) error {
+	u, err := url.Parse(text)
+	if err != nil || u.RawQuery != "" || u.ForceQuery {
+		return errors.New("expected a URL with no query")
+	}
+	q := &inquiry{Facts: f}
+	t := judge(q, &Accepted{}).terms(q)
+	ours := slices.Contains([]string{t.host(), t.Balancer.Address, t.Balancer.IP}, netname.Host(u.Hostname())) &&
+		slices.ContainsFunc(t.config.Ports(), func(p traefikcfg.Port) bool { return p.Number == netname.PortOf(u) })
+	segments := strings.Split(u.Path, "/")
+	prefix := f.Unit.Model + "-" + f.Unit.App()
+	if first := slices.Index(segments, prefix); ours || first >= 0 && slices.Contains(segments[first+1:], prefix) {
+		return errors.New("it leads back to this proxy, which would be a loop: remove this relation")
+	}
+	return nil
+}

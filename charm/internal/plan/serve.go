@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// served is Traefik's whole configuration, and how it came about.
+type served struct {
+	// config starts its routes and its tenants with the accepted ones, in their order.
+	config traefikcfg.Config
+	// applied is what became of the routes option.
+	applied site.Applied
+	// formerPorts are the TCP ports that stay open only because a URL names them.
+	formerPorts []int
+}
+
+// serve turns what is accepted into Traefik's configuration.
+func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
+	s := served{config: t.config}
+	s.secure(c)
+	routes, tenants := make([]site.Sender, len(accepted.Routes)), make([]site.Sender, len(accepted.Tenants))
+	s.config.Routes = make([]traefikcfg.Route, len(accepted.Routes))
+	for i := range accepted.Routes {
+		r := &accepted.Routes[i]
+		s.config.Routes[i], routes[i] = traefikRoute(f, t, r), r.sender()
+	}
+	for i, tenant := range accepted.Tenants {
+		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenant.key(f.Unit)
+	}
+	s.applied = t.Settings.Sites().Apply(&s.config, routes, tenants)
+	s.keepFormerPorts(accepted.Routes, &t.Balancer, t.reserved)
+	if s.config.Ready = f.Role.Informed && !c.lacking; !s.config.Ready {
+		s.closeAll()
+	}
+	return s
+}
+
+// secure adds the users and the certificates. Where the application serves TLS and
+// this unit has no key, it serves the placeholder, and so nothing in the clear.
+func (s *served) secure(c *credentials) {
+	s.config.Users, s.config.Placeholder, s.config.Certificates = c.Users, c.Placeholder, c.pairs
+	if c.secure && len(c.pairs) == 0 {
+		s.config.Certificates = []traefikcfg.Certificate{c.Placeholder}
+	}
+	for _, ca := range c.cas {
+		if !slices.Contains(s.config.CAs, ca) {
+			s.config.CAs = append(slices.Clip(s.config.CAs), ca)
+		}
+	}
+}
+
+// closeAll is for a unit that is not ready. It may not know every guard or certificate,
+// and a load balancer is slow to learn that it must send it nothing.
+func (s *served) closeAll() {
+	for i := range s.config.Routes {
+		s.config.Routes[i].Guard.Closed = true
+	}
+	for i := range s.config.Tenants {
+		s.config.Tenants[i].Guard.Closed = true
+	}
+}
+
+// key returns a route's key in the routes option.
+func (r *Route) key() string { return options.RouteKey(r.Prefix) }
+
+// appKey returns the key of the application that a route is of.
+func (r *Route) appKey() string { return options.RouteKey(r.Model + "-" + appOf(r.Name)) }
+
+func (r *Route) sender() site.Sender {
+	sender := site.Sender{Key: r.key()}
+	if r.Unit != "" {
+		sender.AppKey = r.appKey()
+	}
+	return sender
+}
+
+// key returns a tenant's key in the routes option. Its bag has no names.
+func (t *Tenant) key(proxy Unit) string { return options.RouteKey(proxy.Model + "-" + t.App) }
+
+func traefikRoute(f *Facts, t *terms, r *Route) traefikcfg.Route {
+	route := r.placed()
+	route.Backends, route.Scheme, route.StripPrefix, route.HealthCheck = r.Hosts, r.Scheme, r.StripPrefix, r.HealthCheck
+	route.Guard = guard(f, t, func(app string) bool {
+		// An adopted route may have only its prefix, and is then guarded on suspicion.
+		return app == r.App || app == r.Name || app == appOf(r.Name) ||
+			r.Model == "" && strings.Contains(r.Prefix+"-", "-"+app+"-")
+	})
+	return route
+}
+
+func traefikTenant(f *Facts, t *terms, tenant Tenant) traefikcfg.Tenant {
+	parsed := f.parse(tenant.Config).tenant
+	parsed.Name = tenant.Relation.String()
+	parsed.Guard = guard(f, t, func(app string) bool { return app == tenant.App })
+	return parsed
+}
+
+// guard returns what stands before a route, until the routes option is applied.
+// named reports whether an application that forward-auth names is the route's.
+func guard(f *Facts, t *terms, named func(app string) bool) traefikcfg.Guard {
+	guard := traefikcfg.Guard{BasicAuth: t.Settings.BasicAuth()}
+	if t.Settings.ForwardAuth() {
+		guard.ForwardAuth, guard.Unjudged = f.Providers.ForwardAuth.Verdict(named)
+	}
+	return guard
+}

@@ -1,0 +1,230 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// The failures of Kubernetes that the status has a remedy for. Any other may pass by itself.
+var (
+	ErrUntrusted    = errors.New("the application is not trusted")
+	ErrRejected     = errors.New("rejected by Kubernetes")
+	ErrUnauthorized = errors.New("the pod's token is refused (401)")
+)
+
+// ServiceName returns the name of an application's Service.
+func ServiceName(app string) string { return app + "-lb" }
+
+// ServiceSpec is what the Service should be.
+type ServiceSpec struct {
+	Ports         []traefikcfg.Port
+	Annotations   map[string]string
+	TrafficPolicy string
+	Distribution  string
+}
+
+// ServiceState is what the Service is.
+type ServiceState struct {
+	Exists bool
+	// Foreign says that neither this charm nor traefik-k8s made it.
+	Foreign bool
+	// Deleting says that it waits only for its finalizers.
+	Deleting bool
+	// Endpoint has its first hostname, or else its first IP address.
+	Endpoint
+	// Ports are those that lead to the same port of the pods.
+	Ports         []traefikcfg.Port
+	TrafficPolicy string
+	// Warning is Kubernetes' latest for a Service that lacks an address or is being deleted.
+	Warning string
+}
+
+// A ServiceOrder is what to do to the Service. The zero value does nothing.
+type ServiceOrder struct {
+	Apply  *ServiceSpec
+	Delete bool
+}
+
+// learnService takes in the state of the Service: from a look if one is due, and
+// otherwise from the leader.
+func (t *terms) learnService(q *inquiry) {
+	b, readdressed := &t.Balancer, false
+	if leaders := q.Leaders; leaders != nil {
+		readdressed = leaders.Address != "" && leaders.Endpoint != b.Endpoint
+		if readdressed && !b.Assigned {
+			b.Endpoint = leaders.Endpoint
+		}
+		if leaders.Ports != nil {
+			b.Ports = leaders.Ports
+		}
+	}
+	if t.serviceOff() {
+		// Only the leader has anything to do, which is to see that the Service is gone.
+		if q.Role.Leader && (q.Role.Thorough || b.Spec != "") {
+			q.service()
+		}
+		if q.Role.Thorough || b.Spec != "" {
+			*b = BalancerMemory{Existed: b.Existed, Ports: b.Ports}
+		}
+		return
+	}
+	if q.Role.Thorough || t.addressInDoubt(q.Event, readdressed) {
+		q.service()
+	}
+	if q.Service != nil {
+		b.see(q.Unit.App(), *q.Service)
+	}
+	// A follower goes by the ports that the leader's URLs go by.
+	if !q.Role.Leader && q.Leaders != nil && q.Leaders.Ports != nil {
+		b.Ports = q.Leaders.Ports
+	}
+}
+
+// addressInDoubt reports whether a quick hook should look at the Service: a
+// requirer has asked while there is no address, or the leader has another.
+func (t *terms) addressInDoubt(event Event, readdressed bool) bool {
+	if readdressed {
+		return event.Changed || !t.Balancer.Assigned
+	}
+	return event.Changed && event.Endpoint != PeersEndpoint && t.host() == "" && t.Balancer.Existed
+}
+
+// see remembers what Kubernetes said of a Service that is wanted.
+func (b *BalancerMemory) see(app string, reply Reply[ServiceState]) {
+	state, name := reply.Value, "Service "+ServiceName(app)
+	b.Assigned, b.Trouble, b.TroubleKind = false, "", ""
+	if state.Foreign {
+		*b = BalancerMemory{Spec: b.Spec, TroubleKind: Blocked, Trouble: foreignService(app) +
+			": delete it, or set loadbalancer_enabled=false"}
+		return
+	}
+	if state.Exists {
+		b.Existed, b.Ports = true, state.Ports
+	}
+	if state.Address != "" {
+		b.Assigned, b.Endpoint = true, state.Endpoint
+	}
+	switch {
+	case reply.Err != nil:
+		b.Trouble, b.TroubleKind = remedyFor(app, reply.Err)
+		return
+	case state.Deleting:
+		b.Trouble = name + " is being deleted, and will be made again once it is gone"
+	case !state.Exists:
+		b.Trouble = name + " does not exist yet, so there is no address"
+	case !b.Assigned:
+		b.Trouble = name + " has no address yet"
+	default:
+		return
+	}
+	if b.TroubleKind = Waiting; state.Warning != "" {
+		b.Trouble += ": " + quote.Line(state.Warning, 200)
+	}
+}
+
+func foreignService(app string) string {
+	return "Service " + ServiceName(app) + " was not made by this charm, and is left alone"
+}
+
+// remedyFor words a failure of Kubernetes for the status.
+func remedyFor(app string, err error) (string, StatusName) {
+	cause := "cannot manage Service " + ServiceName(app) + ": " + quote.Line(err.Error(), 250)
+	switch {
+	case errors.Is(err, ErrUntrusted):
+		return fmt.Sprintf("%s; run juju trust %s --scope=cluster", cause, app), Blocked
+	case errors.Is(err, ErrRejected):
+		return cause + "; check the loadbalancer options and the cluster's policies", Blocked
+	case errors.Is(err, ErrUnauthorized):
+		return cause + "; if this lasts, delete the pod to give it a new one", Waiting
+	}
+	return cause + "; check the Kubernetes API, or wait for the next try", Waiting
+}
+
+// serviceSpec returns the Service with these ports, or nil if its options have never
+// been valid or turn it off.
+func (m *Memory) serviceSpec(ports []traefikcfg.Port) *ServiceSpec {
+	settings := m.Settings.Good.Balancer
+	if settings == nil || settings.Off {
+		return nil
+	}
+	return &ServiceSpec{
+		Ports: ports, Annotations: settings.Annotations,
+		TrafficPolicy: settings.TrafficPolicy, Distribution: settings.Distribution,
+	}
+}
+
+// specMark changes whenever the leader has something new to do to the Service.
+func specMark(spec *ServiceSpec, role Role) string {
+	return digest.Of(fmt.Sprint(spec, role.Recovering))
+}
+
+// serviceChanged reports whether the leader has yet to give the Service these ports.
+func (t *terms) serviceChanged(f *Facts, ports []traefikcfg.Port) bool {
+	return f.Role.Leader && !t.serviceOff() && specMark(t.serviceSpec(ports), f.Role) != f.Memory.Balancer.Spec
+}
+
+// servicePorts returns the ports that the Service may have. Unless Traefik is known
+// to listen on the new ones, it keeps those that it has.
+func (p *Plan) servicePorts(traefik TraefikOutcome) []traefikcfg.Port {
+	switch kept := p.terms.Balancer.Ports; {
+	case traefik.Serving:
+		return p.served.config.Ports()
+	case len(kept) > 0:
+		return kept
+	}
+	// A cloud can take minutes over an address, so a first Service does not wait for Traefik.
+	web := traefikcfg.Config{HTTPPort: p.terms.config.HTTPPort, HTTPSPort: p.terms.config.HTTPSPort}
+	return web.Ports()
+}
+
+// Service returns what to do to the Service, given what Traefik achieved.
+func (p *Plan) Service(traefik TraefikOutcome) ServiceOrder {
+	f := p.facts
+	if !f.Role.Leader || f.Service == nil || f.Service.Err != nil {
+		return ServiceOrder{}
+	}
+	switch found := f.Service.Value; {
+	case found.Foreign, found.Deleting:
+		return ServiceOrder{}
+	case p.terms.serviceOff():
+		return ServiceOrder{Delete: found.Exists}
+	case found.Exists && f.Role.Recovering: // Until its backup is read, a unit does not know all that is held.
+		return ServiceOrder{}
+	}
+	return ServiceOrder{Apply: p.terms.serviceSpec(p.servicePorts(traefik))}
+}
+
+// concludeService returns what to remember of the Service after a hook.
+func (p *Plan) concludeService(o Outcome) BalancerMemory {
+	f, b := p.facts, p.terms.Balancer
+	if !p.terms.serviceOff() {
+		if o.Service != nil {
+			b.see(f.Unit.App(), *o.Service)
+		}
+		b.Spec = specMark(p.terms.serviceSpec(p.servicePorts(o.Traefik)), f.Role)
+		return b
+	}
+	if o.Traefik.Serving && (f.Role.Leader || f.Leaders == nil) {
+		b.Ports = p.served.config.Ports()
+	}
+	if f.Service == nil {
+		return b
+	}
+	last := *f.Service
+	if o.Service != nil {
+		b.Existed, last = true, *o.Service
+	}
+	switch {
+	case last.Value.Foreign:
+		b.Existed, b.Trouble, b.TroubleKind = false, foreignService(f.Unit.App()), Active
+	case last.Err == nil:
+		b.Existed = false
+	case b.Existed: // A proxy with no Service needs no trust, so otherwise a refusal is no trouble.
+		b.Trouble, b.TroubleKind = remedyFor(f.Unit.App(), last.Err)
+	}
+	return b
+}

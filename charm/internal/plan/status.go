@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/quote"
+)
+
+// StatusName is one of the statuses that a charm may set.
+type StatusName string
+
+// The statuses.
+const (
+	Active      StatusName = "active"
+	Maintenance StatusName = "maintenance"
+	Waiting     StatusName = "waiting"
+	Blocked     StatusName = "blocked"
+)
+
+// Status is what "juju status" shows.
+type Status struct {
+	Name    StatusName
+	Message string
+}
+
+// reasons are the parts of a status. One that is Active is a remark, which is shown
+// only while nothing is wrong.
+type reasons []Status
+
+func (r *reasons) add(name StatusName, messages ...string) {
+	for _, message := range messages {
+		if message != "" {
+			*r = append(*r, Status{name, message})
+		}
+	}
+}
+
+// fail adds failures that may pass by themselves.
+func (r *reasons) fail(errs ...error) {
+	for _, err := range errs {
+		r.add(Waiting, Failure(err))
+	}
+}
+
+// Failure words an error for the status.
+func Failure(err error) string { return quote.Line(err.Error(), 300) }
+
+func (r reasons) named(name StatusName) (messages []string) {
+	for _, reason := range r {
+		if reason.Name == name && !slices.Contains(messages, reason.Message) {
+			messages = append(messages, reason.Message)
+		}
+	}
+	return messages
+}
+
+// Status is the one place where a working unit's status is worked out. Its name is
+// that of the gravest reason, and its message has them all. docs/troubleshooting.md
+// lists every message.
+//
+// It takes what only committing tells: the ledger's summary of the relations, and
+// what could not be written.
+func (s *Settlement) Status(relations Status, failures []error) Status {
+	p := s.plan
+	var r reasons
+	for _, problem := range s.Memory.Settings.Problems {
+		r.add(Blocked, problem.String())
+	}
+	r = append(r, s.reasons...)
+	r.fail(failures...)
+	s.certificateTroubles(&r)
+	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
+	if s.config.Subdomains && p.related(UpstreamEndpoint) {
+		r.add(Blocked, "upstream-ingress needs routing_mode=path, and is not used")
+	}
+	if !p.facts.Role.Informed {
+		r.add(Waiting, "waiting for the leader's routes")
+	}
+	r.add(relations.Name, relations.Message)
+	s.remarks(&r)
+
+	blocked, waiting, base := r.named(Blocked), r.named(Waiting), p.base(&s.config)
+	switch {
+	case len(blocked) > 0:
+		return Status{Blocked, strings.Join(append(blocked, waiting...), "; ")}
+	case len(waiting) > 0:
+		return Status{Waiting, strings.Join(waiting, "; ")}
+	case base == "":
+		return Status{Waiting, "there is no address yet"}
+	}
+	// It starts as that of traefik-k8s does, for whatever reads it.
+	return Status{Active, strings.Join(append([]string{"Serving at " + base}, r.named(Active)...), "; ")}
+}
+
+// remarks adds the things with no effect that could leave a route more open than
+// the operator believes. The explain action has these and the lesser ones.
+func (s *Settlement) remarks(r *reasons) {
+	p := s.plan
+	if p.related(CertificatesEndpoint) && len(p.credentials.certificates) == 0 {
+		r.add(Active, "no certificate yet")
+	}
+	if p.related(ForwardAuthEndpoint) && !s.Memory.Settings.ForwardAuth() {
+		r.add(Active, "forward-auth is related but not enabled")
+	}
+	if unused := p.served.applied.Unused(); len(unused) > 0 {
+		r.add(Active, "routes has settings for "+unused[0]+", which is not served")
+	}
+}
+
+// LeavingStatus is that of a unit that is being removed.
+func LeavingStatus() Status {
+	return Status{Maintenance, "this unit is being removed; its routes stay as they are"}
+}
+
+// StandbyStatus is that of a unit whose state a later version of the charm wrote.
+func StandbyStatus(cause, failure error) Status {
+	message := fmt.Sprintf("unit %v: refresh to a newer charm; routes stay as they are", cause)
+	if failure != nil {
+		message += "; " + Failure(failure)
+	}
+	return Status{Blocked, message}
+}

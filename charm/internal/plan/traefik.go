@@ -1,0 +1,156 @@
+package plan
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/observe"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// A TraefikOrder is all that the workload's container is to have.
+type TraefikOrder struct {
+	Config  *traefikcfg.Config
+	Secrets Secrets
+	Around  Surroundings
+	// Last is what the previous hook left.
+	Last Mark
+	// Confirm says when to wait for Traefik to show that it has loaded Config. One
+	// that this hook starts is always waited for.
+	Confirm Confirmation
+
+	// Trust has the authorities for sending logs and spans. If it is nil, the file
+	// that has them is not looked at, and if it is empty there is to be none.
+	Trust []byte
+	// Metrics is what the watcher is to serve.
+	Metrics []byte
+}
+
+// Confirmation says when a hook waits for Traefik, which takes it tens of milliseconds.
+type Confirmation int
+
+// The kinds of confirmation.
+const (
+	// Unconfirmed is for a change of backends alone, which Traefik cannot refuse.
+	Unconfirmed Confirmation = iota
+	// ConfirmChange waits if the configuration differs from the one on storage.
+	ConfirmChange
+	// ConfirmAlways is for a hook that has URLs to publish, or a doubt to settle.
+	ConfirmAlways
+)
+
+// Surroundings is what Pebble's plan has besides Traefik's configuration.
+type Surroundings struct {
+	// Topology labels logs and spans with the Juju unit that they come from.
+	Topology map[string]string
+	LokiURLs []string
+	// Watched is the application whose Service the watcher follows, if any.
+	Watched string
+}
+
+// Mark stands for what a hook left in the container, as digests.
+type Mark struct {
+	// Static is the configuration that Traefik was running with.
+	Static string `json:"static,omitempty"`
+	// Dynamic is the dynamic file, if Traefik is not known to be behind it.
+	Dynamic string `json:"dynamic,omitempty"`
+	// Refused is a configuration that Traefik would not load, and Refusal its reason.
+	// That configuration is not written again.
+	Refused string `json:"refused,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+}
+
+// TraefikOutcome is what came of a [TraefikOrder].
+type TraefikOutcome struct {
+	Mark Mark
+	// Serving says that Traefik runs with the order's configuration.
+	Serving  bool
+	Failures []error
+}
+
+func (p *Plan) orderTraefik() TraefikOrder {
+	f := p.facts
+	order := TraefikOrder{
+		Config: &p.served.config, Secrets: p.credentials.Secrets, Last: f.Memory.Synced,
+		Around:  f.Surroundings(),
+		Confirm: p.confirmation(), Trust: p.telemetryCAs(), Metrics: p.metrics(),
+	}
+	if p.terms.serviceOff() {
+		order.Around.Watched = ""
+	}
+	if f.Event.Resync {
+		order.Last.Refused = ""
+	}
+	return order
+}
+
+// Surroundings returns those of a unit whose Service is not turned off.
+func (f *Facts) Surroundings() Surroundings {
+	return Surroundings{
+		Topology: map[string]string{
+			"juju_model": f.Unit.Model, "juju_model_uuid": f.Unit.ModelUUID,
+			"juju_application": f.Unit.App(), "juju_unit": f.Unit.Name, "juju_charm": CharmName,
+		},
+		LokiURLs: f.Providers.LokiURLs, Watched: f.Unit.App(),
+	}
+}
+
+func (p *Plan) confirmation() Confirmation {
+	f := p.facts
+	switch {
+	case f.Role.Thorough || !f.untouched() || p.hasNews(&p.served.config):
+		return ConfirmAlways
+	case (f.Event.Endpoint == IngressEndpoint || f.Event.Endpoint == PerUnitEndpoint) && p.onlyBackendsChanged():
+		return Unconfirmed
+	}
+	return ConfirmChange
+}
+
+// onlyBackendsChanged reports whether all that is served was so before this hook, but
+// for the addresses that routes lead to.
+func (p *Plan) onlyBackendsChanged() bool {
+	held := &p.facts.Held
+	return slices.Equal(held.Tenants, p.accepted.Tenants) && slices.EqualFunc(held.Routes, p.accepted.Routes, func(a, b Route) bool {
+		return a.Prefix == b.Prefix && a.Place == b.Place && a.listenPort() == b.listenPort() &&
+			a.Scheme == b.Scheme && a.StripPrefix == b.StripPrefix && reflect.DeepEqual(a.HealthCheck, b.HealthCheck)
+	})
+}
+
+// telemetryCAs returns [TraefikOrder.Trust].
+func (p *Plan) telemetryCAs() []byte {
+	providers := &p.facts.Providers
+	secure := func(url string) bool { return strings.HasPrefix(url, "https:") }
+	switch {
+	case secure(providers.TracingURL) || slices.ContainsFunc(providers.LokiURLs, secure):
+		return append([]byte{}, strings.Join(p.served.config.CAs, "")...)
+	case p.facts.Role.Thorough:
+		return []byte{}
+	}
+	return nil
+}
+
+// metrics returns what the watcher is to serve. With nobody to scrape it that is
+// nothing, which saves a write at each change of state.
+func (p *Plan) metrics() []byte {
+	if !p.related(MetricsEndpoint) {
+		return nil
+	}
+	var counts observe.Counts
+	for _, r := range p.accepted.Reports {
+		switch r.State {
+		case RelationReady:
+			counts.Ready++
+		case RelationWaiting:
+			counts.Waiting++
+		case RelationBlocked:
+			counts.Blocked = append(counts.Blocked, observe.Relation{Endpoint: r.Relation.Endpoint, ID: r.Relation.ID, App: r.App})
+		}
+	}
+	for _, cert := range p.credentials.certificates {
+		if counts.Expiry.IsZero() || cert.leaf.NotAfter.Before(counts.Expiry) {
+			counts.Expiry = cert.leaf.NotAfter
+		}
+	}
+	return counts.Text()
+}

@@ -1,0 +1,213 @@
+package simulation
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+// afterHook checks what must hold at every moment, whatever is going wrong.
+func (s *simulation) afterHook(run harness.Run) {
+	r := s.replicaNamed(run.Unit)
+	line := "\t" + run.String()
+	if run.Err != nil {
+		line += ": " + run.Err.Error()
+	}
+	s.story = append(s.story, line)
+
+	s.noteFaults(r, run)
+	s.checkSecrecy(run)
+	s.checkLeaving(r, run)
+	s.checkService()
+	s.expect(r.Blanks == 0, "%s leaves the dynamic file empty, if only for a moment", run)
+	if run.Err == nil && run.Event.Kind != hooks.Stop && !r.leaving && run.Event.Kind != hooks.Remove {
+		s.checkFinished(r, run)
+	}
+	if r.Serving() && !r.fileLost {
+		s.checkOwed(r)
+		s.checkGuards(r)
+	}
+	if len(run.Writes) > 0 {
+		s.checkURLsStay()
+	}
+}
+
+func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
+	kind := run.Event.Kind
+	faulted := errors.Is(run.Err, harness.ErrSkipped) || errors.Is(run.Err, harness.ErrKilled) || errors.Is(run.Err, harness.ErrCommitFailed)
+	s.expect(run.Err == nil || faulted || r.Absent, "%s fails: %v", run, run.Err)
+	r.damaged = r.damaged || r.Absent
+	s.election = s.election || kind == hooks.LeaderElected && len(s.replicas) > 1
+	s.departure = s.departure || (kind == hooks.RelationDeparted || kind == hooks.RelationBroken) && run.Event.Relation.Endpoint != plan.PeersEndpoint
+	// A new replica waits for its peers only until update-status, and a peer that
+	// has lost its state can say nothing until it has read its dynamic file.
+	if kind == hooks.UpdateStatus && !r.witness && !slices.ContainsFunc(s.staying(), func(peer *simReplica) bool { return peer.witness && !peer.stateLost }) {
+		s.forgive()
+	}
+	// Nor can this update-status drop what that file may yet bring back.
+	s.behind = s.behind || kind == hooks.UpdateStatus && r.stateLost && r.Absent
+	if !faulted {
+		return
+	}
+	// Juju tries none of these again.
+	if errors.Is(run.Err, harness.ErrSkipped) || kind == hooks.PebbleCustomNotice || kind == hooks.Action || kind == hooks.LeaderElected {
+		s.behind = true
+		s.missed = s.missed || kind == hooks.RelationChanged || run.Event.Name == "resync"
+	}
+}
+
+// checkFinished is for a hook that ran to its end, on a unit that is staying.
+func (s *simulation) checkFinished(r *simReplica, run harness.Run) {
+	statuses := 0
+	for _, call := range run.Calls {
+		if call.Tool == "status-set" && !slices.ContainsFunc(call.Args, func(arg string) bool { return strings.HasPrefix(arg, "--application") }) {
+			statuses++
+		}
+	}
+	s.expect(statuses == 1, "%s sets its status %d times", run, statuses)
+	if r.Absent {
+		// A Pebble that dies after the hook's last call that matters is not noticed.
+		s.expect(r.Serving() || r.Unit.Status().Name != hooks.StatusActive, "%s is active with no Traefik", run.Unit)
+		return
+	}
+	s.expect(r.Serving() && len(r.Loaded) > 0 && slices.Equal(r.Loaded, r.Files[fake.DynamicFile]) && slices.Equal(r.Static, r.Files[fake.StaticFile]),
+		"%s leaves Traefik down or behind: %v", run, r.Unit.Status())
+	r.damaged, r.stateLost, r.fileLost = false, false, false
+}
+
+// checkLeaving checks that a dying unit changes nothing.
+func (s *simulation) checkLeaving(r *simReplica, run harness.Run) {
+	kind := run.Event.Kind
+	told := run.Event.DepartingUnit == run.Unit || (kind == hooks.RelationBroken || kind == hooks.StorageDetaching) && r.Unit.Life() != harness.Alive
+	r.leaving = r.leaving || told
+	changes := r.Writes + r.Restarts
+	if r.leaving {
+		s.saw(simSawDyingLeader, s.proxy.Leader() == r.Unit)
+		shared := slices.ContainsFunc(run.Writes, func(w harness.Write) bool { return w.Store != harness.StoreState })
+		s.expect(!shared && changes == r.changes && s.proxy.Service.Writes == s.service.Writes, "%s is leaving, and changes things: %v", run, run.Writes)
+	}
+	r.changes = changes
+}
+
+func (s *simulation) checkService() {
+	lb := s.proxy.Service
+	s.expect(lb.Deletes == s.service.Deletes || slices.ContainsFunc(s.balancer.good, simIsOff), "the Service is deleted, though nobody turned it off")
+	// Juju has no event for a change to the Service, and this history has no watcher.
+	if lb.Exists && !s.service.Exists && lb.Writes > 1 && len(s.staying()) > 1 {
+		s.behind = true
+	}
+	s.service = *lb
+}
+
+// checkOwed checks that a unit which takes traffic has every route that nobody
+// has withdrawn, and the certificate.
+func (s *simulation) checkOwed(r *simReplica) {
+	v, name := r.Serves(), r.Unit.Name()
+	s.expect(v.Ready || !r.ready, "%s is no longer ready", name)
+	if r.ready = v.Ready; !v.Ready {
+		return
+	}
+	for sender := range s.senders() {
+		if !sender.owed || sender.isBackend() && !balances(v, sender.rel) || s.mayYield(sender) {
+			continue
+		}
+		request, _ := find(v, sender)
+		s.saw(simSawHeld, sender.invalid)
+		s.saw(simSawHeldByNewReplica, sender.invalid && !r.witness)
+		s.expect(request != nil, "%s does not serve %s, which has not let go", name, sender)
+	}
+	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
+		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
+		s.expect(len(v.Certificates) > 0, "%s serves no certificate: %v", name, r.Unit.Status())
+	}
+}
+
+// mayYield is the design's one exception: the claims of a relation that Juju
+// will not show go to whoever else asks for them.
+func (s *simulation) mayYield(sender *simSender) bool {
+	if !sender.rel.doubted {
+		return false
+	}
+	for rival := range s.senders() {
+		for _, theirs := range rival.possible {
+			if rival != sender && slices.ContainsFunc(sender.possible, theirs.mayClash) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *simulation) checkURLsStay() {
+	for sender := range s.senders() {
+		if sender.owedURL && sender.owed && !s.mayYield(sender) {
+			s.expect(s.url(sender) != "", "the URL of %s is gone, though it has not let go", sender)
+		}
+	}
+}
+
+// checkGuards checks that no route is more open than was asked for.
+func (s *simulation) checkGuards(r *simReplica) {
+	v := r.Serves()
+	if !v.Ready { // no traffic comes to it
+		return
+	}
+	for sender := range s.senders() {
+		for _, request := range sender.possible {
+			for i := range v.Routes {
+				if route := &v.Routes[i]; request.kind != simBackend && isFor(route, request) && !route.Closed {
+					s.checkGuard(r, sender, request, route)
+				}
+			}
+		}
+	}
+}
+
+func (s *simulation) checkGuard(r *simReplica, sender *simSender, request *simRequest, route *fake.ServedRoute) {
+	key, app := request.prefix(), request.app
+	if request.kind == simTenant { // its bag has no names, and across models Juju's is no use
+		key, app = "lab-"+sender.rel.app.Name(), sender.rel.app.Name()
+		if simModelOf(app) != "lab" {
+			app = ""
+		}
+	}
+	allow := s.routes.demands(func(v *simValue) bool { return slices.Contains(v.allow, key) })
+	basic := s.auth.demands(func(v *simValue) bool { return v.basic }) && s.routes.surely(func(v *simValue) bool { return v.exempt != key })
+	forward := s.auth.demands(func(v *simValue) bool { return v.forward }) &&
+		s.forwardAuth.demands(func(v *simValue) bool { return slices.Contains(v.guarded, app) })
+	s.saw(simSawAllow, allow)
+	s.saw(simSawBasic, basic)
+	s.saw(simSawForward, forward)
+	name := r.Unit.Name()
+	s.expect(route.Allow || !allow, "%s serves %s without its allow list", name, route.Router)
+	s.expect(route.Basic || !basic || route.TCP, "%s serves %s without a password", name, route.Router)
+	s.expect(route.Forward || !forward || route.TCP, "%s serves %s without forward-auth", name, route.Router)
+}
+
+// checkSecrecy looks at all that a hook hands to Juju, other than as a secret:
+// its bags, state, status, log and results go no other way.
+func (s *simulation) checkSecrecy(run harness.Run) {
+	for _, call := range run.Calls {
+		if strings.HasPrefix(call.Tool, "secret-") {
+			continue
+		}
+		for _, text := range append([]string{string(call.Stdin)}, call.Args...) {
+			s.expect(!simHasSecret(text), "%s gives %s a secret", run, call.Tool)
+		}
+	}
+	s.expect(run.Results == nil || !simHasSecret(fmt.Sprint(run.Results)), "%s has a secret in its results", run)
+}
+
+func simHasSecret(text string) bool {
+	// How every P-256 key starts in PEM, with or without its first line.
+	const keyStart = "MIGHAgEAMBMGByqGSM49"
+	return slices.ContainsFunc([]string{"PRIVATE KEY", keyStart, simAda[10:30], simGrace[12:30], simClearPassword}, func(secret string) bool {
+		return strings.Contains(text, secret)
+	})
+}

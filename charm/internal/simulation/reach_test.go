@@ -1,0 +1,65 @@
+package simulation
+
+import (
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// simSight is a case in which an invariant has something to say. Most apply only
+// under conditions, and would pass for ever if no history met them.
+type simSight string
+
+const (
+	simSawHeld             simSight = "a route held through invalid data"
+	simSawHeldByNewReplica simSight = "a held route on a new replica"
+	simSawHeldCertificate  simSight = "a held certificate"
+	simSawClash            simSight = "a contested claim"
+	simSawDyingLeader      simSight = "a dying leader"
+	simSawNoAddress        simSight = "a Service with no address"
+	simSawAllow            simSight = "a route that needs an allow list"
+	simSawBasic            simSight = "a route that needs a password"
+	simSawForward          simSight = "a route that needs forward-auth"
+)
+
+func (s *simulation) saw(sight simSight, seen bool) {
+	if seen {
+		s.seen[sight] = true
+	}
+}
+
+// simReach counts the histories that met each case.
+type simReach struct {
+	mu               sync.Mutex
+	histories, hooks int
+	met              map[simSight]int
+}
+
+func (r *simReach) add(s *simulation) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.met == nil {
+		r.met = map[simSight]int{}
+	}
+	r.histories++
+	r.hooks += len(s.model.Runs())
+	for sight := range s.seen {
+		r.met[sight]++
+	}
+}
+
+// check expects each case in every thousand histories.
+func (r *simReach) check(t *testing.T) {
+	if t.Failed() {
+		return
+	}
+	t.Logf("%d histories, %d hooks", r.histories, r.hooks)
+	for _, sight := range []simSight{
+		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader,
+		simSawNoAddress, simSawAllow, simSawBasic, simSawForward,
+	} {
+		t.Logf("%6d with %s", r.met[sight], sight)
+		assert.GreaterOrEqual(t, r.met[sight], r.histories/1000, "too few histories have %s", sight)
+	}
+}

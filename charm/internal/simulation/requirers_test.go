@@ -1,0 +1,344 @@
+package simulation
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/harness"
+)
+
+// simRequirers are the applications that ask for routes. The last is in another model.
+var simRequirers = []string{"shop", "blog", "wiki"}
+
+func simModelOf(app string) string {
+	if app == "wiki" {
+		return "far"
+	}
+	return "lab"
+}
+
+func simNumber(u *harness.Unit) int {
+	_, number, _ := strings.Cut(string(u.Name()), "/")
+	return fake.Must(strconv.Atoi(number))
+}
+
+type simRelation struct {
+	*harness.Relation
+	app      *harness.App
+	endpoint string
+	senders  []*simSender // the application, then its units by number
+
+	suspended, unreadable bool
+	// wasCutOff says that it has been either at some time.
+	wasCutOff bool
+	// doubted says that it has been unreadable since it was last seen settled.
+	doubted bool
+}
+
+func (r *simRelation) live() bool { return r.Life() == harness.Alive && !r.suspended }
+
+func (r *simRelation) String() string { return fmt.Sprintf("%s:%d", r.endpoint, r.ID()) }
+
+// unit returns a sender's unit, or nil if it has none that is staying.
+func (r *simRelation) unit(number int) *harness.Unit {
+	for _, u := range r.app.Units() {
+		if simNumber(u) == number && u.Life() == harness.Alive {
+			return u
+		}
+	}
+	return nil
+}
+
+// simSender is the writer of one bag. A unit that takes the number of one that
+// has left is the same sender, as on Kubernetes it has the same address.
+type simSender struct {
+	rel    *simRelation
+	number int // of the unit, or -1 for the application
+
+	wants   *simRequest // what its bag asks for, if it is valid
+	invalid bool
+	// possible is what may be served for it: what was when the model last settled,
+	// and all that it has asked for since, which a hook may or may not have seen.
+	possible []*simRequest
+	// It had a route, or a URL, when the model last settled, and has not let go.
+	owed, owedURL bool
+}
+
+func (s *simSender) String() string {
+	if s.number < 0 {
+		return fmt.Sprintf("%s %s", s.rel, s.rel.app.Name())
+	}
+	return fmt.Sprintf("%s %s/%d", s.rel, s.rel.app.Name(), s.number)
+}
+
+// withdraw is the sender's own word that it wants nothing.
+func (s *simSender) withdraw() { s.wants, s.invalid, s.owed, s.owedURL = nil, false, false, false }
+
+// isBackend reports whether it is a unit of ingress, which has no route of its own.
+func (s *simSender) isBackend() bool { return s.rel.endpoint == plan.IngressEndpoint && s.number >= 0 }
+
+type simKind int
+
+const (
+	simV2 simKind = iota
+	simV1
+	simBackend
+	simUnitHTTP
+	simUnitTCP
+	simTenant
+)
+
+// simRequest is one valid bag. Its mark shows in whatever is served for it.
+type simRequest struct {
+	kind simKind
+	mark string
+	app  string // the name that it gives
+	unit int
+	port int
+}
+
+// simReservedPort is one that Traefik has for itself.
+const simReservedPort = 8082
+
+func (r *simRequest) name() string {
+	if r.kind == simUnitHTTP || r.kind == simUnitTCP {
+		return r.app + "/" + strconv.Itoa(r.unit)
+	}
+	if r.app == "shop0" { // its prefix is also that of the unit shop/0
+		return "shop-0"
+	}
+	return r.app
+}
+
+func (r *simRequest) prefix() string {
+	return simModelOf(r.app) + "-" + strings.ReplaceAll(r.name(), "/", "-")
+}
+
+// claim is what no two senders can both have.
+func (r *simRequest) claim() string {
+	switch r.kind {
+	case simUnitTCP:
+		return "port " + strconv.Itoa(r.port)
+	case simTenant:
+		return "own-" + r.app
+	case simBackend:
+		return r.mark
+	}
+	return "juju-" + r.prefix() + "-router"
+}
+
+// mayClash also allows for a TCP route's name, and for a spare port.
+func (r *simRequest) mayClash(other *simRequest) bool {
+	return r.claim() == other.claim() || r.kind == simUnitTCP && other.kind == simUnitTCP
+}
+
+func (r *simRequest) bag() harness.Bag {
+	host, port := r.mark+".test", strconv.Itoa(r.port)
+	switch r.kind {
+	case simV2:
+		return harness.Bag{
+			"model": strconv.Quote(simModelOf(r.app)), "name": strconv.Quote(r.name()), "port": port,
+			"healthcheck_params": `{"path": "/` + r.mark + `"}`,
+		}
+	case simBackend:
+		return harness.Bag{"host": strconv.Quote(host)}
+	case simTenant:
+		return harness.Bag{"config": fmt.Sprintf(`{"http": {
+			"routers": {%[1]q: {"entryPoints": ["web"], "rule": "PathPrefix(%[2]s)", "service": %[1]q}},
+			"services": {%[1]q: {"loadBalancer": {"servers": [{"url": "http://%[3]s:80"}]}}}}}`, r.claim(), "`/"+r.claim()+"`", host)}
+	}
+	bag := harness.Bag{"model": simModelOf(r.app), "name": r.name(), "host": host, "port": port}
+	if r.kind == simUnitTCP {
+		bag["mode"] = "tcp"
+	}
+	return bag
+}
+
+func (s *simulation) senders() iter.Seq[*simSender] {
+	return func(yield func(*simSender) bool) {
+		for _, rel := range s.relations {
+			for _, sender := range rel.senders {
+				if !yield(sender) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// anySender returns one that can write, or nil.
+func (s *simulation) anySender(d *simDice) *simSender {
+	able := slices.DeleteFunc(slices.Collect(s.senders()), func(sender *simSender) bool { return !sender.canWrite() })
+	if len(able) == 0 {
+		return nil
+	}
+	return simPick(d, able...)
+}
+
+func (s *simSender) canWrite() bool {
+	return s.rel.live() && (s.number < 0 || s.rel.unit(s.number) != nil)
+}
+
+// anyRelation returns one that has not been removed, or nil.
+func (s *simulation) anyRelation(d *simDice) *simRelation {
+	alive := slices.DeleteFunc(slices.Clone(s.relations), func(rel *simRelation) bool { return rel.Life() != harness.Alive })
+	if len(alive) == 0 {
+		return nil
+	}
+	return simPick(d, alive...)
+}
+
+// relate adds a relation, and says nothing on it.
+func (s *simulation) relate(d *simDice) {
+	app := s.app(simPick(d, simRequirers...))
+	endpoint := simPick(d, plan.IngressEndpoint, plan.IngressEndpoint, plan.PerUnitEndpoint, plan.PerUnitEndpoint, plan.RouteEndpoint)
+	if len(app.Relations(endpoint)) > 0 {
+		return
+	}
+	rel := &simRelation{Relation: s.model.Relate(s.proxy.Name()+":"+endpoint, app.Name()+":"+endpoint), app: app, endpoint: endpoint}
+	for _, number := range map[string][]int{plan.IngressEndpoint: {-1, 0, 1}, plan.PerUnitEndpoint: {0, 1}, plan.RouteEndpoint: {-1}}[endpoint] {
+		rel.senders = append(rel.senders, &simSender{rel: rel, number: number})
+	}
+	s.relations = append(s.relations, rel)
+	s.tell("relate %s to %s", rel, app.Name())
+}
+
+// join adds a relation on which every bag is valid.
+func (s *simulation) join(d *simDice) {
+	known := len(s.relations)
+	s.relate(d)
+	for _, rel := range s.relations[known:] {
+		for _, sender := range rel.senders {
+			if sender.canWrite() {
+				s.ask(sender, d)
+			}
+		}
+	}
+}
+
+func (s *simulation) unrelate(d *simDice) {
+	if rel := s.anyRelation(d); rel != nil {
+		s.tell("remove %s", rel)
+		rel.Remove()
+		for _, sender := range rel.senders {
+			sender.withdraw()
+		}
+	}
+}
+
+func (s *simulation) scaleRequirer(d *simDice) {
+	rel := s.anyRelation(d)
+	if rel == nil {
+		return
+	}
+	n := simPick(d, 2, 2, 1, 0)
+	s.tell("scale %s to %d", rel.app.Name(), n)
+	rel.app.Scale(n)
+	for sender := range s.senders() {
+		if sender.rel.app == rel.app && sender.number >= n {
+			sender.withdraw()
+		} else if sender.rel.app == rel.app && sender.number >= 0 && sender.canWrite() && sender.wants == nil && !sender.invalid {
+			s.ask(sender, d)
+		}
+	}
+}
+
+// cutOff suspends a relation or makes it unreadable, or undoes that.
+func (s *simulation) cutOff(d *simDice) {
+	switch rel := s.anyRelation(d); {
+	case rel == nil:
+	case rel.suspended:
+		s.tell("resume %s", rel)
+		rel.Resume()
+		rel.suspended = false
+	case rel.unreadable || simModelOf(rel.app.Name()) == "lab" || d.roll(3) == 0:
+		s.setUnreadable(rel, !rel.unreadable)
+	default: // to a charm this is the requirer breaking the relation
+		s.tell("suspend %s", rel)
+		rel.Suspend()
+		rel.suspended, rel.wasCutOff = true, true
+		for _, sender := range rel.senders {
+			sender.owed, sender.owedURL = false, false
+		}
+	}
+}
+
+func (s *simulation) setUnreadable(rel *simRelation, unreadable bool) {
+	s.tell("make %s unreadable: %t", rel, unreadable)
+	rel.SetUnreadable(unreadable)
+	rel.unreadable, rel.doubted, rel.wasCutOff, s.behind = unreadable, true, true, true
+}
+
+func (s *simulation) writeValid(d *simDice) {
+	if sender := s.anySender(d); sender != nil {
+		s.ask(sender, d)
+	}
+}
+
+func (s *simulation) ask(sender *simSender, d *simDice) {
+	r := s.newRequest(sender, d)
+	sender.wants, sender.invalid, sender.possible = r, false, append(sender.possible, r)
+	s.write(sender, r.bag())
+}
+
+func (s *simulation) newRequest(sender *simSender, d *simDice) *simRequest {
+	s.serial++
+	own := sender.rel.app.Name()
+	r := &simRequest{mark: "w" + strconv.Itoa(s.serial), app: own, unit: sender.number, port: 8000}
+	switch {
+	case sender.isBackend():
+		r.kind = simBackend
+	case sender.rel.endpoint == plan.RouteEndpoint:
+		r.kind, r.app = simTenant, simPick(d, own, "shop")
+	case sender.rel.endpoint == plan.PerUnitEndpoint && d.roll(2) == 0:
+		r.kind, r.app = simUnitHTTP, simPick(d, own, "shop")
+	case sender.rel.endpoint == plan.PerUnitEndpoint:
+		r.kind, r.app, r.port = simUnitTCP, simPick(d, own, "shop"), simPick(d, 5432, 5432, 5433, 5433, simReservedPort)
+	case d.roll(4) == 0: // with no backend it shows no mark, so it keeps to its own name
+		r.kind = simV1
+	default:
+		r.kind, r.app = simV2, simPick(d, own, own, "shop", "blog", "shop0")
+	}
+	return r
+}
+
+func (s *simulation) writeInvalid(d *simDice) {
+	sender := s.anySender(d)
+	if sender == nil {
+		return
+	}
+	r := s.newRequest(sender, d)
+	bag := r.bag()
+	switch r.kind {
+	case simTenant:
+		bag["config"] = simPick(d, "[", "http: 7", strings.Replace(bag["config"], `"servers"`, `"`+fake.Poison+`": true, "servers"`, 1))
+	case simBackend:
+		bag = simPick(d, harness.Bag{"host": `"no such host"`}, harness.Bag{"ip": `"192.0.2.1"`}, harness.Bag{"host": "{"})
+	default:
+		maps.Copy(bag, simPick(d, harness.Bag{"port": "banana"}, harness.Bag{"port": ""}, harness.Bag{"port": "70000"}, harness.Bag{"name": "\"a`) || {{\""}))
+	}
+	sender.wants, sender.invalid = nil, true
+	s.write(sender, bag)
+}
+
+func (s *simulation) writeNothing(d *simDice) {
+	if sender := s.anySender(d); sender != nil {
+		sender.withdraw()
+		s.write(sender, nil)
+	}
+}
+
+func (s *simulation) write(sender *simSender, bag harness.Bag) {
+	s.tell("%s writes %s", sender, strings.Join(strings.Fields(fmt.Sprint(bag)), " "))
+	if rel := sender.rel; sender.number < 0 {
+		rel.ReplaceAppBag(rel.app, bag)
+	} else {
+		rel.ReplaceUnitBag(rel.unit(sender.number), bag)
+	}
+}

@@ -1,0 +1,67 @@
+package simulation
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+)
+
+// isFor reports whether the route was made from a request.
+func isFor(r *fake.ServedRoute, request *simRequest) bool {
+	return r.Mark == request.mark || request.kind == simV1 && r.Mark == "" && strings.TrimSuffix(r.Router, "-tls") == request.claim()
+}
+
+// find returns the latest of a sender's possible requests that is served, and its
+// route. For a unit of ingress, that is the route that it is a backend of.
+func find(v *fake.Served, sender *simSender) (*simRequest, *fake.ServedRoute) {
+	for _, request := range slices.Backward(sender.possible) {
+		for i := range v.Routes {
+			if r := &v.Routes[i]; isFor(r, request) || slices.Contains(r.Backends, request.mark) {
+				return request, r
+			}
+		}
+	}
+	return nil, nil
+}
+
+// balances reports whether a relation's units are what its route is served from.
+func balances(v *fake.Served, rel *simRelation) bool {
+	request, _ := find(v, rel.senders[0])
+	return request != nil && request.kind == simV2
+}
+
+// urls returns what the proxy has published on a relation: by the name of each
+// unit, or under "" for an application.
+func (s *simulation) urls(rel *simRelation) map[string]string {
+	text := rel.AppBag(s.proxy.App)["ingress"]
+	if text == "" {
+		return nil
+	}
+	if rel.endpoint == plan.IngressEndpoint {
+		text = `{"": ` + text + `}`
+	}
+	var answers map[string]struct{ URL string }
+	s.expect(json.Unmarshal([]byte(text), &answers) == nil && len(answers) > 0, "%s has the answer %s", rel, text)
+	urls := map[string]string{}
+	for name, answer := range answers {
+		urls[name] = answer.URL
+	}
+	return urls
+}
+
+// url returns what the proxy has published for a sender, or "".
+func (s *simulation) url(sender *simSender) string {
+	if sender.isBackend() {
+		return ""
+	}
+	urls := s.urls(sender.rel)
+	for _, request := range slices.Backward(sender.possible) {
+		if url := urls[request.name()]; url != "" {
+			return url
+		}
+	}
+	return urls[""]
+}

@@ -1,0 +1,308 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// checkSettled checks that all is exactly as asked for, and notes what is owed
+// from now on.
+func (s *simulation) checkSettled() {
+	for _, g := range s.settings() {
+		g.settle()
+	}
+	leader := s.replica(s.proxy.Leader())
+	// Replicas may each have read something else before a relation turned
+	// unreadable, and none can read it again.
+	unreadable := slices.ContainsFunc(s.relations, func(rel *simRelation) bool { return rel.unreadable && rel.live() })
+	for _, r := range s.staying() {
+		v, theirs := s.common(r.Serves()), s.common(leader.Serves())
+		s.expect(v.Ready, "%s is not ready", r.Unit.Name())
+		s.expect(unreadable || reflect.DeepEqual(v, theirs), "%s and its leader disagree:\n%v\n%v", r.Unit.Name(), v, theirs)
+		s.checkOwed(r)
+		s.checkGuards(r)
+		s.checkNoStrays(r)
+		s.checkStatus(r, s.checkRequests(r), unreadable)
+		r.witness = true
+	}
+	s.expect(s.proxy.Status().Name == leader.Unit.Status().Name, "the application is %v, and its leader %v", s.proxy.Status(), leader.Unit.Status())
+	s.checkUsers(leader.Serves())
+	s.checkPorts(leader)
+	s.checkURLs(leader)
+	if !unreadable {
+		s.promise(leader.Serves())
+	}
+}
+
+// common returns as much of what is served as all replicas must agree on. One that
+// has had a guard or a certificate from a provider keeps it until the provider gives
+// valid data, even if its leader never saw it: both fail closed.
+func (s *simulation) common(v *fake.Served) *fake.Served {
+	common := &fake.Served{Ready: v.Ready, Routes: slices.Clone(v.Routes), Users: v.Users, Certificates: v.Certificates}
+	if s.forwardAuth.raced {
+		common.Users = nil
+		for i := range common.Routes {
+			r := &common.Routes[i]
+			r.Closed, r.Allow, r.Basic, r.Forward = false, false, false, false
+		}
+	}
+	if s.issuer.raced {
+		common.Certificates = nil
+		common.Routes = slices.DeleteFunc(common.Routes, func(r fake.ServedRoute) bool { return r.TLS })
+	}
+	return common
+}
+
+// checkNoStrays checks that nothing is served for a sender that has let go.
+func (s *simulation) checkNoStrays(r *simReplica) {
+	var requests []*simRequest
+	for sender := range s.senders() {
+		// The word of a sender whose bag cannot be read has not reached the proxy.
+		unheard := sender.rel.unreadable && sender.canWrite()
+		if sender.rel.live() && (sender.wants != nil || sender.invalid || unheard) {
+			requests = append(requests, sender.possible...)
+		}
+	}
+	for _, route := range r.Serves().Routes {
+		s.expect(slices.ContainsFunc(requests, func(request *simRequest) bool { return isFor(&route, request) }), "%s serves %+v, which nobody asks for", r.Unit.Name(), route)
+		for _, backend := range route.Backends {
+			s.expect(slices.ContainsFunc(requests, func(request *simRequest) bool { return request.mark == backend }),
+				"%s keeps the backend %s in %s", r.Unit.Name(), backend, route.Router)
+		}
+	}
+}
+
+// checkRequests checks that each valid request is served unless another holds its
+// claim, and returns the relations that are blocked.
+func (s *simulation) checkRequests(r *simReplica) (blocked []string) {
+	v := r.Serves()
+	for sender := range s.senders() {
+		rel := sender.rel
+		request, _ := find(v, sender)
+		switch {
+		case !rel.live() || rel.unreadable:
+		case sender.invalid:
+			blocked = append(blocked, rel.String())
+		case sender.wants == nil || sender.wants == request || sender.isBackend() && !balances(v, rel):
+		case !sender.hasBackend(request):
+		default:
+			s.saw(simSawClash, true)
+			s.expect(s.taken(r, sender), "%s does not serve %s of %s, which is valid and free: %v", r.Unit.Name(), sender.wants.mark, sender, r.Unit.Status())
+			blocked = append(blocked, rel.String())
+		}
+	}
+	return blocked
+}
+
+// hasBackend reports whether a valid request is complete. An application's waits
+// for a unit, unless it is already served in the same version.
+func (s *simSender) hasBackend(served *simRequest) bool {
+	switch kind := s.wants.kind; {
+	case served != nil && served.kind == kind:
+	case kind == simV1:
+		return len(s.rel.app.Units()) > 0
+	case kind == simV2:
+		return slices.ContainsFunc(s.rel.senders[1:], func(unit *simSender) bool { return unit.wants != nil })
+	}
+	return true
+}
+
+// taken reports whether what a sender wants is the proxy's own, or is served for
+// another sender that is still there.
+func (s *simulation) taken(r *simReplica, sender *simSender) bool {
+	wants := sender.wants
+	if wants.kind == simUnitTCP && s.routing.surely(func(v *simValue) bool { return v.spare }) {
+		return false
+	}
+	for rival := range s.senders() {
+		request, route := find(r.Serves(), rival)
+		if rival != sender && request != nil && request.claim() == wants.claim() && (!route.TCP || r.Port(route.EntryPoint) == strconv.Itoa(wants.port)) {
+			return true
+		}
+	}
+	return wants.port == simReservedPort
+}
+
+func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable bool) {
+	status, lb := r.Unit.Status(), s.proxy.Service
+	for _, reason := range blocked {
+		s.expect(strings.Contains(status.Message, reason+" ") || strings.Contains(status.Message, " more"), "%s does not name %s: %v", r.Unit.Name(), reason, status)
+	}
+	for _, g := range s.settings() {
+		if fault := g.now().fault; fault != "" {
+			blocked = append(blocked, fault)
+			s.expect(strings.Contains(status.Message, fault) || strings.Contains(status.Message, " more"), "%s does not name %s: %v", r.Unit.Name(), fault, status)
+		}
+	}
+	off := s.balancer.now().off
+	if !off && lb.Err == nil && lb.Exists && lb.Address == "" {
+		s.saw(simSawNoAddress, true)
+		s.expect(strings.Contains(status.Message, simWarning), "%s does not say why there is no address: %v", r.Unit.Name(), status)
+	}
+	want := []hooks.StatusName{hooks.StatusActive}
+	switch {
+	case len(blocked) > 0 || !off && lb.Err == plan.ErrUntrusted: //nolint:errorlint // the step set this very value
+		want = []hooks.StatusName{hooks.StatusBlocked}
+	case off && lb.Err != nil: // it is trouble only for a unit that has a Service left to delete
+		want = append(want, hooks.StatusWaiting, hooks.StatusBlocked)
+	case !off && (lb.Err != nil || lb.Address == ""):
+		want = []hooks.StatusName{hooks.StatusWaiting}
+	case strings.Contains(status.Message, "certificate") && (s.issuer.now().silent || s.answered != s.certificateRequest() || !s.issuer.now().tls):
+		want = append(want, hooks.StatusWaiting)
+	}
+	if unreadable { // what was last read there may have been invalid
+		want = append(want, hooks.StatusBlocked)
+	}
+	s.expect(slices.Contains(want, status.Name), "%s should be %v, and is %v", r.Unit.Name(), want, status)
+}
+
+func (s *simulation) checkUsers(v *fake.Served) {
+	if v.Users != nil {
+		s.expect(slices.ContainsFunc(s.auth.good, func(good *simValue) bool {
+			return slices.Equal(v.Users, []string{good.user}) || good.user == "" && !s.auth.now().valid() && !simHasSecret(strings.Join(v.Users, ""))
+		}), "the users are %v, which is not the last good value", v.Users)
+	}
+}
+
+// checkPorts checks that the Service forwards to every route.
+func (s *simulation) checkPorts(leader *simReplica) {
+	lb := s.proxy.Service
+	if lb.Err != nil || !s.balancer.now().valid() {
+		return
+	}
+	s.expect(lb.Exists != s.balancer.now().off, "the Service exists: %t", lb.Exists)
+	for _, route := range leader.Serves().Routes {
+		port := leader.Port(route.EntryPoint)
+		s.expect(port != "", "Traefik does not listen for %s", route.Router)
+		s.expect(!lb.Exists || slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port }),
+			"the Service lacks port %s of %s", port, route.Router)
+	}
+}
+
+// forwards reports whether a port of the pods can be reached from outside.
+func (s *simulation) forwards(port string) bool {
+	lb := s.proxy.Service
+	return s.balancer.surely(simIsOff) ||
+		lb.Exists && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port })
+}
+
+// hosts returns the hosts that URLs may be built on, or nil if the proxy may have
+// none, or only one that it remembers.
+func (s *simulation) hosts() (hosts []string) {
+	for _, v := range s.routing.good {
+		switch lb := s.proxy.Service; {
+		case v.hostname != "":
+			hosts = append(hosts, v.hostname)
+		case lb.Exists && lb.Err == nil && lb.Address != "" && !slices.ContainsFunc(s.balancer.good, simIsOff):
+			hosts = append(hosts, lb.Address)
+		default:
+			return nil
+		}
+	}
+	return hosts
+}
+
+// checkURLs checks that each route has a URL that leads to it, and no other URL is out.
+func (s *simulation) checkURLs(leader *simReplica) {
+	hosts := s.hosts()
+	for _, rel := range s.relations {
+		if !rel.live() || rel.unreadable {
+			continue
+		}
+		if rel.endpoint == plan.RouteEndpoint {
+			host, _, _ := strings.Cut(rel.AppBag(s.proxy.App)["external_host"], ":")
+			s.expect(hosts == nil || !s.forwards(leader.Port("web")) || slices.Contains(hosts, host), "%s is told the host %q", rel, host)
+			continue
+		}
+		urls := s.urls(rel)
+		for _, sender := range rel.senders {
+			request, route := find(leader.Serves(), sender)
+			if request == nil || sender.isBackend() {
+				continue
+			}
+			key := ""
+			if sender.number >= 0 {
+				key = request.name()
+			}
+			// No URL may name a port that the Service lacks, so none is owed for one.
+			owed := hosts != nil && s.forwards(leader.Port("web")) && s.forwards(leader.Port(route.EntryPoint))
+			s.expect(!owed || s.leadsTo(urls[key], hosts, leader, route), "%s has the URL %q for %+v", sender, urls[key], *route)
+			delete(urls, key)
+			if !owed { // A unit that changes its name then keeps the URL under its old one.
+				maps.DeleteFunc(urls, func(name, _ string) bool { return strings.HasSuffix(name, fmt.Sprint("/", sender.number)) })
+			}
+		}
+		// Missing history deletes nothing, so a URL outlives a route that was forgotten.
+		// Suspension forgets too: relation-broken drops the record and writes nothing.
+		// And a route that yields while its bags are shut is forgotten by the next leader.
+		s.expect(len(urls) == 0 || s.amnesia || rel.wasCutOff, "%s has URLs with no route: %v", rel, urls)
+	}
+}
+
+func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, route *fake.ServedRoute) bool {
+	if route.TCP {
+		host, port, err := net.SplitHostPort(text)
+		return err == nil && slices.Contains(hosts, host) && port == leader.Port(route.EntryPoint)
+	}
+	u, err := url.Parse(text)
+	if err != nil {
+		return false
+	}
+	scheme, port := "http", strings.TrimSuffix(":"+leader.Port("web"), ":80")
+	if len(leader.Serves().Certificates) > 0 {
+		scheme, port = "https", ""
+	}
+	ours := slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+u.Host, "."+host+port) })
+	matches := strings.Contains(route.Rule, "Path(`"+u.Path+"`)") || route.Rule == "Host(`"+u.Hostname()+"`)"
+	return u.Scheme == scheme && ours && matches
+}
+
+// promise makes what is served now the thing that must stay.
+func (s *simulation) promise(v *fake.Served) {
+	for sender := range s.senders() {
+		request, _ := find(v, sender)
+		sender.rel.doubted = false
+		if sender.isBackend() && !balances(v, sender.rel) && sender.rel.live() && (sender.wants != nil || sender.invalid) {
+			continue // what is held for it does not show
+		}
+		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != ""
+		sender.possible = slices.DeleteFunc(sender.possible, func(r *simRequest) bool { return r != request && r != sender.wants })
+	}
+}
+
+// checkIdle checks that a hook with nothing to do writes nothing anywhere.
+func (s *simulation) checkIdle() {
+	changes := func() int {
+		n := s.proxy.Service.Writes
+		for _, r := range s.staying() {
+			n += r.Writes + r.Restarts
+		}
+		return n
+	}
+	before, states := changes(), map[hooks.Unit]string{}
+	for _, r := range s.staying() {
+		states[r.Unit.Name()] = fmt.Sprint(r.Unit.State())
+	}
+	s.model.Observe(func(run harness.Run) {
+		was, is := states[run.Unit], fmt.Sprint(s.replicaNamed(run.Unit).Unit.State())
+		// A unit remembers a departure until an update-status finds that no peer or
+		// backup can bring the sender back. To forget it then is not idleness.
+		forgot := len(run.Writes) == 1 && strings.Count(is, `"gone"`) < strings.Count(was, `"gone"`)
+		s.expect((len(run.Writes) == 0 || forgot) && changes() == before, "%s has nothing to do, and writes %v:\n%s\n%s", run, run.Writes, was, is)
+	})
+	s.tell("idle")
+	s.model.UpdateStatus()
+	s.model.Settle()
+}

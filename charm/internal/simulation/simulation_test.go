@@ -1,0 +1,218 @@
+package simulation
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime/debug"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	_ "github.com/holdfast-ingress/holdfast/charm"
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+var histories = flag.Int("histories", 2000, "how many random histories TestSimulation runs")
+
+// TestSimulation tries the same histories each time, unless -rapid.seed gives others.
+func TestSimulation(t *testing.T) {
+	const shards = 4
+	seed := cmp.Or(strings.TrimLeft(flag.Lookup("rapid.seed").Value.String(), "0"), "1")
+	require.NoError(t, flag.Set("rapid.seed", seed))
+	require.NoError(t, flag.Set("rapid.checks", strconv.Itoa((*histories+shards-1)/shards)))
+	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
+	// The heap is tiny, so at the default the collector would hardly ever rest.
+	gcPercent := debug.SetGCPercent(800)
+	t.Cleanup(func() { debug.SetGCPercent(gcPercent) })
+	reach := new(simReach)
+	t.Cleanup(func() { reach.check(t) })
+	for shard := range shards {
+		t.Run(fmt.Sprint("shard", shard), func(t *testing.T) {
+			t.Parallel()
+			rapid.Check(t, func(t *rapid.T) {
+				reach.add(simulate(t, simHistories(shard).Draw(t, "history")))
+			})
+		})
+	}
+}
+
+// simHistory is all the chance in one run.
+type simHistory struct {
+	Order    uint64 // picks among the orders in which Juju may run hooks
+	Replicas int
+	Theme    int
+	Opening  []simDice   // a working requirer each, and perhaps an option
+	Rounds   [][]simDice // a step each; the model settles after each round
+}
+
+// simDice is the choices of one step. Any value means something in any state of
+// the model, so that rapid can shrink a history by leaving steps out.
+type simDice uint64
+
+// roll uses up one choice among n.
+func (d *simDice) roll(n int) int {
+	choice := int(*d % simDice(n))
+	*d /= simDice(n)
+	return choice
+}
+
+func simPick[T any](d *simDice, among ...T) T { return among[d.roll(len(among))] }
+
+// simHistories gives each shard its own, since rapid has one seed for all.
+func simHistories(shard int) *rapid.Generator[simHistory] {
+	// Rapid's integers favour small values, which unmixed would starve most steps.
+	dice := rapid.Custom(func(t *rapid.T) simDice {
+		return simDice(rand.NewPCG(rapid.Uint64().Draw(t, "high"), rapid.Uint64().Draw(t, "low")+uint64(shard)<<32).Uint64())
+	})
+	return rapid.Custom(func(t *rapid.T) simHistory {
+		d := dice.Draw(t, "start")
+		return simHistory{
+			Replicas: simPick(&d, 1, 1, 1, 2, 2, 3), Theme: d.roll(len(simThemes)), Order: uint64(d),
+			Opening: rapid.SliceOfN(dice, 1, 3).Draw(t, "opening"),
+			Rounds:  rapid.SliceOfN(rapid.SliceOfN(dice, 1, 6), 1, 6).Draw(t, "rounds"),
+		}
+	})
+}
+
+// simulation is one history's model of Juju, and the outsider's account of it.
+type simulation struct {
+	t     harness.T
+	model *harness.Model
+	proxy *fake.Proxy
+	story []string
+	seen  map[simSight]bool
+
+	apps      map[string]*harness.App
+	relations []*simRelation // removed ones included
+	serial    int            // of the last request
+	simSettings
+
+	replicas map[*harness.Unit]*simReplica
+	// behind says that something happened which no hook has to tell the charm of
+	// before update-status.
+	behind bool
+	// missed says that a relation-changed was skipped. No other hook judges a bag
+	// that has been judged before, so it takes the resync action.
+	missed bool
+	// These two have happened since the last update-status or settled state.
+	departure, election bool
+	// amnesia says that every record of what was accepted has been lost at some time.
+	amnesia bool
+	service fake.Service // as the last hook left it
+}
+
+// simReplica is what the outsider knows of one of the proxy's units.
+type simReplica struct {
+	*fake.Container
+
+	ready     bool // it has been, in this pod
+	leaving   bool // Juju has told it that it is being removed
+	witness   bool // it was there when the model last settled, and remembers
+	damaged   bool // its workload has suffered since its last hook that could mend it
+	stateLost bool // likewise its state
+	fileLost  bool // and its dynamic file
+	changes   int  // to its workload, as of its last hook
+}
+
+func simulate(t harness.T, history simHistory) *simulation {
+	s := &simulation{
+		t: t, model: harness.NewModel(t, "lab", harness.Seed(history.Order)), simSettings: newSimSettings(),
+		apps: map[string]*harness.App{}, replicas: map[*harness.Unit]*simReplica{}, seen: map[simSight]bool{},
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the history:\n%s", strings.Join(s.story, "\n"))
+		}
+	})
+	s.proxy = fake.Deploy(s.model, "proxy", history.Replicas)
+	s.model.Observe(s.afterHook)
+	s.tell("deploy %d replicas", history.Replicas)
+	for _, d := range history.Opening {
+		s.join(&d)
+		if d.roll(2) == 0 {
+			s.configure(&d)
+		}
+	}
+	s.settle()
+	for _, round := range history.Rounds {
+		for _, d := range round {
+			simPick(&d, simThemes[history.Theme]...)(s, &d)
+			for range simPick(&d, 0, 0, 0, 1, 2, 3, 5, 9) {
+				s.model.Step()
+			}
+		}
+		s.settle()
+	}
+	s.mend(nil)
+	s.checkIdle()
+	return s
+}
+
+func (s *simulation) tell(format string, args ...any) {
+	s.story = append(s.story, fmt.Sprintf(format, args...))
+}
+
+// expect ends the history unless a condition holds.
+func (s *simulation) expect(condition bool, format string, args ...any) {
+	if !condition {
+		s.t.Helper()
+		s.t.Fatalf(format, args...)
+	}
+}
+
+func (s *simulation) replica(u *harness.Unit) *simReplica {
+	if s.replicas[u] == nil {
+		s.replicas[u] = &simReplica{Container: s.proxy.Containers[u.Name()], damaged: true}
+	}
+	return s.replicas[u]
+}
+
+func (s *simulation) replicaNamed(name hooks.Unit) *simReplica {
+	return s.replica(s.proxy.Containers[name].Unit)
+}
+
+// staying returns the proxy's units that are not being removed.
+func (s *simulation) staying() (replicas []*simReplica) {
+	for _, u := range s.proxy.Units() {
+		if u.Life() == harness.Alive {
+			replicas = append(replicas, s.replica(u))
+		}
+	}
+	return replicas
+}
+
+// app returns another application, which has no charm: the steps write its bags.
+func (s *simulation) app(name string) *harness.App {
+	if s.apps[name] == nil {
+		s.apps[name] = s.model.Deploy(name, nil, harness.FromModel(simModelOf(name)))
+	}
+	return s.apps[name]
+}
+
+// settle runs hooks until none is due. The harness fails the history if one
+// fails, or if they never stop.
+func (s *simulation) settle() {
+	s.model.Settle()
+	for _, r := range s.staying() {
+		if r.damaged || r.Absent {
+			s.tell("settled, with %s out of order", r.Unit.Name())
+			return
+		}
+	}
+	// A new leader drops what it inherited only on a departure or at update-status,
+	// and Juju sends it no departure for a sender that it never saw.
+	if s.behind = s.behind || s.departure && s.election; s.behind {
+		s.tell("settled, until update-status")
+		return
+	}
+	s.tell("settled")
+	s.departure, s.election = false, false
+	s.checkSettled()
+}

@@ -1,0 +1,50 @@
+// Package traefikapi reads the answers of Traefik's API. It does no I/O.
+package traefikapi
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// RawDataPath is the whole running configuration, with each part's status.
+const RawDataPath = "/api/rawdata"
+
+// Runtime is Traefik's account of what it has loaded: by kind ("routers",
+// "tcpServices" and so on), then by name with its provider ("shop@file").
+type Runtime map[string]map[string]struct {
+	Status       string            `json:"status"`
+	Errors       []string          `json:"error"`
+	ServerStatus map[string]string `json:"serverStatus"`
+	LoadBalancer struct {
+		HealthCheck *struct{} `json:"healthCheck"`
+		Servers     []struct {
+			URL     string `json:"url"`
+			Address string `json:"address"`
+		} `json:"servers"`
+	} `json:"loadBalancer"`
+}
+
+// ParseRuntime decodes what Traefik answers at [RawDataPath].
+func ParseRuntime(body []byte) (Runtime, error) {
+	var runtime Runtime
+	if err := json.Unmarshal(body, &runtime); err != nil {
+		return nil, fmt.Errorf("cannot decode Traefik's API: %w", err)
+	}
+	return runtime, nil
+}
+
+// Disabled says of each router that Traefik could not build, why.
+func (r Runtime) Disabled() []string {
+	var reasons []string
+	for _, kind := range []string{"routers", "tcpRouters", "udpRouters"} {
+		for name, router := range r[kind] {
+			if router.Status == "disabled" {
+				reasons = append(reasons, "router "+strings.TrimSuffix(name, "@file")+" is disabled: "+strings.Join(router.Errors, "; "))
+			}
+		}
+	}
+	slices.Sort(reasons) // which puts a router before its TLS twin
+	return reasons
+}

@@ -1,0 +1,91 @@
+package workload
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
+	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// The services, and the variables that tie each to what it was started with.
+const (
+	TraefikService = "traefik"
+	WatcherService = "holdfast-watcher"
+
+	// staticVar makes Pebble see a change of static configuration as a change of
+	// the service, so a hook that dies before the restart loses nothing.
+	staticVar = "HOLDFAST_STATIC"
+	// versionVar lives and dies with the container, as its Traefik does.
+	versionVar = "HOLDFAST_TRAEFIK_VERSION"
+
+	logTargetPrefix = "holdfast-loki-"
+)
+
+func (t *Traefik) traefikService(static []byte, topology map[string]string) Service {
+	var tags []string
+	for _, key := range slices.Sorted(maps.Keys(topology)) {
+		tags = append(tags, key+"="+topology[key])
+	}
+	return Service{
+		Override: "replace", Startup: "enabled", BackoffLimit: "5s",
+		Command: "traefik --configFile=" + t.pod.StaticFile(),
+		Environment: map[string]string{
+			staticVar: digest.Of(static), versionVar: t.version,
+			"OTEL_RESOURCE_ATTRIBUTES": strings.Join(tags, ","), "JAEGER_TAGS": strings.Join(tags, ","),
+		},
+	}
+}
+
+// readiness is the check that keeps traffic from a pod without its routes. Pebble
+// takes a check for passing until it has failed enough, so it is strict while we
+// know that it should fail, and otherwise lets a busy Traefik miss a probe.
+func (t *Traefik) readiness() Check {
+	check := Check{
+		Override: "replace", Level: "ready", Period: "2s", Timeout: "1.5s", Threshold: 3,
+		HTTP: HTTPCheck{URL: "http://" + t.pod.APIAddress() + traefikcfg.ReadyPath},
+	}
+	if t.config != nil && !t.config.Ready {
+		check.Period, check.Timeout, check.Threshold = "500ms", "400ms", 1
+	}
+	return check
+}
+
+// layer returns what must be added to the plan, and whether that is anything.
+func (t *Traefik) layer(static []byte, around plan.Surroundings) (Plan, bool) {
+	layer := Plan{
+		Services: map[string]Service{
+			TraefikService: t.traefikService(static, around.Topology),
+			// It is started by name, so that Traefik never waits for it or fails with it.
+			WatcherService: {
+				Override: "replace", Startup: "disabled", BackoffLimit: "5s",
+				Command: t.pod.WatcherFile() + " watch", Environment: watcher.Env(around.Watched),
+			},
+		},
+		Checks:     map[string]Check{"routes-loaded": t.readiness()},
+		LogTargets: map[string]LogTarget{},
+	}
+	for name, target := range t.planned.LogTargets {
+		if strings.HasPrefix(name, logTargetPrefix) { // a target cannot be removed, only starved
+			target.Services = []string{"-all"}
+			layer.LogTargets[name] = target
+		}
+	}
+	for _, url := range around.LokiURLs {
+		layer.LogTargets[logTargetPrefix+digest.Of(url)] = LogTarget{
+			Override: "replace", Type: "loki", Location: url, Services: []string{"all"}, Labels: around.Topology,
+		}
+	}
+	dropSame(layer.Services, t.planned.Services)
+	dropSame(layer.Checks, t.planned.Checks)
+	dropSame(layer.LogTargets, t.planned.LogTargets)
+	return layer, len(layer.Services)+len(layer.Checks)+len(layer.LogTargets) > 0
+}
+
+func dropSame[V any](wanted, present map[string]V) {
+	maps.DeleteFunc(wanted, func(name string, value V) bool { return reflect.DeepEqual(value, present[name]) })
+}

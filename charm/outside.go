@@ -1,0 +1,88 @@
+package charm
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/charm/internal/world"
+	"github.com/holdfast-ingress/holdfast/hooks"
+)
+
+var errNoPebble = errors.New("waiting for Pebble in the traefik container")
+
+// outside is one hook's connections to Juju, Pebble and Kubernetes. It holds no decision.
+type outside struct {
+	world world.World
+	hook  *hooks.Hook
+	// traefik and service connect once. The first fails while Pebble is away.
+	traefik func() (*workload.Traefik, error)
+	service func() (world.Service, error)
+	keyring *vault.Keyring
+	python  pythonRemains
+}
+
+// reach starts asking Pebble what it has, so that this overlaps with the hook tools.
+func reach(w world.World, h *hooks.Hook) *outside {
+	out := &outside{world: w, hook: h, service: sync.OnceValues(w.Service), keyring: &vault.Keyring{Hook: h, Generate: w.NewKey}}
+	out.traefik = sync.OnceValues(func() (*workload.Traefik, error) {
+		container, err := w.Container()
+		if err != nil {
+			return nil, errNoPebble
+		}
+		return workload.Open(container, w.Pod)
+	})
+	go out.traefik() //nolint:errcheck // Its result is kept for the next caller.
+	return out
+}
+
+// close waits for Pebble's answer, so that nothing outlives the hook.
+func (out *outside) close() { _, _ = out.traefik() }
+
+// lookAtService returns the state of the Service.
+func (out *outside) lookAtService() plan.Reply[plan.ServiceState] {
+	return out.askService(world.Service.Look)
+}
+
+// changeService carries out an order. It returns nil for one that asks for nothing.
+func (out *outside) changeService(order plan.ServiceOrder) *plan.Reply[plan.ServiceState] {
+	switch {
+	case order.Delete:
+		return new(out.askService(func(s world.Service) (plan.ServiceState, error) { return plan.ServiceState{}, s.Delete() }))
+	case order.Apply != nil:
+		return new(out.askService(func(s world.Service) (plan.ServiceState, error) { return s.Apply(*order.Apply) }))
+	}
+	return nil
+}
+
+// askService makes a request, and adds Kubernetes' warning to a state that needs one.
+func (out *outside) askService(request func(world.Service) (plan.ServiceState, error)) (reply plan.Reply[plan.ServiceState]) {
+	service, err := out.service()
+	if reply.Err = err; err != nil {
+		return reply
+	}
+	reply.Value, reply.Err = request(service)
+	if state := &reply.Value; reply.Err == nil && state.Exists && (state.Address == "" || state.Deleting) {
+		if warnings, _ := service.Warnings(); len(warnings) > 0 { // They only add to a message.
+			state.Warning = warnings[0]
+		}
+	}
+	return reply
+}
+
+func (out *outside) holdSecrets(change *plan.HeldChange) error {
+	if change == nil {
+		return nil
+	}
+	err := change.Was.Err
+	if err == nil {
+		err = vault.Hold(out.hook, change.Was.Value, change.Next)
+	}
+	if err != nil && !errors.Is(err, hooks.ErrNotLeader) {
+		return fmt.Errorf("cannot store the options' secrets: %w", err)
+	}
+	return nil
+}
