@@ -191,7 +191,7 @@ func (c *hookContext) callFunction(h *hooks.Hook) error {
 			}
 		}
 	}()
-	return c.unit.charm.fn(h)
+	return h.Dispatch(c.unit.charm.fn)
 }
 
 // Run implements [hooks.Tools] for a charm in this process.

@@ -26,9 +26,10 @@ type Hook struct {
 	// JujuVersion is the agent's, such as "3.6.9".
 	JujuVersion string
 
-	getenv func(string) string
-	tools  Tools
-	state  map[string]string // nil until it is first read
+	getenv   func(string) string
+	tools    Tools
+	state    map[string]string // nil until it is first read
+	followed []string          // the endpoints given to Follow in this hook
 }
 
 // Main runs charm for the event in the process's environment, and exits with
@@ -36,7 +37,7 @@ type Hook struct {
 func Main(charm func(*Hook) error) {
 	h, err := New(os.Getenv, commands{})
 	if err == nil {
-		err = charm(h)
+		err = h.Dispatch(charm)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

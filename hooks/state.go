@@ -13,15 +13,23 @@ const (
 // State returns a copy of this unit's state, which Juju keeps across pods.
 // Only the first call in a hook runs a tool.
 func (h *Hook) State() (map[string]string, error) {
-	if h.state == nil {
-		var stored map[string]string // Juju prints null for none
-		if err := h.ask(&stored, "state-get"); err != nil {
-			return nil, err
-		}
-		h.state = make(map[string]string, len(stored))
-		maps.Copy(h.state, stored)
+	if err := h.loadState(); err != nil {
+		return nil, err
 	}
 	return maps.Clone(h.state), nil
+}
+
+func (h *Hook) loadState() error {
+	if h.state != nil {
+		return nil
+	}
+	var stored map[string]string // Juju prints null for none.
+	if err := h.ask(&stored, "state-get"); err != nil {
+		return err
+	}
+	h.state = make(map[string]string, len(stored))
+	maps.Copy(h.state, stored)
+	return nil
 }
 
 // SetState merges changes into this unit's state. An empty value is stored.

@@ -1,0 +1,78 @@
+package hooks
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Juju tells of each change on a relation once. A library that remembers what it
+// was told goes stale if the charm returns early in that hook, and cannot know
+// it, since it was not called. So it follows its endpoints, and Dispatch notes the
+// hooks that it missed.
+
+// followKey is the key of unit state that lists the followed endpoints, each with
+// whether a hook was missed there.
+const followKey = "hooks.followed"
+
+// Dispatch runs charm, and then notes whether a library missed this hook: see
+// [Hook.Follow]. [Main] calls it, as a stand-in for Juju should.
+func (h *Hook) Dispatch(charm func(*Hook) error) error {
+	if err := charm(h); err != nil {
+		return err
+	}
+	event := h.Event
+	if event.Kind != UpgradeCharm && (!event.Kind.IsRelation() || slices.Contains(h.followed, event.Relation.Endpoint)) {
+		return nil
+	}
+	return h.editFollowed(func(missed map[string]bool) {
+		for endpoint := range missed {
+			if !slices.Contains(h.followed, endpoint) && (event.Kind == UpgradeCharm || endpoint == event.Relation.Endpoint) {
+				missed[endpoint] = true
+			}
+		}
+	})
+}
+
+// Follow is for a library to say that it is up to date with these endpoints. From
+// then on, if one of their hooks or upgrade-charm ends without that call,
+// [Hook.Missed] says so. Package relation calls both for you.
+func (h *Hook) Follow(endpoints ...string) error {
+	h.followed = append(h.followed, endpoints...)
+	return h.editFollowed(func(missed map[string]bool) {
+		for _, endpoint := range endpoints {
+			missed[endpoint] = false
+		}
+	})
+}
+
+// Missed reports whether a hook of an endpoint has gone by since [Hook.Follow] was
+// last called for it.
+func (h *Hook) Missed(endpoint string) (bool, error) {
+	missed, err := h.readFollowed()
+	return missed[endpoint], err
+}
+
+func (h *Hook) readFollowed() (map[string]bool, error) {
+	if err := h.loadState(); err != nil {
+		return nil, err
+	}
+	var missed map[string]bool
+	if json.Unmarshal([]byte(h.state[followKey]), &missed) != nil || missed == nil {
+		return map[string]bool{}, nil
+	}
+	return missed, nil
+}
+
+func (h *Hook) editFollowed(edit func(missed map[string]bool)) error {
+	missed, err := h.readFollowed()
+	if err != nil {
+		return err
+	}
+	before := maps.Clone(missed)
+	if edit(missed); maps.Equal(before, missed) {
+		return nil
+	}
+	text, _ := json.Marshal(missed) // A map of booleans cannot fail.
+	return h.SetState(map[string]string{followKey: string(text)})
+}
