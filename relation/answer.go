@@ -22,15 +22,18 @@ func (p *Provider) answer() error {
 	l := p.ledger.inner()
 	sure := certainty{units: l.Hook().Event.Kind == hooks.UpdateStatus, holders: !l.Recovering()}
 	for _, e := range p.endpoints {
+		if p.urls != nil {
+			e.table.Confirm()
+		}
 		for rec := range e.table.Records() {
 			next := e.answers(rec, rec.Answers, p.urls, sure)
-			if !l.Leader() || !l.Thorough() && slices.Equal(next, rec.Answers) {
+			if !l.Leader() || !e.table.Due(rec) && slices.Equal(next, rec.Answers) {
 				rec.Answers = next
 				continue
 			}
 			var done bool
 			var err error
-			if !e.perUnit && p.urls[routeKey{relation: rec.ID}] != "" { // it replaces whatever is there
+			if !e.perUnit && p.urls[routeKey{rec.ID, rec.App, ""}] != "" { // it replaces whatever is there
 				done, err = e.table.Replace(rec, hooks.Bag{answerKey: e.encode(next)})
 			} else {
 				done, err = e.table.Update(rec, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
@@ -64,7 +67,7 @@ type certainty struct {
 func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey]string, sure certainty) []ledger.Answer {
 	var fresh []ledger.Answer
 	for _, s := range rec.Senders {
-		answer := ledger.Answer{Unit: s.Unit, URL: urls[routeKey{rec.ID, s.Unit}]}
+		answer := ledger.Answer{Unit: s.Unit, URL: urls[routeKey{rec.ID, rec.App, s.Unit}]}
 		if answer.URL == "" {
 			continue
 		}
@@ -107,13 +110,13 @@ func (e *endpoint) stays(rec *record, old ledger.Answer, fresh []ledger.Answer, 
 	return old.Left && !s.Withdrawn() && (!s.Displaced() || !sure.holders)
 }
 
-// misleads reports whether a URL that was left to us now leads to another's route.
+// misleads reports whether a URL that was left to us now leads to another application's route.
 func misleads(rec *record, old ledger.Answer, urls map[routeKey]string) bool {
 	if !old.Left {
 		return false
 	}
 	for key, url := range urls {
-		if url == old.URL && key.relation != rec.ID {
+		if url == old.URL && key.app != rec.App {
 			return true
 		}
 	}
@@ -196,7 +199,7 @@ func (e *endpoint) encode(answers []ledger.Answer) string {
 	return "{" + strings.Join(entries, ", ") + "}"
 }
 
-func jsonText[T ~string | int | *HealthCheck | Request](value T) string {
+func jsonText[T ~string | int | *HealthCheck | *request | Request](value T) string {
 	text, _ := json.Marshal(value) // none of these types can fail
 	return string(text)
 }

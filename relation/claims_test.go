@@ -178,8 +178,8 @@ func TestARouteKeepsThePlaceThatItGot(t *testing.T) {
 
 func TestARefusedBackendBlocksWhoeverBringsItAbout(t *testing.T) {
 	l := newLab(t)
-	l.policy.CheckBackend = func(r relation.Route, host string) error {
-		if host == "localhost" && r.Port == 80 {
+	l.policy.Check = func(r relation.Route) error {
+		if slices.Contains(r.Hosts, "localhost") && r.Port == 80 {
 			return errors.New("it loops")
 		}
 		return nil

@@ -64,8 +64,8 @@ func decodeHealth(text string, r *request) error {
 	return nil
 }
 
-// decodeUnit reads a unit bag of ingress version 2.
-func decodeUnit(bag hooks.Bag) (*request, error) {
+// decodeUnitAndIP reads a unit bag of ingress version 2.
+func decodeUnitAndIP(bag hooks.Bag) (*request, error) {
 	var host, ip string
 	if err := cmp.Or(ledger.Field(bag, "host", &host, wantString), ledger.Field(bag, "ip", &ip, wantString)); err != nil {
 		return nil, err
@@ -76,7 +76,16 @@ func decodeUnit(bag hooks.Bag) (*request, error) {
 	if ip != "" && !netname.IsIP(netname.Host(ip)) {
 		return nil, ledger.Expected("ip", "an IP address", ip)
 	}
-	return &request{Host: netname.Host(host)}, nil
+	return &request{Host: netname.Host(host), IP: netname.Host(ip)}, nil
+}
+
+// decodeUnit is decodeUnitAndIP for a provider that has no use for the IP.
+func decodeUnit(bag hooks.Bag) (*request, error) {
+	r, err := decodeUnitAndIP(bag)
+	if err == nil {
+		r.IP = ""
+	}
+	return r, err
 }
 
 // decodePerUnit reads a unit bag of ingress_per_unit.

@@ -26,6 +26,8 @@ type lab struct {
 	base     string
 	failure  error // of its proxy, which then publishes nothing
 	adopt    []relation.Route
+	reject   func(relation.Route) error // its proxy's verdict on an accepted route
+	backup   string
 
 	seen map[hooks.Unit]view
 }
@@ -54,7 +56,7 @@ func emptyLab(t testing.TB) *lab {
 }
 
 func (l *lab) provide(h *hooks.Hook) error {
-	ledger, err := relation.Open(h, relation.Options{Peers: "peers", Resync: h.Event.Name == "resync"})
+	ledger, err := relation.Open(h, relation.Options{Peers: "peers", Resync: h.Event.Name == "resync", Backup: l.backup})
 	if err != nil {
 		return err
 	}
@@ -66,6 +68,11 @@ func (l *lab) provide(h *hooks.Hook) error {
 		p.Adopt(route)
 	}
 	ledger.Decide(l.reserved...)
+	for _, route := range p.Routes() {
+		if l.reject != nil && l.reject(route) != nil {
+			p.Reject(route, l.reject(route))
+		}
+	}
 	if l.failure != nil {
 		p.Report(l.failure)
 	} else {
@@ -85,8 +92,10 @@ func (l *lab) status() hooks.Status { return l.edge.Leader().Status() }
 // served lists the leader's routes, each as "prefix host,host:port".
 func (l *lab) served() []string { return l.servedBy(l.edge.Leader()) }
 
-func (l *lab) servedBy(unit *harness.Unit) (lines []string) {
-	for _, r := range l.seen[unit.Name()].routes {
+func (l *lab) servedBy(unit *harness.Unit) []string { return lines(l.seen[unit.Name()].routes) }
+
+func lines(routes []relation.Route) (lines []string) {
+	for _, r := range routes {
 		lines = append(lines, r.Prefix+" "+strings.Join(r.Hosts, ",")+":"+strconv.Itoa(r.Port))
 	}
 	return lines

@@ -35,22 +35,45 @@ type Options struct {
 	Peers string
 	// Resync reads and judges every bag, as upgrade-charm does.
 	Resync bool
+	// Backup names a file on the unit's storage, as the charm's own container sees it.
+	// What is accepted is copied there, so that a unit whose state is lost still holds
+	// it. Until the file's folder exists, the storage counts as not yet attached.
+	Backup string
 }
 
 // Open reads the unit's ledger. A charm opens it once in a hook.
-func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
-	return open(h, stateKey, opts)
-}
-
-func open(h *hooks.Hook, key string, opts Options) (*Ledger, error) {
-	l, err := ledger.Open(h, ledger.Options{Key: key, Peers: opts.Peers, Resync: opts.Resync, Now: time.Now()})
-	return (*Ledger)(l), err
-}
+func Open(h *hooks.Hook, opts Options) (*Ledger, error) { return open(h, stateKey, ownKey, opts) }
 
 // openOwn opens a ledger that one endpoint has to itself.
 func openOwn(h *hooks.Hook, endpoint string) (*Ledger, error) {
-	return open(h, stateKey+":"+endpoint, Options{})
+	return open(h, ownKey(endpoint), func(string) string { return stateKey }, Options{})
 }
+
+func ownKey(endpoint string) string { return stateKey + ":" + endpoint }
+
+// open takes a sibling, because a charm may change between the two kinds of ledger.
+func open(h *hooks.Hook, key string, sibling func(endpoint string) string, opts Options) (*Ledger, error) {
+	backup := backupFile(opts.Backup)
+	l, err := ledger.Open(h, ledger.Options{
+		Key: key, Sibling: sibling, Wary: true, Peers: opts.Peers, Resync: opts.Resync, Now: time.Now(), Backup: backup.load,
+	})
+	if err == nil {
+		l.OnCommit(func() error { return backup.save(l) })
+	}
+	return (*Ledger)(l), err
+}
+
+// Leader reports whether this unit may write for the application: it leads, and
+// is both informed and staying.
+func (l *Ledger) Leader() bool { return l.inner().Leader() }
+
+// Informed is false on a new replica until it has learnt what its peers hold. A
+// proxy should keep traffic from it until then.
+func (l *Ledger) Informed() bool { return l.inner().Informed() }
+
+// Leaving reports whether this unit is being removed. Its routes then stay as they
+// are, though Juju tells it that its relations are over.
+func (l *Ledger) Leaving() bool { return l.inner().Leaving() }
 
 func (l *Ledger) inner() *ledger.Ledger { return (*ledger.Ledger)(l) }
 
@@ -58,7 +81,8 @@ func (l *Ledger) inner() *ledger.Ledger { return (*ledger.Ledger)(l) }
 // with its holder: a newcomer is blocked, and served once the holder lets go.
 type Claim struct {
 	Kind string // such as "TCP port"; it is shown to operators
-	Name string // such as "5432"
+	// Name is such as "5432". Its case is ignored if Kind has the word "host" in it.
+	Name string
 	// Share, unless empty, lets all who give the same value hold it together.
 	Share string
 }

@@ -3,76 +3,59 @@ package relation
 import (
 	"cmp"
 	"iter"
+	"math"
 	"strconv"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
 // A Policy is a provider's own say in what is accepted. Each function is
-// optional, is called from [Ledger.Decide], and gets routes without Hosts or URL.
+// optional, is called from [Ledger.Decide], and gets routes without a URL.
 type Policy struct {
-	// Check refuses a valid request that the provider cannot serve. Its error
-	// blocks the sender.
+	// Check refuses a valid request that the provider cannot serve. Its error blocks
+	// the sender that brought it about, which for a host is that host's unit. To find
+	// out which, it may be asked again about a route with fewer hosts, or none.
 	Check func(Route) error
-	// CheckBackend refuses one host of a route. Its error blocks whichever sender
-	// would bring the two together: the unit that gives the host, or an application
-	// that changes its request.
-	CheckBackend func(r Route, host string) error
-	// Places lists where a route could be served, best first. The route comes
-	// with the place that it has, if any. It gets the first whose claims are
-	// free; if none is, it is blocked and stays where it was.
+	// Places lists where a route could be served, best first. The route comes without
+	// Hosts, and with the place that it has, if any. It gets the first whose claims
+	// are free; if none is, it is blocked and stays where it was.
 	Places func(Route) iter.Seq[Place]
-	// Claims lists what a route needs for itself at its place. By default that
-	// is its prefix, and for TCP its port.
+	// Claims lists what a route, which comes without Hosts, needs for itself at its
+	// place. By default that is its prefix in any case, since that may become a host
+	// name, and for TCP its [Route.ListenPort].
 	Claims func(Route) []Claim
+	// IPs gives routes their IPs, at the cost of a few bytes of unit state for each unit.
+	IPs bool
+}
+
+// SparePorts is a [Policy]'s Places for TCP routes whose port may be taken. Each
+// gets the port that it asks for, or else the lowest free one from first to last,
+// and keeps that. Other routes stay at the zero Place.
+func SparePorts(first, last int) func(Route) iter.Seq[Place] {
+	return func(r Route) iter.Seq[Place] {
+		return func(yield func(Place) bool) {
+			more := yield(r.Place) && r.TCP && yield(Place{})
+			for port := max(first, 1); more && port <= min(last, math.MaxUint16); port++ {
+				more = yield(Place{Port: port})
+			}
+		}
+	}
 }
 
 func (e *endpoint) spec() ledger.Spec[request] {
 	spec := ledger.Spec[request]{Endpoint: e.name, Unit: decodePerUnit, Claims: e.claims, Offers: e.offers}
 	if !e.perUnit {
 		spec.App, spec.Unit = decodeApp, decodeUnit
+		if e.policy.IPs {
+			spec.Unit = decodeUnitAndIP
+		}
 		spec.Ready = func(rec *record) bool { return rec.Sender("").Served() != nil }
 	}
-	if e.policy.Check != nil || e.policy.CheckBackend != nil {
-		spec.Check = func(rec *record, s *sender, r *request) error {
-			if e.policy.Check != nil && e.routed(s) {
-				if err := e.policy.Check(e.route(rec, s, r)); err != nil {
-					return err
-				}
-			}
-			return e.checkBackends(rec, s, r)
-		}
+	if e.policy.Check != nil {
+		spec.Check = e.check
 	}
 	return spec
-}
-
-// checkBackends judges the pairs of route and host that a request would make.
-func (e *endpoint) checkBackends(rec *record, s *sender, r *request) error {
-	check := e.policy.CheckBackend
-	switch {
-	case check == nil:
-	case !e.routed(s):
-		app := rec.Sender("")
-		if app == nil || app.Accepted == nil && app.Pending == nil {
-			return nil
-		}
-		// A new host may have waited for the request that is now on its way.
-		if r != s.Accepted && app.Pending != nil && check(e.route(rec, app, app.Pending), r.Host) == nil {
-			return nil
-		}
-		return check(e.route(rec, app, cmp.Or(app.Accepted, app.Pending)), r.Host)
-	case r.Host != "":
-		return check(e.route(rec, s, r), r.Host)
-	case s.Accepted != nil && r != s.Accepted:
-		for _, unit := range rec.Senders {
-			if backend := cmp.Or(unit.Pending, unit.Accepted); !e.routed(unit) && unit.Accepted != nil {
-				if err := check(e.route(rec, s, r), backend.Host); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }
 
 func (e *endpoint) claims(rec *record, s *sender, r *request) []ledger.Claim {
@@ -83,10 +66,12 @@ func (e *endpoint) claims(rec *record, s *sender, r *request) []ledger.Claim {
 	case e.policy.Claims != nil:
 		claims = ledger.Claims(e.policy.Claims(e.route(rec, s, r)))
 	case r.TCP:
-		claims = []ledger.Claim{{Kind: "TCP port", Name: strconv.Itoa(r.Port)}, {Kind: "TCP prefix", Name: r.prefix()}}
+		port := strconv.Itoa(cmp.Or(r.Place.Port, r.Port))
+		claims = []ledger.Claim{{Kind: "TCP port", Name: port}, {Kind: "TCP prefix", Name: strings.ToLower(r.prefix())}}
 	default:
-		claims = []ledger.Claim{{Kind: "prefix", Name: r.prefix()}}
+		claims = []ledger.Claim{{Kind: "prefix", Name: strings.ToLower(r.prefix())}}
 	}
+	e.shareWithTwins(claims, rec, s, r)
 	if e.perUnit { // it is the key of the unit's URL in our answer
 		claims = append(claims, ledger.Claim{Kind: "name", Name: r.Name + " on relation " + strconv.Itoa(rec.ID)})
 	}

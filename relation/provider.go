@@ -1,6 +1,9 @@
 package relation
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
@@ -10,11 +13,12 @@ import (
 type Provider struct {
 	ledger    *Ledger
 	endpoints []*endpoint
-	urls      map[routeKey]string
+	urls      map[routeKey]string // nil until Publish
 }
 
 type routeKey struct {
 	relation int
+	app      string
 	unit     hooks.Unit
 }
 
@@ -61,6 +65,7 @@ func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) 
 		if e.table, err = ledger.Track(l.inner(), e.spec()); err != nil {
 			return nil, err
 		}
+		e.findRepeats()
 		p.endpoints = append(p.endpoints, e)
 	}
 	l.inner().OnCommit(p.answer)
@@ -78,14 +83,49 @@ func (p *Provider) Routes() []Route {
 	return routes
 }
 
+// Reject takes back a route that the proxy has refused, as when its configuration
+// fails a test. The requirer is blocked with the reason, and [Provider.Routes] now
+// has the route as it was at the last Publish, or no longer has it. Rejecting that
+// one too takes it down.
+//
+// Call it after [Ledger.Decide] and before Publish. The request is offered again when
+// it changes, and in hooks such as config-changed and update-status. For a failure
+// that is not the route's fault, call [Provider.Report] instead.
+func (p *Provider) Reject(route Route, reason error) {
+	fault := ledger.Faultf("", "refused by the proxy")
+	if reason != nil && reason.Error() != "" {
+		fault = ledger.AsFault(reason)
+	}
+	for _, e := range p.endpoints {
+		if groups := e.sendersOf(route); len(groups) > 0 {
+			e.table.Reject(groups, fault)
+			p.urls = nil
+		}
+	}
+}
+
 // Publish gives each route its URL, which for TCP is "host:port". Call it once
 // the routes are being served. Where url returns "", and in a hook that does not
-// call Publish, the URL that is already published stays.
+// call Publish, the URL that is already published stays. So it does in place of
+// one that a requirer would not take, and the status says so.
 func (p *Provider) Publish(url func(Route) string) {
 	routes := p.Routes()
 	p.urls = make(map[routeKey]string, len(routes))
+	var refusal error
 	for _, route := range routes {
-		p.urls[routeKey{route.Relation.ID, route.Unit}] = url(route)
+		text := url(route)
+		if text != "" && text != route.URL && !validURL(text, route.Unit != "") {
+			want := cmp.Or(when(route.TCP, `"host:port"`), "an http or https URL")
+			refusal = cmp.Or(refusal, fmt.Errorf("cannot publish the URL of %s: %w", route.Prefix, ledger.Expected("", want, text)))
+			continue
+		}
+		p.urls[routeKey{route.Relation.ID, route.App, route.Unit}] = text
+		for _, also := range route.Also {
+			p.urls[routeKey{also.ID, route.App, route.Unit}] = text
+		}
+	}
+	if refusal != nil {
+		p.Report(refusal)
 	}
 }
 

@@ -1,16 +1,13 @@
 package relation
 
 import (
-	"errors"
-	"fmt"
-	"reflect"
+	"path"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-playground/validator/v10"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/period"
 )
@@ -44,6 +41,7 @@ type request struct {
 	Model    string       `json:"model,omitempty"              validate:"max=100,word,excludes=/"        want:"a model name"`
 	Name     string       `json:"name,omitempty"               validate:"max=100,word"                   want:"an application or unit name"`
 	Host     string       `json:"host,omitempty"               validate:"omitempty,backend"              want:"a host name or IP address"`
+	IP       string       `json:"ip,omitempty"` // Only a unit gives it.
 	Port     int          `json:"port,omitempty"               validate:"min=1,max=65535"                want:"an integer from 1 to 65535"`
 	Scheme   Scheme       `json:"scheme,omitempty"             validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
 	Strip    bool         `json:"strip-prefix,omitempty"`
@@ -68,7 +66,7 @@ func (r *request) prefix() string {
 var rules = sync.OnceValue(func() *validator.Validate {
 	v := validator.New()
 	for tag, valid := range map[string]func(string) bool{
-		"word":       func(s string) bool { return netname.Only(s, "-_./") && netname.Only(s[:1], "") },
+		"word":       func(s string) bool { return netname.Only(s, "-_./") && netname.Only(s[:1], "") && path.Clean(s) == s },
 		"backend":    netname.IsHost,
 		"probe_path": netname.IsRequestURI,
 		"host_header": func(s string) bool {
@@ -91,21 +89,5 @@ var rules = sync.OnceValue(func() *validator.Validate {
 	return v
 })
 
-// validate returns the fault of the first field that breaks its rule, under the
-// field's name on the wire.
-func (r *request) validate() error {
-	failures, failed := errors.AsType[validator.ValidationErrors](rules().Struct(r))
-	if !failed {
-		return nil
-	}
-	failure := failures[0]
-	var path []string
-	var field reflect.StructField
-	kind := reflect.TypeFor[*request]()
-	for _, name := range strings.Split(failure.StructNamespace(), ".")[1:] {
-		field, _ = kind.Elem().FieldByName(name)
-		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		path, kind = append(path, key), field.Type
-	}
-	return ledger.Expected(strings.Join(path, "."), field.Tag.Get("want"), fmt.Sprint(failure.Value()))
-}
+// validate returns the fault of the first field that breaks its rule.
+func (r *request) validate() error { return validate(rules(), r) }

@@ -12,8 +12,9 @@ import (
 
 // ErrInvalidRequest means that the caller's own request is invalid, as when it
 // comes from a mistyped option. The last valid request stays published, the
-// answer to it is still returned, and the hook may go on.
-var ErrInvalidRequest = errors.New("invalid request")
+// answer to it is still returned, and the hook may go on. The packages below
+// this one use it in the same way.
+var ErrInvalidRequest = ledger.ErrInvalidRequest
 
 // A Request is what a workload asks a proxy for. Only Port is required.
 type Request struct {

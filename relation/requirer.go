@@ -79,7 +79,7 @@ func decodeURLs(bag hooks.Bag, perUnit bool) (*urls, error) {
 	var bad []string
 	for name, entry := range parsed {
 		given.ByName[name] = entry.URL
-		if _, ok := netname.ParseURL(entry.URL); !ok && (!perUnit || !isHostPort(entry.URL)) {
+		if !validURL(entry.URL, perUnit) {
 			bad = append(bad, name)
 		}
 	}
@@ -90,6 +90,12 @@ func decodeURLs(bag hooks.Bag, perUnit bool) (*urls, error) {
 		return nil, nil
 	}
 	return &given, nil
+}
+
+// validURL reports whether a requirer takes a URL. A unit's may be "host:port".
+func validURL(url string, perUnit bool) bool {
+	_, ok := netname.ParseURL(url)
+	return ok || perUnit && isHostPort(url)
 }
 
 func isHostPort(text string) bool {

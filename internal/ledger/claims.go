@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // Claim is something that only one sender can have.
@@ -215,11 +216,16 @@ func (reg register) release(c *claimant) {
 	}
 }
 
-// Claims converts claims from the public type of the same shape.
+// Claims converts claims from the public type of the same shape. It folds the case
+// of those that are on host names.
 func Claims[C ~struct{ Kind, Name, Share string }](public []C) []Claim {
 	claims := make([]Claim, len(public))
 	for i, claim := range public {
-		claims[i] = Claim(claim)
+		c := Claim(claim)
+		if lower := strings.ToLower(c.Name); lower != c.Name && strings.Contains(strings.ToLower(c.Kind), "host") {
+			c.Name = lower
+		}
+		claims[i] = c
 	}
 	return claims
 }

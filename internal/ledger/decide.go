@@ -23,6 +23,9 @@ type party interface {
 // Decide allocates claims across all tracked endpoints, and so settles what is
 // accepted. No sender gets a reserved claim, except to share it.
 func (l *Ledger) Decide(reserved []Claim) {
+	if l.opts.Wary {
+		l.undecide, l.reserved = l.checkpoint(), reserved
+	}
 	draft := l.Draft(reserved, func() {})
 	if l.Probe(draft) {
 		draft = l.Draft(reserved, func() {})
@@ -159,7 +162,7 @@ func (e entry[R]) claimant() *claimant {
 		c.rank = spec.Rank(e.record, s.Accepted)
 	}
 	wants := e.check()
-	if c.standing == yielding || len(c.held) == 0 && s.Pending == nil {
+	if c.standing == yielding || s.Rejected != nil || len(c.held) == 0 && s.Pending == nil {
 		return c
 	}
 	c.bids = func(yield func(bid) bool) {
@@ -239,11 +242,16 @@ func (e entry[R]) settle(c *claimant) {
 	switch {
 	case c.won != nil:
 		if request := c.won.request.(*R); !same(request, s.Accepted) {
-			s.accept(request)
+			grant := input[R]{kind: granted, request: request}
+			if e.table.ledger.opts.Wary {
+				grant.kind = tried
+			}
+			s.step(grant, false)
 			e.check() // the verdict on what was accepted before no longer counts
 		}
 	case !c.holds:
 		s.accept(nil)
+		s.Fallback = nil // What it had before may be another's by now.
 	}
 }
 

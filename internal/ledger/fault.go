@@ -47,6 +47,16 @@ func Field(bag hooks.Bag, key string, into any, want string) error {
 	return nil
 }
 
+// ErrInvalidRequest is an invalid request of the caller's own.
+var ErrInvalidRequest = errors.New("invalid request")
+
+// InvalidRequest returns err, with the same text, as an [ErrInvalidRequest].
+func InvalidRequest(err error) error { return invalidRequest{err} }
+
+type invalidRequest struct{ error }
+
+func (e invalidRequest) Unwrap() []error { return []error{ErrInvalidRequest, e.error} }
+
 // AsFault returns the fault in err, or makes one of its text.
 func AsFault(err error) *Fault {
 	if fault, ok := errors.AsType[*Fault](err); ok {

@@ -37,16 +37,13 @@ type Options struct {
 	// Backup returns the last [Ledger.Snapshot] that the caller kept, which may be
 	// nil, or false if it cannot look yet. It is asked only after state is lost.
 	Backup func() (map[string]string, bool)
+	// Wary is for a charm that we did not write. The ledger then checks endpoint names,
+	// notices hooks that it was left out of, and allows [Table.Reject].
+	Wary bool
+	// Sibling returns the Key of another ledger that may have tracked an endpoint until
+	// now. Its records then move to this one.
+	Sibling func(endpoint string) string
 }
-
-// depth is how much of Juju a hook reads.
-type depth int
-
-const (
-	quick  depth = iota // only the bag that changed
-	repair              // also the listings, new senders, and our own bags
-	resync              // also every remote bag
-)
 
 // Ledger is one unit's memory of its relations, for the length of one hook.
 type Ledger struct {
@@ -68,6 +65,13 @@ type Ledger struct {
 	undecided bool // A table with claims is tracked, and Decide has yet to run.
 	writers   []func() error
 	troubles  []error
+	alarms    []string
+
+	// Only a wary ledger uses the rest.
+	metadata *metadata // It is nil until it is read.
+	retired  []string  // These are the keys of a sibling's records, which Commit empties.
+	undecide func()    // It puts every sender back as it was before Decide.
+	reserved []Claim   // These are the claims that Decide was given.
 }
 
 // head is the stored part of a ledger that belongs to no endpoint.
@@ -77,9 +81,14 @@ type head struct {
 	// Recovering lasts from the loss of state until the backup has been read.
 	Recovering bool `json:"recovering,omitempty"`
 	// Overflow says that the last hook's records were too large to store.
-	Overflow bool                       `json:"overflow,omitempty"`
-	Peers    *peers                     `json:"peers,omitempty"`
-	Memos    map[string]json.RawMessage `json:"memos,omitempty"`
+	Overflow bool `json:"overflow,omitempty"`
+	// Audited says that this unit leads, and has read every bag of the application's
+	// since it took the lead.
+	Audited bool `json:"audited,omitempty"`
+	// Turn is the relations that the next update-status checks, or nil for all.
+	Turn  []int                      `json:"turn,omitempty"`
+	Peers *peers                     `json:"peers,omitempty"`
+	Memos map[string]json.RawMessage `json:"memos,omitempty"`
 }
 
 // Open reads the ledger for this hook, and finds out this replica's role.
@@ -87,6 +96,11 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 	l := &Ledger{hook: h, opts: opts, shared: map[string]json.RawMessage{}}
 	if err := l.load(); err != nil {
 		return nil, err
+	}
+	if opts.Peers != "" && l.head.Peers == nil {
+		if err := l.checkName(opts.Peers, true); err != nil {
+			return nil, err
+		}
 	}
 	if l.depth = depthOf(h.Event.Kind); l.lost || l.head.Overflow || opts.Resync {
 		l.depth = resync
@@ -110,20 +124,10 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 	l.consult(l.mirror.ruling)
 	l.brief()
 	l.noteMirror()
-	return l, nil
-}
-
-// depthOf returns how much a hook of this kind reads while all is well.
-func depthOf(kind hooks.Kind) depth {
-	switch {
-	case kind == hooks.UpgradeCharm:
-		return resync
-	case kind.IsRelation(), kind == hooks.Action:
-		return quick
-	case kind == hooks.SecretRemove: // It only ever follows a write of our own.
-		return quick
+	if l.depth == round && l.Leader() && !l.head.Audited {
+		l.depth = audit // The unit has missed leader-elected.
 	}
-	return repair
+	return l, nil
 }
 
 // Hook returns the hook that opened l.

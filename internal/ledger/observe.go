@@ -26,6 +26,9 @@ func (t *Table[R]) follow(event hooks.Event) {
 	rec := t.records.record(id, Broken)
 	missedCreated := rec.Presence == Broken && event.Kind == hooks.RelationChanged
 	rec.Presence, rec.App = Present, cmp.Or(event.RemoteApp, rec.App)
+	if rec.mends(event.RemoteUnit) {
+		rec.pardon()
+	}
 	switch {
 	case missedCreated:
 		t.surveyRelation(rec)
@@ -52,9 +55,13 @@ func (t *Table[R]) survey() (listing, error) {
 	}
 	listed := listing{}
 	for _, rel := range relations {
-		rec := t.records.record(rel.ID, Present)
+		rec := t.records.record(rel.ID, Rumoured)
+		rec.due = t.inRound(rec)
 		rec.Presence = Present
-		listed[rel.ID] = t.surveyRelation(rec)
+		rec.pardon()
+		if listed[rel.ID] = nil; t.Due(rec) {
+			listed[rel.ID] = t.surveyRelation(rec)
+		}
 	}
 	return listed, nil
 }

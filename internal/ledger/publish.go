@@ -24,19 +24,19 @@ type Content func(current hooks.Bag) (hooks.Bag, error)
 // Publish keeps one of our bags up to date on every relation of the endpoint.
 //
 // inputs is any text that changes when the content would. While it is what it
-// was, a quick hook neither calls content nor touches the bag.
+// was, content is called and the bag is read only where the relation is [Table.Due].
 func (t *Table[R]) Publish(scope Scope, inputs string, content Content) error {
-	return t.publish(scope, inputs, func(rel hooks.Relation) (hooks.Bag, error) { return t.ledger.changes(rel, scope, content) })
+	return t.publish(scope, inputs, t.updater(scope, content))
 }
 
 // Set is [Table.Publish] for keys of our application's bag that are cheap to
-// make. A quick hook that has them to write does not read the bag first.
+// make. Unless the relation is due, they are written without reading the bag first.
 func (t *Table[R]) Set(bag hooks.Bag) error {
 	return t.publish(AppBag, fmt.Sprint(bag), t.setter(bag))
 }
 
-// Replace writes these keys of our application's bag on one relation. It reports
-// what [Table.Update] does, but a quick hook writes without reading the bag first.
+// Replace is [Table.Update] for keys of our application's bag that do not depend on
+// what is there. Unless the relation is due, it does not read the bag first.
 func (t *Table[R]) Replace(rec *Record[R], bag hooks.Bag) (done bool, err error) {
 	return t.write(rec, AppBag, t.setter(bag))
 }
@@ -45,22 +45,26 @@ func (t *Table[R]) Replace(rec *Record[R], bag hooks.Bag) (done bool, err error)
 // if the bag is not ours to write now: we do not lead, we are leaving, or Juju
 // refuses the relation. A later hook tries again.
 func (t *Table[R]) Update(rec *Record[R], scope Scope, content Content) (done bool, err error) {
-	return t.write(rec, scope, func(rel hooks.Relation) (hooks.Bag, error) { return t.ledger.changes(rel, scope, content) })
+	return t.write(rec, scope, t.updater(scope, content))
 }
 
 // An edit returns the keys to write to one of our bags on a relation.
-type edit func(hooks.Relation) (hooks.Bag, error)
+type edit[R any] func(*Record[R]) (hooks.Bag, error)
 
-func (t *Table[R]) setter(bag hooks.Bag) edit {
-	return func(rel hooks.Relation) (hooks.Bag, error) {
-		if t.ledger.depth == quick {
+func (t *Table[R]) updater(scope Scope, content Content) edit[R] {
+	return func(rec *Record[R]) (hooks.Bag, error) { return t.ledger.changes(t.Relation(rec), scope, content) }
+}
+
+func (t *Table[R]) setter(bag hooks.Bag) edit[R] {
+	return func(rec *Record[R]) (hooks.Bag, error) {
+		if !t.Due(rec) {
 			return bag, nil
 		}
-		return t.ledger.changes(rel, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+		return t.ledger.changes(t.Relation(rec), AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
 	}
 }
 
-func (t *Table[R]) publish(scope Scope, inputs string, edit edit) error {
+func (t *Table[R]) publish(scope Scope, inputs string, edit edit[R]) error {
 	if t.Empty() {
 		return nil
 	}
@@ -70,7 +74,7 @@ func (t *Table[R]) publish(scope Scope, inputs string, edit edit) error {
 		if scope == AppBag {
 			last = &rec.AppMark
 		}
-		if *last == mark && t.ledger.depth == quick {
+		if *last == mark && !t.Due(rec) {
 			continue
 		}
 		changes, ours, err := t.prepare(rec, scope, edit)
@@ -96,7 +100,7 @@ func (t *Table[R]) publish(scope Scope, inputs string, edit edit) error {
 	return nil
 }
 
-func (t *Table[R]) write(rec *Record[R], scope Scope, edit edit) (done bool, err error) {
+func (t *Table[R]) write(rec *Record[R], scope Scope, edit edit[R]) (done bool, err error) {
 	changes, ours, err := t.prepare(rec, scope, edit)
 	if !ours {
 		return false, err
@@ -105,12 +109,12 @@ func (t *Table[R]) write(rec *Record[R], scope Scope, edit edit) (done bool, err
 }
 
 // prepare returns the keys to write to one bag, if it is ours to write now.
-func (t *Table[R]) prepare(rec *Record[R], scope Scope, edit edit) (changes hooks.Bag, ours bool, err error) {
+func (t *Table[R]) prepare(rec *Record[R], scope Scope, edit edit[R]) (changes hooks.Bag, ours bool, err error) {
 	l := t.ledger
 	if l.Leaving() || scope == AppBag && !l.Leader() || rec.Presence != Present {
 		return nil, false, nil
 	}
-	changes, err = edit(t.Relation(rec))
+	changes, err = edit(rec)
 	ours, err = rec.outcome(err)
 	return changes, ours, err
 }

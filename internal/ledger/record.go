@@ -34,6 +34,8 @@ type Record[R any] struct {
 	// AppMark and UnitMark stand for what [Table.Publish] last wrote.
 	AppMark  string `json:"app-mark,omitempty"`
 	UnitMark string `json:"unit-mark,omitempty"`
+
+	due bool // This hook's round checks the relation.
 }
 
 // Answer is one published URL.

@@ -92,7 +92,7 @@ func (t *Table[R]) Problems() []Problem {
 // problem returns why the sender is blocked, and whether it is.
 func (s *Sender[R]) problem() (Problem, bool) {
 	p := Problem{Held: s.Served() != nil}
-	if fault := cmp.Or(s.Fault, s.refusal); fault != nil {
+	if fault := cmp.Or(s.Fault, s.refusal, s.Rejected); fault != nil && *fault != (Fault{}) {
 		p.Field, p.Cause = fault.Field, fault.Cause
 		return p, true
 	}
@@ -137,10 +137,13 @@ func (l *Ledger) Trouble(err error) { l.troubles = append(l.troubles, err) }
 // Troubles returns the failures that [Ledger.Trouble] noted in this hook.
 func (l *Ledger) Troubles() []error { return l.troubles }
 
-// Alarms returns what an operator must mend about the ledger itself. It is
+// Alarm notes something outside the relations that an operator must mend.
+func (l *Ledger) Alarm(text string) { l.alarms = append(l.alarms, text) }
+
+// Alarms returns what an operator must mend outside the relations. It is
 // complete only after [Ledger.Commit].
 func (l *Ledger) Alarms() []string {
-	var alarms []string
+	alarms := slices.Clone(l.alarms)
 	if l.head.Overflow {
 		alarms = append(alarms, "Juju's unit state is full: remove relations, or move some to another proxy")
 	}

@@ -131,7 +131,7 @@ func (l *Ledger) brief() {
 		l.learn(briefed)
 	}
 	if l.Leader() {
-		l.depth = max(l.depth, repair) // It now does the work that leader-elected left undone.
+		l.depth = max(l.depth, audit) // It now does the work that leader-elected left undone.
 	}
 }
 

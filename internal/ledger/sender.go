@@ -37,6 +37,11 @@ type Sender[R any] struct {
 	Fault   *Fault `json:"fault,omitempty"`
 	// Salvage is what a decoder could still read in an invalid bag.
 	Salvage *R `json:"salvage,omitempty"`
+	// Fallback is set while the caller has yet to confirm what is accepted.
+	Fallback *Fallback[R] `json:"fallback,omitempty"`
+	// Rejected keeps a sender that the caller has rejected from bidding. Its cause is
+	// empty if another sender of the same route shows the reason.
+	Rejected *Fault `json:"rejected,omitempty"`
 
 	// The rest is worked out afresh in each hook.
 	ruled    bool   // Accepted comes from a ruling.
@@ -100,9 +105,11 @@ const (
 	departed inputKind = "a departure" // Juju says that the sender has left.
 
 	// These say what is accepted, which may be nothing.
-	granted   inputKind = "a grant"     // The allocation of claims has decided.
-	overruled inputKind = "a ruling"    // The leader, a peer or the backup has.
-	adopted   inputKind = "an adoption" // An earlier charm had.
+	granted   inputKind = "a grant"             // The allocation of claims has decided.
+	overruled inputKind = "a ruling"            // The leader, a peer or the backup has.
+	adopted   inputKind = "an adoption"         // An earlier charm had.
+	tried     inputKind = "a provisional grant" // The allocation has decided, and the caller may still object.
+	rejected  inputKind = "a rejection"         // The caller has objected.
 )
 
 // next is the one transition of a sender. Reading a bag accepts nothing, and lets
@@ -110,11 +117,14 @@ const (
 // cleared bag is such a word.
 func (s Sender[R]) next(in input[R], sticky bool) Sender[R] {
 	holding := func(reading Reading) Sender[R] {
-		return Sender[R]{Unit: s.Unit, Reading: reading, Accepted: s.Accepted, Fault: in.fault, Salvage: cmp.Or(in.salvage, s.Salvage)}
+		return Sender[R]{
+			Unit: s.Unit, Reading: reading, Accepted: s.Accepted, Fallback: s.Fallback,
+			Fault: in.fault, Salvage: cmp.Or(in.salvage, s.Salvage),
+		}
 	}
 	switch in.kind {
 	case sawRequest:
-		return Sender[R]{Unit: s.Unit, Reading: Valid, Pending: in.request}.accepting(s.Accepted)
+		return Sender[R]{Unit: s.Unit, Reading: Valid, Pending: in.request, Fallback: s.Fallback}.accepting(s.Accepted)
 	case sawNothing:
 		if sticky {
 			return holding(Empty)
@@ -132,6 +142,14 @@ func (s Sender[R]) next(in input[R], sticky bool) Sender[R] {
 		return Sender[R]{Unit: s.Unit, Reading: Gone}
 	case granted:
 		return s.accepting(in.request)
+	case tried:
+		if s.Fallback = cmp.Or(s.Fallback, &Fallback[R]{s.Accepted}); same(s.Fallback.Request, in.request) {
+			s.Fallback = nil
+		}
+		return s.accepting(in.request)
+	case rejected:
+		s.Fallback, s.Rejected = nil, in.fault
+		return s.accepting(in.request)
 	case adopted:
 		if s.Accepted == nil && !s.Withdrawn() {
 			return s.accepting(in.request)
@@ -146,7 +164,7 @@ func (s Sender[R]) next(in input[R], sticky bool) Sender[R] {
 		if in.request == nil && sticky {
 			return s // A certificate or a guard that we have is better than none.
 		}
-		s.ruled = true
+		s.ruled, s.Fallback = true, nil
 		return s.accepting(in.request)
 	}
 	return s

@@ -32,7 +32,7 @@ func (l *Ledger) load() (err error) {
 	l.size = sizeOf(l.stored)
 	intact := decodeHead(l.section(l.opts.Key), &l.head, &l.head.Format)
 	if l.head.Format > Format {
-		return fmt.Errorf("%w: it is format %d, and this version reads format %d", ErrNewerFormat, l.head.Format, Format)
+		return newerFormat(l.head.Format)
 	}
 	if l.lost = l.opts.Forget || !intact; l.lost {
 		arriving := l.arriving()
@@ -42,6 +42,10 @@ func (l *Ledger) load() (err error) {
 	}
 	l.role = l.head.role()
 	return nil
+}
+
+func newerFormat(format int) error {
+	return fmt.Errorf("%w: it is format %d, and this version reads format %d", ErrNewerFormat, format, Format)
 }
 
 // decodeHead reports whether text is a whole head of our format. Even if not,
@@ -103,11 +107,12 @@ func (l *Ledger) Commit() error {
 	}
 	changes := map[string]string{}
 	if !l.Leaving() {
-		for _, write := range append(l.writers, l.writeMirror, l.ask, l.handOver, l.logChanges) {
+		for _, write := range append(l.writers, l.writeMirror, l.ask, l.handOver, l.logChanges, l.follow) {
 			if err := write(); err != nil {
 				return err
 			}
 		}
+		l.planRound()
 		if err := l.stageTables(changes); err != nil {
 			return err
 		}
@@ -133,6 +138,9 @@ func (l *Ledger) stageTables(changes map[string]string) error {
 			return fmt.Errorf("cannot encode the records of %s: %w", t.endpoint(), err)
 		}
 		l.stage(changes, l.tableKey(t.endpoint()), text)
+	}
+	for _, key := range l.retired {
+		l.stage(changes, key, "")
 	}
 	size := sizeOf(l.stored) + sizeOf(changes)
 	for key := range changes {

@@ -26,11 +26,17 @@ type Spec[R any] struct {
 	MaxBag int
 	// Sticky keeps what was accepted when the sender clears its bag.
 	Sticky bool
+	// EveryRound has each thorough hook check these relations, and not in turn.
+	EveryRound bool
 	// WriteAtCommit holds back what [Table.Publish] and [Table.Set] write until
 	// [Ledger.Commit]. Each bag may then be published only once in a hook.
 	WriteAtCommit bool
 	// Ready tells Ready from Waiting. Nil means that any sender is served.
 	Ready func(*Record[R]) bool
+
+	// Merge, for a table without Claims, returns what to accept of a new request, given
+	// the accepted one. It is optional.
+	Merge func(accepted, fresh *R) *R
 
 	// Claims lists what a request needs for itself. With it, requests are
 	// accepted by [Ledger.Decide]; without, as soon as they are valid.
@@ -66,6 +72,7 @@ type Table[R any] struct {
 // table is what the ledger needs of a Table, whatever its requests are.
 type table interface {
 	endpoint() string
+	appendIDs([]int) []int
 	encode() (string, error)
 	snapshot(everySender bool) (string, error)
 	claimants() []*claimant
@@ -75,13 +82,17 @@ type table interface {
 
 // Track brings an endpoint's records up to date with the hook's event.
 func Track[R any](l *Ledger, spec Spec[R]) (*Table[R], error) {
-	t := &Table[R]{ledger: l, spec: spec}
+	text, err := l.storedRecords(spec.Endpoint)
+	if err == nil && text == "" { // An endpoint that has had a relation exists.
+		err = l.checkName(spec.Endpoint, false)
+	}
+	if err != nil {
+		return nil, err
+	}
+	stored, intact := decodeRecords[R](text)
+	t := &Table[R]{ledger: l, spec: spec, records: stored}
 	l.tables = append(l.tables, t)
 	l.undecided = l.undecided || spec.Claims != nil
-	intact := true
-	if !l.lost {
-		t.records, intact = decodeRecords[R](l.section(l.tableKey(spec.Endpoint)))
-	}
 	if l.Leaving() {
 		return t, nil
 	}
@@ -91,7 +102,6 @@ func Track[R any](l *Ledger, spec Spec[R]) (*Table[R], error) {
 	t.follow(l.hook.Event)
 	var listed listing
 	if l.depth > quick {
-		var err error
 		if listed, err = t.survey(); err != nil {
 			return nil, err
 		}
@@ -105,6 +115,9 @@ func Track[R any](l *Ledger, spec Spec[R]) (*Table[R], error) {
 	t.prune(listed, ruled)
 	if spec.Claims == nil {
 		for _, s := range t.senders() {
+			if s.Pending != nil && s.Accepted != nil && spec.Merge != nil {
+				s.Pending = spec.Merge(s.Accepted, s.Pending)
+			}
 			if s.Pending != nil {
 				s.accept(s.Pending)
 			}

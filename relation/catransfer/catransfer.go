@@ -19,18 +19,22 @@ const maxBag = 512 << 10
 // PEM, sorted and each once. It reads both versions of the interface. A sender
 // whose data turns invalid is blocked, and its last good certificates stay.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
-	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[bundle]{
-		Endpoint: endpoint, App: decodeV1, Unit: decodeV0, MaxBag: maxBag, WriteAtCommit: true,
-	})
+	e, err := relation.Track(l, endpoint, relation.Interface[bundle, bundle]{DecodeApp: decodeV1, DecodeUnit: decodeV0, MaxBag: maxBag})
 	if err != nil {
 		return nil, err
 	}
+	e.Publish(hooks.Bag{"version": "1"})
 	var all []string
-	for _, b := range t.Served() {
-		all = append(all, b.Certificates...)
+	for _, provider := range e.Remotes() {
+		if provider.App != nil {
+			all = append(all, provider.App.Certificates...)
+		}
+		for _, b := range provider.Units {
+			all = append(all, b.Certificates...)
+		}
 	}
 	slices.Sort(all)
-	return slices.Compact(all), t.Set(hooks.Bag{"version": "1"})
+	return slices.Compact(all), nil
 }
 
 type bundle struct {

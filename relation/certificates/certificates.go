@@ -51,7 +51,7 @@ func Require(l *relation.Ledger, endpoint string, keys Keyring) (*Requirer, erro
 	r := &Requirer{ledger: (*ledger.Ledger)(l), keys: keys}
 	var err error
 	r.table, err = ledger.Track(r.ledger, ledger.Spec[issued]{
-		Endpoint: endpoint, Sticky: true, MaxBag: 1 << 20,
+		Endpoint: endpoint, Sticky: true, MaxBag: 1 << 20, EveryRound: true, // A renewal cannot wait for its turn.
 		App: func(bag hooks.Bag) (*issued, error) { return decode(bag, keys, r.ledger.Now()) },
 	})
 	if err != nil {

@@ -129,6 +129,7 @@ func TestTheRequestOnTheWire(t *testing.T) {
 	s.request = certificates.Request{}
 	s.tick()
 	assert.ErrorContains(t, s.err, "no names")
+	assert.ErrorIs(t, s.err, relation.ErrInvalidRequest)
 }
 
 func TestTheRequestChangesOnlyWhenItMust(t *testing.T) {

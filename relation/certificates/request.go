@@ -17,7 +17,9 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 const requestsKey = "certificate_signing_requests"
@@ -38,10 +40,16 @@ type wireRequest struct {
 
 // Ask keeps a request in our bag. The one that is there stays, whoever made it,
 // while it has our key and covers the names. It is replaced at update-status once
-// its certificate has been revoked or is two thirds through its life.
+// its certificate has been revoked or is two thirds through its life. An invalid
+// request fails with [relation.ErrInvalidRequest].
 func (r *Requirer) Ask(req Request) error {
 	if len(req.Names) == 0 {
-		return errors.New("cannot ask for a certificate with no names")
+		return ledger.InvalidRequest(errors.New("cannot ask for a certificate with no names"))
+	}
+	for _, name := range slices.Concat(req.Names, req.Also) {
+		if !netname.Only(name, "-_.*:") {
+			return ledger.InvalidRequest(fmt.Errorf("cannot ask for a certificate for %s: expected a DNS name or an IP address", quote.Value(name)))
+		}
 	}
 	return r.table.Publish(ledger.AppBag, strings.Join(req.Names, " "), func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[requestsKey]

@@ -32,12 +32,13 @@ type Config struct {
 // Provide publishes the dashboards when the ledger commits, in the same bytes from
 // whichever unit leads. A relation is blocked while Grafana says that it rejected
 // them. They are parsed, and so can fail, only when they are to be sent.
+// An invalid Config fails with [relation.ErrInvalidRequest].
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
-	if config.Charm == "" {
-		return fmt.Errorf("cannot provide %s: the charm has no name", endpoint)
-	}
 	b := (*ledger.Ledger)(l)
 	t, err := cos.TrackConsumers(b, endpoint)
+	if err == nil && config.Charm == "" {
+		err = fmt.Errorf("cannot provide %s: %w", endpoint, ledger.InvalidRequest(errors.New("the charm has no name")))
+	}
 	if err != nil || t.Empty() {
 		return err
 	}
@@ -83,7 +84,7 @@ func (c Config) encode(topology cos.Topology, version string) (string, error) {
 	for name, source := range c.Dashboards {
 		content, err := compress(source)
 		if err != nil {
-			return "", fmt.Errorf("cannot encode dashboard %q: %w", name, err)
+			return "", fmt.Errorf("cannot encode dashboard %q: %w", name, ledger.InvalidRequest(err))
 		}
 		o.Templates["file:"+name] = template{Charm: c.Charm, Content: content, Topology: topology, Dropdowns: true}
 	}

@@ -116,6 +116,7 @@ func TestOurOwnMistakesAreErrors(t *testing.T) {
 		l.shop.Leader().UpdateStatus()
 		l.Settle()
 		assert.EqualError(t, l.err, `cannot provide dashboard: cannot encode dashboard "bad.json": `+want)
+		assert.ErrorIs(t, l.err, relation.ErrInvalidRequest)
 		assert.Equal(t, published, l.rel.AppBag(l.shop))
 	}
 }

@@ -17,20 +17,21 @@ import (
 //
 // It sends no alert rules, and withdraws any that an earlier charm sent.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
-	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[target]{
-		Endpoint: endpoint, App: cos.DecodeEvent[target], Unit: decode, WriteAtCommit: true,
+	e, err := relation.Track(l, endpoint, relation.Interface[relation.None, target]{
+		DecodeApp: cos.DecodeEvent[relation.None], DecodeUnit: decode,
 	})
 	if err != nil {
 		return nil, err
 	}
+	e.Publish(hooks.Bag{"alert_rules": "", "metadata": ""})
 	var urls []string
-	for _, target := range t.Served() {
-		urls = append(urls, target.URL)
+	for _, loki := range e.Remotes() {
+		for _, target := range loki.Units {
+			urls = append(urls, target.URL)
+		}
 	}
 	slices.Sort(urls)
-	return slices.Compact(urls), t.Publish(ledger.AppBag, "", func(hooks.Bag) (hooks.Bag, error) {
-		return hooks.Bag{"alert_rules": "", "metadata": ""}, nil
-	})
+	return slices.Compact(urls), nil
 }
 
 type target struct {

@@ -36,14 +36,15 @@ type Job struct {
 // Provide publishes the jobs and rules from the leader, and each unit's address
 // from that unit. A relation is blocked while Prometheus says that it rejected
 // them. The rules are parsed, and so can fail, only when they are to be sent.
+// An invalid Config fails with [relation.ErrInvalidRequest].
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
-	if err := config.check(); err != nil {
-		return fmt.Errorf("cannot provide %s: %w", endpoint, err)
-	}
 	b := (*ledger.Ledger)(l)
 	t, err := cos.TrackConsumers(b, endpoint)
 	if err != nil {
 		return err
+	}
+	if err := config.check(); err != nil {
+		return fmt.Errorf("cannot provide %s: %w", endpoint, ledger.InvalidRequest(err))
 	}
 	topology := cos.TopologyOf(b.Hook(), config.Charm)
 	inputs := fmt.Sprintf("%q %#v %s", topology, config.Jobs, config.AlertRules)
@@ -114,7 +115,7 @@ func (c Config) appBag(current hooks.Bag, meta metadata) (hooks.Bag, error) {
 	}
 	rulesText, err := encodeRules(c.AlertRules, meta.Topology)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the alert rules: %w", err)
+		return nil, fmt.Errorf("cannot read the alert rules: %w", ledger.InvalidRequest(err))
 	}
 	return hooks.Bag{"scrape_metadata": string(metaText), "scrape_jobs": string(jobsText), "alert_rules": rulesText}, nil
 }

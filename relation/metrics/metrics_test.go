@@ -155,6 +155,7 @@ func TestOurOwnMistakesAreErrors(t *testing.T) {
 		l.shop.Leader().UpdateStatus()
 		l.Settle()
 		assert.ErrorContains(t, l.err, want)
+		assert.ErrorIs(t, l.err, relation.ErrInvalidRequest)
 		assert.Equal(t, published, l.rel.AppBag(l.shop))
 	}
 }

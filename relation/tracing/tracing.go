@@ -32,35 +32,30 @@ func (p Protocol) known() bool {
 
 // Require asks for a receiver of the protocol, and returns its URL, or "" while
 // there is none. Of several relations, the oldest that has one is used. A
-// provider whose data turns invalid is blocked, and its last good URL stays.
+// provider whose data turns invalid is blocked, and its last good URL stays. An
+// unknown protocol fails with [relation.ErrInvalidRequest].
 //
 // The URL has no final slash, and the caller appends the protocol's own path,
 // such as "/v1/traces" for [OTLPHTTP]. For gRPC it is usually "host:port".
 func Require(l *relation.Ledger, endpoint string, protocol Protocol) (url string, err error) {
 	if !protocol.known() {
-		return "", fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol)
+		return "", ledger.InvalidRequest(fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol))
 	}
-	t, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[receivers]{
-		Endpoint:      endpoint,
-		App:           decode,
-		WriteAtCommit: true,
-		Ready: func(rec *ledger.Record[receivers]) bool {
-			offered := rec.Sender("").Served()
-			return offered != nil && (*offered)[protocol] != ""
-		},
-	})
+	offers := func(tempo provider) bool { return tempo.App != nil && (*tempo.App)[protocol] != "" }
+	e, err := relation.Track(l, endpoint, relation.Interface[receivers, relation.None]{DecodeApp: decode, Ready: offers})
 	if err != nil {
 		return "", err
 	}
-	for _, offered := range t.Served() {
-		if url = offered[protocol]; url != "" {
-			break
+	e.Publish(hooks.Bag{"receivers": `["` + string(protocol) + `"]`})
+	for _, tempo := range e.Remotes() {
+		if offers(tempo) {
+			return (*tempo.App)[protocol], nil
 		}
 	}
-	return url, t.Publish(ledger.AppBag, string(protocol), func(hooks.Bag) (hooks.Bag, error) {
-		return hooks.Bag{"receivers": `["` + string(protocol) + `"]`}, nil
-	})
+	return "", nil
 }
+
+type provider = relation.Remote[receivers, relation.None]
 
 // receivers holds the URL of every protocol on offer, not just the one that we
 // ask for: that can change in a hook which does not read the bag.

@@ -101,6 +101,7 @@ func TestBadDataKeepsTheURL(t *testing.T) {
 func TestAnUnknownProtocolIsAnError(t *testing.T) {
 	_, err := Require(new(relation.Ledger), "tracing", "pigeon")
 	assert.EqualError(t, err, `cannot require tracing: unknown protocol "pigeon"`)
+	assert.ErrorIs(t, err, relation.ErrInvalidRequest)
 }
 
 func FuzzDecode(f *testing.F) {
