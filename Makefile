@@ -9,6 +9,8 @@ NAME := holdfast
 ARCH := amd64,arm64
 PARTS :=
 FUZZTIME := 10m
+# Go would spend up to a minute on shortening each input that covers something new.
+FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 
 .PHONY: help charm host-charm test lint demo bench soak fuzz tools
 .DEFAULT_GOAL := help
@@ -41,9 +43,9 @@ soak: ## Simulate 100,000 random histories of a model.
 	go test ./charm/internal/simulation -run TestSimulation -histories=100000 -timeout=0
 
 fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotations, for FUZZTIME (10m) each.
-	go test ./traefikcfg -run '^$$' -fuzz '^FuzzRule$$' -fuzztime $(FUZZTIME)
-	go test ./relation/route -run '^$$' -fuzz '^FuzzTenant$$' -fuzztime $(FUZZTIME)
-	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzRoutes$$' -fuzztime $(FUZZTIME)
-	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzAnnotations$$' -fuzztime $(FUZZTIME)
+	go test ./traefikcfg -run '^$$' -fuzz '^FuzzRule$$' $(FUZZ)
+	go test ./relation/route -run '^$$' -fuzz '^FuzzTenant$$' $(FUZZ)
+	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzRoutes$$' $(FUZZ)
+	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzAnnotations$$' $(FUZZ)
 
 tools: $(SERVERS) $(LINTER) ## Install into .tools/ all that the other targets need.

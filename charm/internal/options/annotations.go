@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -32,6 +33,9 @@ func parseAnnotations(text string) (annotations map[string]string, problem *Prob
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
 			return nil, expected(annotationsOption, "keys such as example.com/name, with up to 63 characters after the slash", key)
+		}
+		if !utf8.ValidString(annotations[key]) {
+			return nil, problemf(annotationsOption, "the value of %s is not text in UTF-8", quote.Value(key))
 		}
 	}
 	return annotations, nil

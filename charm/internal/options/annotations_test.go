@@ -21,7 +21,7 @@ func TestRepeatedAnnotationsCostLittle(t *testing.T) {
 
 // Kubernetes takes whatever is accepted, and it means the same when written out again.
 func FuzzAnnotations(f *testing.F) {
-	for _, seed := range []string{"a=b, example.com/c='d,e',\r\n", "a: b\nc: &x 'd'\ne: *x # f\n", `{"a": "1", <<: {b: c}}`, `a="b`} {
+	for _, seed := range []string{"a=b, example.com/c='d,e',\r\n", "a: b\nc: &x 'd'\ne: *x # f\n", `{"a": "1", <<: {b: c}}`, `a="b`, "a=\xf8"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
