@@ -5,6 +5,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocritic
@@ -19,6 +20,38 @@ linters:
     - usestdlibvars
     - usetesting
   settings:
+    depguard:
+      rules:
+        # The plan and the packages that it stands on decide, and do no I/O.
+        pure:
+          files:
+            - "**/charm/internal/plan/*.go"
+            - "**/charm/internal/site/*.go"
+            - "**/charm/internal/explain/*.go"
+            - "**/charm/internal/traefikapi/*.go"
+            - "**/charm/internal/options/*.go"
+            - "**/traefikcfg/*.go"
+            - "!$test"
+          deny:
+            - {pkg: github.com/holdfast-ingress/holdfast/hooks, desc: a decision calls no hook tool}
+            - {pkg: github.com/holdfast-ingress/holdfast/relation, desc: the library calls hook tools}
+            - {pkg: github.com/holdfast-ingress/holdfast/internal/ledger, desc: the ledger calls hook tools}
+            - {pkg: github.com/holdfast-ingress/holdfast/workload, desc: a decision does not reach Pebble}
+            - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/workload, desc: a decision does not reach Pebble}
+            - {pkg: github.com/canonical/pebble, desc: a decision does not reach Pebble}
+            - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/kube, desc: a decision does not reach Kubernetes}
+            - {pkg: k8s.io/client-go, desc: a decision does not reach Kubernetes}
+            - {pkg: k8s.io/api/, desc: a decision does not reach Kubernetes}
+            - {pkg: os, desc: a decision does no I/O}
+        product:
+          files:
+            - "!**/internal/dev/**"
+            - "!**/cmd/holdfast-dev/**"
+            - "!**/charm/internal/fake/**"
+            - "!$test"
+          deny:
+            - {pkg: github.com/holdfast-ingress/holdfast/internal/dev, desc: the product never imports the developer's tooling}
+            - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/fake, desc: the fakes are for tests}
     misspell:
       locale: UK
       # Comments only: strings hold other people's words, such as "Authorization".

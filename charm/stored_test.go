@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -185,4 +186,18 @@ func TestNewerMirrorIsLeftUntouched(t *testing.T) {
 		assert.Equal(t, value, p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)[key], key)
 	}
 	assert.Contains(t, p.Unit(0).Status().Message, "peer data is format 2, and this version reads format 1")
+}
+
+func TestStandingByStartsTraefikOnAnImageWithItsOwnLayer(t *testing.T) {
+	f := readFixture(t)
+	fixtureInFormat2(f.state)
+	m, p := f.refresh(t)
+	c := p.Container(0)
+	c.Replace()
+	c.Planned.Services = map[string]workload.Service{workload.TraefikService: {Command: "/bin/traefik", Startup: "enabled"}}
+
+	p.Unit(0).PebbleReady("traefik")
+	m.Settle()
+
+	assert.Equal(t, string(f.dynamic), string(c.Loaded))
 }

@@ -199,9 +199,9 @@ func (c *Config) URL(r *Route, base string) string {
 
 // Port is a port that Traefik takes traffic on.
 type Port struct {
-	Name   string // fit to name a port of a Kubernetes Service
-	Number int
-	UDP    bool
+	Name   string `json:"name"` // fit to name a port of a Kubernetes Service
+	Number int    `json:"number"`
+	UDP    bool   `json:"udp,omitempty"`
 }
 
 // Ports returns the ports for a load balancer to forward, under the names that

@@ -50,6 +50,7 @@ type Container struct {
 	Writes   int // changes to files and to the plan, a trial's included
 	Restarts int // starts of Traefik, the first included
 	Trials   int
+	Asks     int // requests of its API
 	Blanks   int // times that the charm has emptied or removed the dynamic file
 
 	Absent    bool // Pebble does not answer; what it started runs on
@@ -272,6 +273,7 @@ func (c *Container) Version() (string, error) { return c.Release, c.answer() }
 
 // API knows the raw data, and whether a middleware is loaded.
 func (c *Container) API(apiPath string, _ time.Duration) ([]byte, error) {
+	c.Asks++
 	name := strings.TrimSuffix(path.Base(apiPath), "@file")
 	switch {
 	case !c.Serving():

@@ -33,12 +33,15 @@ type Proxy struct {
 	Now     time.Time // the clock, which moves only when a test moves it
 
 	Containers map[hooks.Unit]*Container
+	// broken has the hook tool that fails on each unit.
+	broken map[hooks.Unit]string
 }
 
 // Deploy deploys the charm under a name. It runs no hook.
 func Deploy(m *harness.Model, name string, units int) *Proxy {
-	p := &Proxy{Service: &Service{Address: Address}, Now: Epoch, Containers: map[hooks.Unit]*Container{}}
+	p := &Proxy{Service: &Service{Address: Address}, Now: Epoch, Containers: map[hooks.Unit]*Container{}, broken: map[hooks.Unit]string{}}
 	p.App = m.Deploy(name, p.Run, charmDir, harness.Units(units), harness.Pods(p.startPod))
+	m.Observe(func(run harness.Run) { p.arm(run.Unit) })
 	return p
 }
 
@@ -65,9 +68,30 @@ func (p *Proxy) startPod(u *harness.Unit) (stop func()) {
 	} else {
 		p.Containers[u.Name()] = newContainer(u)
 	}
+	p.arm(u.Name())
 	return nil
 }
 
 // Container returns the workload of the unit with this number. It is the same
 // value for the life of the unit.
 func (p *Proxy) Container(number int) *Container { return p.Containers[p.Unit(number).Name()] }
+
+// BreakTool has a hook tool fail in every hook of a unit, which need not exist yet.
+func (p *Proxy) BreakTool(unit, tool string) {
+	p.broken[hooks.Unit(unit)] = tool
+	p.arm(hooks.Unit(unit))
+}
+
+// MendTools undoes [Proxy.BreakTool].
+func (p *Proxy) MendTools() {
+	for unit := range p.broken {
+		delete(p.broken, unit)
+		p.Containers[unit].Unit.RunAction("show-config", nil) // It uses up the fault that was set for the next hook.
+	}
+}
+
+func (p *Proxy) arm(unit hooks.Unit) {
+	if c, tool := p.Containers[unit], p.broken[unit]; c != nil && tool != "" {
+		c.Unit.FailTool("", tool, "the controller is away")
+	}
+}

@@ -2,7 +2,7 @@ package fake
 
 import (
 	"cmp"
-	"reflect"
+	"fmt"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
@@ -53,7 +53,7 @@ func (s *Service) Look() (plan.ServiceState, error) {
 
 // Apply makes no request if nothing differs, like the real client.
 func (s *Service) Apply(spec plan.ServiceSpec) (plan.ServiceState, error) {
-	if s.Exists && reflect.DeepEqual(s.Spec, spec) {
+	if s.Exists && fmt.Sprint(s.Spec) == fmt.Sprint(spec) {
 		return s.state(), nil
 	}
 	err := cmp.Or(s.Err, s.ReadOnly)
