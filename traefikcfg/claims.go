@@ -63,6 +63,7 @@ func addressClaim(host, path string) Claim {
 
 // Reserved returns the claims of the proxy itself.
 func (c *Config) Reserved() []Claim {
+	c = c.completed()
 	var claims []Claim
 	for _, port := range []int{c.HTTPPort, c.HTTPSPort, DiagnosticsPort, APIPort} {
 		claims = append(claims, PortClaim(port))
@@ -97,6 +98,12 @@ func (c *Config) Claims(r *Route) []Claim {
 		claims = append(claims, hostClaims(host)...)
 	} else if c.secure() && c.Host != "" {
 		claims = append(claims, httpsClaim(c.Host))
+	}
+	for _, alias := range r.Aliases {
+		claims = append(append(claims, addressClaim(alias, path)), hostClaims(alias)...)
+	}
+	for _, from := range r.RedirectFrom {
+		claims = append(append(claims, addressClaim(from, "")), hostClaims(from)...)
 	}
 	for _, s := range c.spotsOf(r) {
 		if r.Shared {

@@ -6,8 +6,11 @@
 package traefikcfg
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
@@ -18,15 +21,22 @@ const (
 	APIPort         = 18082 // the read-only API, on loopback
 )
 
-// Config is all that Traefik is to do.
+// Config is all that Traefik is to do. Fields left at zero mean Traefik 3.0, the
+// ports 80 and 443, /etc/traefik/dynamic.yaml and the API on [APIPort] of loopback.
 type Config struct {
-	Major int // Traefik's major version
+	// Major and Minor are Traefik's version. From 3.6, backends that fail are
+	// rested and routes are grouped, so that a request costs the same among many.
+	Major, Minor int
 
 	// Host is the proxy's own name or address. It may be empty in path mode.
 	Host                string
 	Subdomains          bool // route by <name>.<Host>, not by /<name>
 	HTTPPort, HTTPSPort int
 	TrustedProxies      []string // CIDR ranges whose X-Forwarded-* headers are believed
+
+	// UpstreamPrefix is the path that a proxy in front takes off each request. It
+	// starts the X-Forwarded-Prefix of the routes that have no host of their own.
+	UpstreamPrefix string
 
 	// AlsoHTTPPort and AlsoHTTPSPort, if not zero, serve all that HTTPPort and
 	// HTTPSPort do, and appear in no URL. With them a port can move without a gap.
@@ -84,24 +94,55 @@ type Guard struct {
 	// wanted and cannot be applied.
 	Unjudged  bool
 	BasicAuth bool
+	// ClientCA, in PEM, must have signed a certificate that the client shows, for
+	// all on the route's hosts. With no host of its own or no TLS, nobody gets in.
+	ClientCA string
+
+	// Before runs ahead of all checks, so it also shapes their refusals.
+	Before []Middleware
+}
+
+// Middleware is one of Traefik's for HTTP.
+type Middleware struct {
+	// Name is of letters, digits and "-_.". Those with the same name must be the same.
+	Name string
+	// Definition is encoded as JSON, such as {"compress": {}}. Nothing checks it.
+	Definition any
+}
+
+// Share is the part of a route's requests that another route's backends get.
+type Share struct {
+	Route   string // its Name
+	Percent int
 }
 
 // Route leads to the backends of one application or unit.
 type Route struct {
 	Name string // "<model>-<name>"
 	// App is the application that the route is of. Its own tenants may take paths
-	// below the route's, and with Shared so may any other's.
+	// below the route's, and with Shared so may any other's. Unless it is Shared,
+	// all else on a route's own host answers 404.
 	App    string
 	Shared bool
 
 	// Host and Path replace the ones that the name and the routing mode imply.
 	Host, Path string
+	// Aliases are more hosts that the route answers for, and RedirectFrom those
+	// that send every client on to its own. None may be the proxy's.
+	Aliases, RedirectFrom []string
 	// ListenPort, if not zero, makes this a TCP route on that port.
 	ListenPort int
 
 	Backends []string // host names or IP addresses
-	Port     int
-	Scheme   string // http, https or h2c
+	Port     int      // by default ListenPort, or the scheme's
+	Scheme   string   // http, which is the default, https or h2c
+	// URLs, each a scheme, host and port, replace the three fields above for HTTP.
+	URLs []string
+	// Split passes requests on after this route's guard. The share of a route that
+	// is absent or has no backend stays here.
+	Split []Share
+	// Timeout, if not zero, is how long a backend has to start its answer.
+	Timeout time.Duration
 
 	StripPrefix bool
 	Sticky      bool
@@ -129,10 +170,13 @@ func (r *Route) Service() string {
 
 // Servers returns the backends as Traefik has them: URLs, or for TCP "host:port".
 func (r *Route) Servers() []string {
+	if len(r.URLs) > 0 {
+		return slices.Clone(r.URLs)
+	}
 	servers := make([]string, len(r.Backends))
 	for i, backend := range r.Backends {
-		if servers[i] = netname.Authority(backend, r.Port, 0); r.ListenPort == 0 {
-			servers[i] = r.Scheme + "://" + servers[i]
+		if servers[i] = netname.Authority(backend, r.backendPort(), 0); r.ListenPort == 0 {
+			servers[i] = cmp.Or(r.Scheme, "http") + "://" + servers[i]
 		}
 	}
 	return servers
@@ -168,9 +212,9 @@ func (c *Config) BaseURL() string {
 
 func (c *Config) origin(host string) string {
 	if c.secure() {
-		return "https://" + netname.Authority(host, c.HTTPSPort, 443)
+		return "https://" + netname.Authority(host, cmp.Or(c.HTTPSPort, 443), 443)
 	}
-	return "http://" + netname.Authority(host, c.HTTPPort, 80)
+	return "http://" + netname.Authority(host, cmp.Or(c.HTTPPort, 80), 80)
 }
 
 func (c *Config) secure() bool { return len(c.Certificates) > 0 }
@@ -207,6 +251,7 @@ type Port struct {
 // Ports returns the ports for a load balancer to forward, under the names that
 // traefik-k8s gives them.
 func (c *Config) Ports() []Port {
+	c = c.completed()
 	ports := []Port{{Name: "traefik", Number: c.HTTPPort}, {Name: "traefik-tls", Number: c.HTTPSPort}}
 	for _, second := range c.secondEntryPoints() {
 		ports = append(ports, Port{Name: second.name, Number: second.port})

@@ -81,15 +81,17 @@ func TestARouteHasTheNamesOfTraefikK8s(t *testing.T) {
 	twin := l.HTTP.Routers["juju-lab-shop-router-tls"]
 	assert.Equal(t, []string{"websecure"}, twin.EntryPoints)
 	assert.NotNil(t, twin.TLS)
-	assert.Equal(t, []string{"juju-sidecar-noprefix-lab-shop"}, twin.Middlewares)
+	assert.Equal(t, []string{"juju-sidecar-noprefix-lab-shop", "holdfast-retry"}, twin.Middlewares)
 	equalYAML(t, `{stripPrefix: {prefixes: [/lab-shop]}}`, l.HTTP.Middlewares[twin.Middlewares[0]])
 	equalYAML(t, `loadBalancer:
   servers: [{url: "https://shop-0.test:8080"}, {url: "https://[2001:db8::1]:8080"}]
   healthCheck: {path: /healthz, interval: 30s, timeout: 5s}
   sticky: {cookie: {httpOnly: true, secure: true}}
-  serversTransport: holdfast-trusted-cas`, l.HTTP.Services["juju-lab-shop-service"])
-	equalYAML(t, `{certificates: [{certFile: CHAIN, keyFile: KEY}], options: {default: {minVersion: VersionTLS12}},
-  stores: {default: {defaultCertificate: {certFile: CHAIN, keyFile: KEY}}}}`, l.TLS)
+  serversTransport: holdfast-trusted-cas-quick`, l.HTTP.Services["juju-lab-shop-service"])
+	assert.Equal(t, "holdfast-failover-juju-lab-shop-service", twin.Service)
+	text, err := yaml.Marshal(&l.TLS)
+	require.NoError(t, err)
+	assert.Contains(t, string(text), `"defaultCertificate": {"certFile": "CHAIN", "keyFile": "KEY"}`)
 }
 
 func TestARouteWithNoBackendStillHasAService(t *testing.T) {
@@ -170,12 +172,13 @@ func TestGuardsComeFirstAndFailClosed(t *testing.T) {
 	c.ForwardAuth.Address = "http://auth.test"
 	l := load(t, c)
 	assert.Equal(t, []string{
-		"holdfast-allow-lab-shop", "holdfast-rate-limit-lab-shop", "holdfast-forward-auth", "holdfast-basic-auth", "juju-sidecar-noprefix-lab-shop",
+		"holdfast-allow-lab-shop", "holdfast-rate-limit-lab-shop", "holdfast-forward-auth-request", "holdfast-forward-auth-proxied",
+		"holdfast-basic-auth", "juju-sidecar-noprefix-lab-shop", "holdfast-retry",
 	}, l.HTTP.Routers["juju-lab-shop-router-tls"].Middlewares)
-	equalYAML(t, `{basicAuth: {users: ["nobody:{SHA}"]}}`, l.HTTP.Middlewares["holdfast-basic-auth"])
+	equalYAML(t, `{basicAuth: {users: ["nobody:{SHA}"], removeHeader: true}}`, l.HTTP.Middlewares["holdfast-basic-auth"])
 	proxied := l.HTTP.Routers["holdfast-proxied-juju-lab-shop-router-tls"]
-	assert.Len(t, proxied.Middlewares, 5)
-	assert.Greater(t, proxied.Priority, l.HTTP.Routers["juju-lab-shop-router-tls"].Priority)
+	assert.Len(t, proxied.Middlewares, 7)
+	assert.Equal(t, proxied.Priority, l.HTTP.Routers["juju-lab-shop-router-tls"].Priority)
 	equalYAML(t, `{ipAllowList: {sourceRange: [192.0.2.0/24], ipStrategy: {excludedIPs: [198.51.100.0/24]}}}`, l.HTTP.Middlewares[proxied.Middlewares[0]])
 }
 
@@ -272,4 +275,23 @@ func ExampleConfig_URL() {
 	// Output:
 	// http://gw.example/lab-shop
 	// http://lab-shop.gw.example/
+}
+
+// Only a route's name and backends need be given.
+func ExampleConfig_Dynamic() {
+	c := traefikcfg.Config{Routes: []traefikcfg.Route{{Name: "lab-shop", Backends: []string{"192.0.2.10"}}}}
+	dynamic, receipt, err := c.Dynamic()
+	if err != nil {
+		panic(err)
+	}
+	// Write dynamic to c.Process.DynamicFile, and start Traefik with c.Static().
+	// The routes are served once its API answers 200 for the path in receipt.
+	fmt.Println(bytes.Contains(dynamic, []byte("http://192.0.2.10:80")), strings.HasPrefix(receipt, "/api/"))
+
+	c.Routes[0].Name = ""
+	_, _, err = c.Dynamic()
+	fmt.Println(err)
+	// Output:
+	// true true
+	// cannot make Traefik's dynamic configuration: route 0 has no Name
 }

@@ -2,7 +2,6 @@ package traefikcfg
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/flowyaml"
-	"github.com/holdfast-ingress/holdfast/internal/period"
 )
 
 // ReadyPath is a path of Traefik's API that answers 200 once a configuration
@@ -21,9 +19,6 @@ const ReadyPath = middlewaresPath + readyMarker + "@file"
 const (
 	middlewaresPath = "/api/http/middlewares/"
 	readyMarker     = ownPrefix + "ready"
-	ownTransport    = ownPrefix + "trusted-cas"
-	ownRedirect     = ownPrefix + "redirect"
-	systemCAs       = "/etc/ssl/certs/ca-certificates.crt"
 )
 
 // Traefik tries routers by priority, which defaults to the length of the rule.
@@ -32,7 +27,8 @@ const (
 const (
 	pathBand     = 100_000_000
 	hostBand     = 3 * pathBand
-	redirectBand = 4 * pathBand
+	solverBand   = 5 * pathBand
+	redirectBand = 6 * pathBand
 )
 
 // Dynamic returns the dynamic configuration, and a path of Traefik's API that
@@ -40,7 +36,13 @@ const (
 //
 // It is YAML in the flow style, which is JSON: see docs/performance.md.
 func (c *Config) Dynamic() (file []byte, receiptPath string, err error) {
-	body, err := flowyaml.Marshal(c.dynamic())
+	if err := c.lacking(); err != nil {
+		return nil, "", fmt.Errorf("cannot make Traefik's dynamic configuration: %w", err)
+	}
+	b := c.build()
+	b.groupRouters()
+	b.addSecondEntryPoints()
+	body, err := flowyaml.Marshal(&b.dynamic)
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot encode Traefik's dynamic configuration: %w", err)
 	}
@@ -67,19 +69,29 @@ type builder struct {
 	*Config
 	dynamic
 	tenancies []Tenancy
+	sites     map[string]site
+	byName    map[string]*Route // see named
+	// olderRules says that a tenant's static section may have Traefik 3 read rules as 2 does.
+	olderRules bool
 }
 
-func (c *Config) dynamic() *dynamic { return &c.build().dynamic }
-
+// build leaves the routers in one flat list, and on their first entry points.
 func (c *Config) build() *builder {
-	b := &builder{Config: c}
+	b := &builder{Config: c.completed()}
 	b.HTTP, b.TCP, b.UDP = newSection(len(c.Routes)), newSection(0), newSection(0)
 	b.HTTP.Middlewares[ownClosed] = closed
-	b.HTTP.Transports[ownTransport] = transport{RootCAs: b.rootCAs()}
+	b.HTTP.Transports[ownTransport] = transport{RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections}
 	if c.Ready {
 		b.HTTP.Middlewares[readyMarker] = middleware{Compress: &struct{}{}}
 	}
+	b.olderRules = b.Major >= 3 && slices.ContainsFunc(c.Tenants, func(t Tenant) bool {
+		return slices.Contains(valuesAt(t.sections, "core.defaultRuleSyntax"), "v2")
+	})
 	b.addTLS()
+	if b.secure() {
+		b.addRedirect()
+	}
+	b.findSites()
 	for i := range c.Routes {
 		if r := &c.Routes[i]; r.ListenPort != 0 {
 			b.addTCP(r)
@@ -87,102 +99,10 @@ func (c *Config) build() *builder {
 			b.addHTTP(r)
 		}
 	}
+	b.addFences()
 	b.addTenants()
-	b.addSecondEntryPoints()
+	b.demandClientCertificates()
 	return b
 }
 
-// rootCAs names the system's bundle too, since a list replaces it. Traefik
-// passes over a path that the image does not have.
-func (b *builder) rootCAs() []string { return append([]string{systemCAs}, b.CAs...) }
-
-func (b *builder) addTLS() {
-	b.TLS.Options = map[string]any{"default": tlsOptions{MinVersion: "VersionTLS12"}}
-	fallback := certificate{Chain: b.Placeholder.Chain, Key: b.Placeholder.Key}
-	for _, cert := range b.Certificates {
-		b.TLS.Certificates = append(b.TLS.Certificates, certificate{Chain: cert.Chain, Key: cert.Key})
-		fallback = b.TLS.Certificates[0]
-	}
-	if fallback.Chain != "" {
-		b.TLS.Stores = map[string]tlsStore{"default": {DefaultCertificate: fallback}}
-	}
-	if !b.secure() {
-		return
-	}
-	// A router, because a redirect on the entry point would take a restart.
-	redirect := &redirectScheme{Scheme: "https", Permanent: true}
-	if b.HTTPSPort != 443 {
-		redirect.Port = strconv.Itoa(b.HTTPSPort)
-	}
-	rule := "PathPrefix(`/`)"
-	if len(b.TrustedProxies) > 0 { // a proxy in front may have ended TLS already
-		rule = "!HeaderRegexp(`X-Forwarded-Proto`, `^(https|wss)$`)"
-		if b.Major < 3 {
-			rule = strings.Replace(rule, "Header", "Headers", 1)
-		}
-	}
-	b.HTTP.Middlewares[ownRedirect] = middleware{RedirectScheme: redirect}
-	b.HTTP.Routers[ownRedirect] = &router{
-		EntryPoints: names{web}, Rule: rule, Priority: priority(redirectBand),
-		Middlewares: names{ownRedirect}, Service: "noop@internal",
-	}
-}
-
 func priority(n int) json.Number { return json.Number(strconv.Itoa(n)) }
-
-func (b *builder) addHTTP(r *Route) {
-	host, path := b.address(r)
-	plain := router{EntryPoints: names{web}, Service: r.Service(), owner: r.Name}
-	// The length of the plain PathPrefix rule, which orders nested paths.
-	rank := len("PathPrefix(``)") + len(path)
-	plain.Rule, plain.Priority = "PathPrefix(`/`)", priority(pathBand+rank)
-	if path != "" { // PathPrefix alone would also match /<path>-other
-		plain.Rule = "Path(`" + path + "`) || PathPrefix(`" + path + "/`)"
-	}
-	switch {
-	case host != "" && path != "":
-		plain.Rule, plain.Priority = "Host(`"+host+"`) && ("+plain.Rule+")", priority(hostBand+rank)
-	case host != "":
-		plain.Rule, plain.Priority = "Host(`"+host+"`)", priority(hostBand+rank)
-	case path == "": // the root of every host is what is left when all else is taken
-		plain.Priority = priority(1)
-	}
-	if r.StripPrefix && path != "" {
-		name := "juju-sidecar-noprefix-" + r.Name
-		b.HTTP.Middlewares[name] = middleware{StripPrefix: &stripPrefix{Prefixes: []string{path}}}
-		plain.Middlewares = names{name}
-	}
-	b.addRouter("juju-"+r.Name+"-router", plain, r.Guard)
-	if b.secure() {
-		plain.EntryPoints, plain.TLS = names{websecure}, &routerTLS{}
-		b.addRouter("juju-"+r.Name+"-router-tls", plain, r.Guard)
-	}
-
-	balancer := loadBalancer{Servers: make([]server, len(r.Backends))}
-	for i, url := range r.Servers() {
-		balancer.Servers[i].URL = url
-	}
-	if r.HealthCheck != nil {
-		check := *r.HealthCheck
-		check.Interval, check.Timeout = period.AtLeastFloor(cmp.Or(check.Interval, "30s")), cmp.Or(check.Timeout, "5s")
-		balancer.HealthCheck = &check
-	}
-	if r.Scheme == "https" || r.HealthCheck != nil && r.HealthCheck.Scheme == "https" {
-		balancer.Transport = ownTransport
-	}
-	if r.Sticky {
-		balancer.Sticky = &sticky{cookie{HTTPOnly: true, Secure: b.secure()}}
-	}
-	b.HTTP.Services[plain.Service] = service{balancer}
-}
-
-func (b *builder) addTCP(r *Route) {
-	balancer := loadBalancer{Servers: make([]server, len(r.Backends))}
-	for i, address := range r.Servers() {
-		balancer.Servers[i].Address = address
-	}
-	b.TCP.Services[r.Service()] = service{balancer}
-	b.addTCPRouter("juju-"+r.Name+"-tcp-router", router{
-		EntryPoints: names{r.entryPoint()}, Rule: "HostSNI(`*`)", Service: r.Service(), owner: r.Name,
-	}, r.Guard)
-}

@@ -25,29 +25,32 @@ type Match struct {
 // Match returns the HTTP routers that may take a URL, in the order that Traefik
 // tries them, as far as the first that surely does.
 func (c *Config) Match(u *url.URL) []Match {
+	b := c.build()
+	b.addSecondEntryPoints()
 	var entryPoint string
-	for _, ep := range append(c.ownEntryPoints(), c.extraEntryPoints()...) {
+	for _, ep := range append(b.ownEntryPoints(), c.extraEntryPoints()...) {
 		if ep.port == netname.PortOf(u) && !ep.udp {
 			entryPoint = ep.name
 		}
 	}
-	routers := c.dynamic().HTTP.Routers
+	routers := b.HTTP.Routers
 	order := slices.SortedFunc(maps.Keys(routers), func(a, b string) int {
 		return cmp.Or(cmp.Compare(routers[b].rank(), routers[a].rank()), cmp.Compare(a, b))
 	})
 	var matches []Match
 	for _, name := range order {
 		r := routers[name]
-		if !slices.Contains(r.EntryPoints, entryPoint) || (r.TLS != nil) != (u.Scheme == "https") {
+		if r.copy || !slices.Contains(r.EntryPoints, entryPoint) || (r.TLS != nil) != (u.Scheme == "https") {
 			continue
 		}
-		parsed, err := parseRule(r.Rule)
+		text := cmp.Or(r.asked, r.Rule)
+		parsed, err := parseRule(text)
 		if err != nil {
 			continue
 		}
 		verdict := parsed.matches(strings.ToLower(u.Hostname()), cmp.Or(u.Path, "/"))
-		if verdict != no {
-			matches = append(matches, Match{Router: name, Owner: r.owner, Rule: r.Rule, Sure: verdict == yes})
+		if verdict != no && !r.fence {
+			matches = append(matches, Match{Router: name, Owner: r.owner, Rule: text, Sure: verdict == yes})
 		}
 		if verdict == yes {
 			break

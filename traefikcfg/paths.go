@@ -89,10 +89,14 @@ func (s spot) band() int {
 	return pathBand
 }
 
-// spotsOf returns where an HTTP route answers.
+// spotsOf returns where an HTTP route answers, first where it is published.
 func (c *Config) spotsOf(r *Route) []spot {
 	host, path := c.address(r)
-	return []spot{{host, path}}
+	spots := []spot{{host, path}}
+	for _, alias := range r.Aliases {
+		spots = append(spots, spot{alias, path})
+	}
+	return spots
 }
 
 // shared reports whether a router is on an entry point that routes are on.

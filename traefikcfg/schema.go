@@ -57,6 +57,10 @@ type router struct {
 
 	rule  *rule  // Rule, parsed; only in a tenant's
 	owner string // the name of its route or tenant
+	spot  *spot  // all that it matches is there; only in ours
+	asked string // Rule as [Config.Match] is to read it, if that differs
+	copy  bool   // of another router, for the requests that a trusted proxy passes on
+	fence bool   // it answers 404
 }
 
 type routerTLS struct {
@@ -78,20 +82,50 @@ func (n *names) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// service has exactly one field set.
 type service struct {
-	LoadBalancer loadBalancer `json:"loadBalancer"`
+	LoadBalancer *loadBalancer `json:"loadBalancer,omitempty"`
+	Failover     *failover     `json:"failover,omitempty"`
+	Weighted     *weighted     `json:"weighted,omitempty"`
 }
 
 type loadBalancer struct {
-	Servers     []server     `json:"servers"` // none answers 503
-	HealthCheck *HealthCheck `json:"healthCheck,omitempty"`
-	Sticky      *sticky      `json:"sticky,omitempty"`
-	Transport   string       `json:"serversTransport,omitempty"`
+	Servers            []server            `json:"servers"`               // none answers 503
+	HealthCheck        any                 `json:"healthCheck,omitempty"` // a *HealthCheck or a *tcpHealthCheck
+	PassiveHealthCheck *passiveHealthCheck `json:"passiveHealthCheck,omitempty"`
+	Sticky             *sticky             `json:"sticky,omitempty"`
+	Transport          string              `json:"serversTransport,omitempty"`
 }
 
 type server struct {
 	URL     string `json:"url,omitempty"`
 	Address string `json:"address,omitempty"`
+	Weight  int    `json:"weight,omitempty"`
+}
+
+type passiveHealthCheck struct {
+	MaxFailedAttempts int    `json:"maxFailedAttempts"`
+	FailureWindow     string `json:"failureWindow"` // and how long the backend then rests
+}
+
+type tcpHealthCheck struct {
+	Interval string `json:"interval"`
+	Timeout  string `json:"timeout"`
+}
+
+type failover struct {
+	Service  string `json:"service"`
+	Fallback string `json:"fallback"`
+}
+
+type weighted struct {
+	Services []weightedPart `json:"services"`
+	Sticky   *sticky        `json:"sticky,omitempty"`
+}
+
+type weightedPart struct {
+	Name   string `json:"name"`
+	Weight int    `json:"weight"`
 }
 
 type sticky struct {
@@ -104,7 +138,14 @@ type cookie struct {
 }
 
 type transport struct {
-	RootCAs []string `json:"rootCAs"`
+	RootCAs             []string           `json:"rootCAs"`
+	MaxIdleConnsPerHost int                `json:"maxIdleConnsPerHost"`
+	Timeouts            forwardingTimeouts `json:"forwardingTimeouts,omitzero"`
+}
+
+type forwardingTimeouts struct {
+	Dial           string `json:"dialTimeout,omitempty"`
+	ResponseHeader string `json:"responseHeaderTimeout,omitempty"`
 }
 
 // middleware has exactly one field set.
@@ -116,6 +157,28 @@ type middleware struct {
 	IPAllowList    *ipAllowList    `json:"ipAllowList,omitempty"`
 	RateLimit      *rateLimit      `json:"rateLimit,omitempty"`
 	Compress       *struct{}       `json:"compress,omitempty"`
+	RedirectRegex  *redirectRegex  `json:"redirectRegex,omitempty"`
+	ReplacePath    *replacePath    `json:"replacePath,omitempty"`
+	Headers        *headers        `json:"headers,omitempty"`
+	Retry          *retry          `json:"retry,omitempty"`
+}
+
+type redirectRegex struct {
+	Regex       string `json:"regex"`
+	Replacement string `json:"replacement"`
+	Permanent   bool   `json:"permanent"`
+}
+
+type replacePath struct {
+	Path string `json:"path"`
+}
+
+type headers struct {
+	Request map[string]string `json:"customRequestHeaders"` // an empty value removes one
+}
+
+type retry struct {
+	Attempts int `json:"attempts"`
 }
 
 type stripPrefix struct {
@@ -129,13 +192,16 @@ type redirectScheme struct {
 }
 
 type basicAuth struct {
-	Users     []string `json:"users,omitempty"`
-	UsersFile string   `json:"usersFile,omitempty"`
+	Users        []string `json:"users,omitempty"`
+	UsersFile    string   `json:"usersFile,omitempty"`
+	RemoveHeader bool     `json:"removeHeader"`
 }
 
 type forwardAuth struct {
 	Address string     `json:"address"`
+	Trust   bool       `json:"trustForwardHeader"`
 	Headers []string   `json:"authResponseHeaders,omitempty"`
+	Pattern string     `json:"authResponseHeadersRegex,omitempty"`
 	TLS     *clientTLS `json:"tls,omitempty"`
 }
 
@@ -144,8 +210,9 @@ type clientTLS struct {
 }
 
 type ipAllowList struct {
-	SourceRange []string    `json:"sourceRange"`
-	IPStrategy  *ipStrategy `json:"ipStrategy,omitempty"`
+	SourceRange      []string    `json:"sourceRange"`
+	IPStrategy       *ipStrategy `json:"ipStrategy,omitempty"`
+	RejectStatusCode int         `json:"rejectStatusCode,omitempty"`
 }
 
 type rateLimit struct {
@@ -159,7 +226,8 @@ type sourceCriterion struct {
 }
 
 type ipStrategy struct {
-	ExcludedIPs []string `json:"excludedIPs"`
+	ExcludedIPs []string `json:"excludedIPs,omitempty"`
+	Depth       int      `json:"depth,omitempty"`
 }
 
 type tlsSection struct {
@@ -175,7 +243,14 @@ type certificate struct {
 }
 
 type tlsOptions struct {
-	MinVersion string `json:"minVersion"`
+	MinVersion   string      `json:"minVersion"`
+	CipherSuites []string    `json:"cipherSuites"`
+	ClientAuth   *clientAuth `json:"clientAuth,omitempty"`
+}
+
+type clientAuth struct {
+	CAs  []string `json:"caFiles"`
+	Type string   `json:"clientAuthType"`
 }
 
 type tlsStore struct {

@@ -120,6 +120,7 @@ type collector struct {
 
 // Static returns the static configuration. Traefik reads it only when it starts.
 func (c *Config) Static() ([]byte, error) {
+	c = c.completed()
 	p := &c.Process
 	s := static{EntryPoints: map[string]listener{
 		api:         {Address: p.APIAddress},
@@ -175,6 +176,7 @@ func (p *Process) listenAddress(port int) string {
 
 // listener gives an entry point our settings wherever a tenant has not given its own.
 func (c *Config) listener(ep entryPoint) listener {
+	c = c.completed()
 	p := &c.Process
 	l := listener{Address: p.listenAddress(ep.port), Options: ep.options}
 	if ep.udp {

@@ -269,7 +269,9 @@ func FuzzParseTenant(f *testing.F) {
 		_, err = c.Static()
 		require.NoError(t, err)
 		routers := load(t, c).HTTP.Routers
-		maps.DeleteFunc(routers, func(name string, r router) bool { return name == "holdfast-redirect" || len(r.EntryPoints) == 0 })
+		maps.DeleteFunc(routers, func(name string, r router) bool {
+			return strings.HasPrefix(name, "holdfast-redirect") || len(r.EntryPoints) == 0
+		})
 		for name, r := range routers {
 			assert.Equal(t, "holdfast-basic-auth", r.Middlewares[0], name)
 		}

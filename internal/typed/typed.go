@@ -26,6 +26,12 @@ func List(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]\"'\ufeff", r) })
 }
 
+// Hostnames splits text at commas. A space is no separator, since it is more likely
+// a slip within one name.
+func Hostnames(text string) []string {
+	return slices.DeleteFunc(strings.Split(text, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
+}
+
 // Hostname returns a name or address as it goes into URLs, if it is one.
 func Hostname(text string) (string, bool) {
 	host := strings.TrimSuffix(netname.Host(text), ".")

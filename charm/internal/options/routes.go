@@ -16,7 +16,7 @@ func Nearest(text string, candidates []string) string { return typed.Nearest(tex
 
 // Sites returns the routes option as it is in effect.
 func (s *Settings) Sites() site.Option {
-	return site.Option{Routes: s.Good.Routes, Restricted: s.Restricted}
+	return site.Option{Routes: s.Good.Routes, Restricted: s.Restricted, BasicAuth: s.BasicAuth()}
 }
 
 func parseRoutes(text string) (site.Routes, *Problem) {

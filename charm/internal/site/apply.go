@@ -14,20 +14,31 @@ type Option struct {
 	Routes Routes
 	// Restricted is what [Restricted] found in the present value, if that is invalid.
 	Restricted []string
+	// BasicAuth says that routes ask for a password, unless their settings say not to.
+	BasicAuth bool
 }
 
 // Applied is what became of the settings in one configuration.
 type Applied struct {
 	routes, tenants []*draft // nil where there was nothing to apply
+	sites           []*draft
 	unused          []string
+}
+
+// applying is what all the drafts of one configuration share.
+type applying struct {
+	option Option
+	config *traefikcfg.Config
+	byKey  map[string]*traefikcfg.Route // the HTTP routes
+	byURL  map[string]string            // their names; see holder
 }
 
 // A draft is a route or a tenant while its settings are put into effect.
 type draft struct {
+	*applying
 	Sender
 	Settings
 	kind   scope
-	config *traefikcfg.Config
 	route  *traefikcfg.Route  // nil for a tenant
 	tenant *traefikcfg.Tenant // nil for a route
 	guard  *traefikcfg.Guard  // that of either
@@ -45,74 +56,121 @@ func (d *draft) close(why string) {
 	d.notes = append(d.notes, "closed to all: "+why)
 }
 
+// before runs one of Traefik's middlewares ahead of the guard. Only those that are
+// the same may have the same name.
+func (d *draft) before(name, kind string, options any) {
+	d.guard.Before = append(d.guard.Before, traefikcfg.Middleware{Name: name, Definition: map[string]any{kind: options}})
+}
+
+// anyHost stands in a URL for the host of a route that has none of its own.
+const anyHost = "*"
+
+// url returns where a route is served.
+func (a *applying) url(r *traefikcfg.Route) string { return a.config.URL(r, "http://"+anyHost) }
+
+// holder returns the name of the route that is at the same address as r, if any.
+func (a *applying) holder(r *traefikcfg.Route) string {
+	if a.byURL == nil {
+		a.byURL = make(map[string]string, len(a.config.Routes))
+		for i := range a.config.Routes {
+			a.byURL[a.url(&a.config.Routes[i])] = a.config.Routes[i].Name
+		}
+	}
+	return a.byURL[a.url(r)]
+}
+
 // Apply puts the settings into effect on the routes and tenants of c, which hold
 // what their requirers asked for and where they were placed. The senders are in
-// the same order as they are.
+// the same order as they are. Sites that no charm runs are added after the routes.
 func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender) Applied {
-	var a Applied
 	if len(o.Routes) == 0 && len(o.Restricted) == 0 {
-		return a
+		return Applied{}
 	}
 	used := map[string]bool{Every: true}
 	for _, sender := range slices.Concat(routeSenders, tenantSenders) {
 		used[sender.Key] = true
 	}
+	shared := &applying{option: o, config: c, byKey: make(map[string]*traefikcfg.Route, len(c.Routes))}
+	a := Applied{sites: shared.addSites(used)}
 	for i, sender := range routeSenders {
-		d := o.draft(c, sender, httpRoutes)
-		if d != nil {
-			if d.route, d.guard = &c.Routes[i], &c.Routes[i].Guard; d.route.ListenPort != 0 {
-				d.kind = tcpRoutes
-			}
-		}
-		a.routes = append(a.routes, d)
+		a.routes = append(a.routes, shared.draftRoute(&c.Routes[i], sender))
 	}
 	for i, sender := range tenantSenders {
-		d := o.draft(c, sender, tenants)
-		if d != nil {
-			d.tenant, d.guard = &c.Tenants[i], &c.Tenants[i].Guard
-		}
-		a.tenants = append(a.tenants, d)
+		a.tenants = append(a.tenants, shared.draftTenant(&c.Tenants[i], sender))
 	}
-	drafts := slices.DeleteFunc(slices.Concat(a.routes, a.tenants), func(d *draft) bool { return d == nil })
-	for _, d := range drafts {
-		o.restrict(d)
+	for _, d := range slices.Concat(a.routes, a.tenants, a.sites) {
+		if d == nil || d.guard == nil {
+			continue
+		}
+		d.restrict()
 		d.render()
 		if !used[d.AppKey] {
-			o.noteApplication(d)
+			d.noteApplication()
 		}
 	}
 	for _, sender := range routeSenders {
 		used[sender.AppKey] = true
+	}
+	for _, d := range a.sites {
+		used[d.Key] = d.route != nil
 	}
 	a.unused = slices.DeleteFunc(slices.Sorted(maps.Keys(o.Routes)), func(key string) bool { return used[key] })
 	return a
 }
 
 // draft returns nil if the option has nothing for the sender.
-func (o Option) draft(c *traefikcfg.Config, sender Sender, kind scope) *draft {
-	_, own := o.Routes[sender.Key]
-	_, app := o.Routes[sender.AppKey]
-	_, every := o.Routes[Every]
-	if !own && !app && !every && len(o.Restricted) == 0 {
+func (a *applying) draft(sender Sender) *draft {
+	routes := a.option.Routes
+	_, own := routes[sender.Key]
+	_, app := routes[sender.AppKey]
+	_, every := routes[Every]
+	if !own && !app && !every && len(a.option.Restricted) == 0 {
 		return nil
 	}
-	return &draft{Sender: sender, Settings: o.Routes.of(sender), kind: kind, config: c}
+	return &draft{applying: a, Sender: sender, Settings: routes.of(sender)}
+}
+
+func (a *applying) draftRoute(r *traefikcfg.Route, sender Sender) *draft {
+	kind := tcpRoutes
+	if r.ListenPort == 0 {
+		kind, a.byKey[sender.Key] = httpRoutes, r
+	}
+	d := a.draft(sender)
+	if d != nil {
+		d.kind, d.route, d.guard = kind, r, &r.Guard
+	}
+	return d
+}
+
+func (a *applying) draftTenant(t *traefikcfg.Tenant, sender Sender) *draft {
+	d := a.draft(sender)
+	if d != nil {
+		d.kind, d.tenant, d.guard = tenants, t, &t.Guard
+	}
+	return d
 }
 
 var kindNames = map[scope]string{httpRoutes: "an HTTP route", tcpRoutes: "a TCP route", tenants: "a traefik-route requirer"}
 
 func (d *draft) render() {
+	own := d.option.Routes[d.Key]
 	for i, s := range d.given {
-		if s.scope()&d.kind != 0 {
+		switch {
+		case s.scope()&d.kind != 0:
 			s.render(d)
-		} else {
+		case d.kind == httpRoutes && own.field(i).IsZero(): // a default for tenants is no surprise here
+		case d.has(i) && s.scope()&defaults == 0: // it was meant for this very route
+			s.(guard).fail(d)
+			fallthrough
+		default:
 			d.note("%s: it does not apply to %s", keys[i], kindNames[d.kind])
 		}
 	}
 }
 
 // restrict fails each guard that an invalid option asks for and the last valid one lacks.
-func (o Option) restrict(d *draft) {
+func (d *draft) restrict() {
+	o := d.option
 	if len(o.Restricted) == 0 {
 		return
 	}
@@ -131,37 +189,11 @@ func (o Option) restrict(d *draft) {
 
 // noteApplication notes the settings of a unit's application that reach nothing,
 // since the application has no route of its own.
-func (o Option) noteApplication(d *draft) {
-	app := o.Routes[d.AppKey]
+func (d *draft) noteApplication() {
+	app := d.option.Routes[d.AppKey]
 	for i := range app.given {
 		if !app.has(i) {
 			d.note("%s: only guards such as allow reach its units; key %s by %s", d.AppKey, keys[i], d.Key)
 		}
 	}
-}
-
-// A Description is what the explain action says of a route's settings.
-type Description struct {
-	Settings    []string // each as "key: value"
-	NotInEffect []string
-}
-
-// Route describes the settings of the configuration's route with this index.
-func (a Applied) Route(i int) Description { return describe(a.routes, i) }
-
-// Tenant describes the settings of the configuration's tenant with this index.
-func (a Applied) Tenant(i int) Description { return describe(a.tenants, i) }
-
-// Unused returns the keys that match no route and no tenant, sorted.
-func (a Applied) Unused() []string { return a.unused }
-
-func describe(drafts []*draft, i int) (described Description) {
-	if i >= len(drafts) || drafts[i] == nil {
-		return described
-	}
-	for i, s := range drafts[i].given {
-		described.Settings = append(described.Settings, keys[i]+": "+s.String())
-	}
-	described.NotInEffect = drafts[i].notes
-	return described
 }

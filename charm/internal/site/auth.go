@@ -40,3 +40,10 @@ func (a *auth) UnmarshalJSON(text []byte) error {
 	a.toggle = -a.toggle
 	return err
 }
+
+// assume gives the value that holds when none is given.
+func (a *auth) assume() {
+	if a.toggle == 0 {
+		a.toggle = on
+	}
+}

@@ -1,7 +1,9 @@
 package site
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,13 +16,55 @@ import (
 // hosts are the names that a route answers for. The first is published.
 type hosts []string
 
+// maxHosts is as many as authorities put in one certificate, halved for redirect_from.
+const maxHosts = 50
+
 func (h *hosts) parse(node *yaml.Node) error {
-	host, ok := typed.Hostname(scalar(node))
-	if !ok {
-		return expected(typed.WantHostname, scalar(node))
+	given := items(node, typed.Hostnames)
+	if len(given) == 0 {
+		return expected(typed.WantHostname+", or a list of them", scalar(node))
 	}
-	*h = hosts{host}
+	if len(given) > maxHosts {
+		return fmt.Errorf("more than the limit of %d hosts", maxHosts)
+	}
+	for _, text := range given {
+		host, ok := typed.Hostname(text)
+		if !ok {
+			return expected(typed.WantHostname, text)
+		}
+		if !slices.Contains(*h, host) {
+			*h = append(*h, host)
+		}
+	}
 	return nil
+}
+
+// check leaves two routes with the same first host and path to their claims: the
+// one that has the address keeps it.
+func (h hosts) check(key string, option *checking) error {
+	own := option.routes[key]
+	for i, host := range h {
+		first := option.first(host, key)
+		if slices.Contains(option.routes[first].RedirectFrom, host) {
+			return fmt.Errorf("%s is in redirect_from of %s", host, first)
+		}
+		if own.ClientCA.guards() != option.routes[first].ClientCA.guards() {
+			return fmt.Errorf("%s is a host of %s too, so both need the same client_ca", host, first)
+		}
+		address := host + cmp.Or(string(own.Path), "/"+key)
+		if other := option.first(address, key); other != key && (i > 0 || option.routes[other].Host[0] != host) {
+			return fmt.Errorf("%s is an address of %s too", address, other)
+		}
+	}
+	return nil
+}
+
+// first returns the first route to have named a host or an address.
+func (c *checking) first(address, key string) string {
+	if c.addresses[address] == "" {
+		c.addresses[address] = key
+	}
+	return c.addresses[address]
 }
 
 func (hosts) scope() scope { return httpRoutes }
@@ -29,7 +73,26 @@ func (hosts) scope() scope { return httpRoutes }
 func (h hosts) render(d *draft) {
 	if d.route.Host != h[0] {
 		d.note("host: %s is held by another route, or has no certificate yet", h[0])
+		return
 	}
+	for _, alias := range h[1:] {
+		if d.free("host", alias, d.route.Path) {
+			d.route.Aliases = append(d.route.Aliases, alias)
+		}
+	}
+}
+
+// free reports whether a route may take an address that it is not published at.
+func (d *draft) free(setting, host, path string) bool {
+	if host == d.config.Host {
+		d.note("%s: %s is the proxy's own host", setting, host)
+		return false
+	}
+	holder := d.holder(&traefikcfg.Route{Name: d.route.Name, Host: host, Path: path})
+	if holder != "" {
+		d.note("%s: %s is held by %s", setting, host, holder)
+	}
+	return holder == ""
 }
 
 func (h hosts) String() string { return strings.Join(h, ", ") }
@@ -61,7 +124,32 @@ func (o Option) Place(key string) (host, path string) {
 }
 
 // Hosts returns every name that the option gives a route, the published one first.
-func (o Option) Hosts(key string) []string { return slices.Clone(o.Routes[key].Host) }
+func (o Option) Hosts(key string) []string {
+	own := o.Routes[key]
+	return slices.Concat([]string(own.Host), own.RedirectFrom)
+}
 
-// Reserved returns what no tenant may have of the hosts that no relation claims.
-func (o Option) Reserved(*traefikcfg.Config) []traefikcfg.Claim { return nil }
+// Reserved returns the claims that keep tenants' certificates and TLS options off
+// the hosts that no relation claims: all but the one that a route is published at.
+func (o Option) Reserved(c *traefikcfg.Config) (claims []traefikcfg.Claim) {
+	var unclaimed []string
+	for key, own := range o.Routes {
+		if len(own.Backends) > 0 {
+			unclaimed = append(unclaimed, o.Hosts(key)...)
+		} else if len(own.Host) > 0 {
+			unclaimed = append(unclaimed, o.Hosts(key)[1:]...)
+		}
+	}
+	slices.Sort(unclaimed)
+	for _, host := range slices.Compact(unclaimed) {
+		if host == c.Host {
+			continue
+		}
+		for _, claim := range c.Claims(&traefikcfg.Route{Host: host, Shared: true}) {
+			if claim.Share != "" { // routes may have it too
+				claims = append(claims, claim)
+			}
+		}
+	}
+	return claims
+}

@@ -1,6 +1,8 @@
 package site
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +19,8 @@ import (
 const (
 	// maxText has room for every setting on each of a thousand routes.
 	maxText = 2 << 20
+	// maxStored leaves the rest of a unit's 2 MiB of state to a thousand relations.
+	maxStored = 1280 << 10
 	// maxKey is the length of the longest model and application names, joined.
 	maxKey = 201
 )
@@ -27,7 +31,7 @@ func Parse(text string) (Routes, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := checking{routes: Routes{}}
+	c := checking{routes: Routes{}, addresses: map[string]string{}, authorities: map[string]string{}}
 	var names []*yaml.Node
 	for _, document := range documents {
 		if document.Kind != yaml.MappingNode && document.Tag != "!!null" {
@@ -44,6 +48,9 @@ func Parse(text string) (Routes, error) {
 		if err := c.check(Key(name.Value)); err != nil {
 			return nil, errorAt(name, "%v", err)
 		}
+	}
+	if stored, err := json.Marshal(c.routes); err != nil || len(stored) > maxStored {
+		return nil, cmp.Or(err, fmt.Errorf("the settings take more than the limit of %d KiB to store", maxStored>>10))
 	}
 	return c.routes, nil
 }
@@ -144,10 +151,15 @@ type checking struct {
 	routes Routes
 	// ranges counts the allowed ranges, since an alias can repeat a list.
 	ranges int
+	// addresses has the first route to name each host, and each host with a path.
+	addresses map[string]string
+	// authorities has the first route to give each client CA, by its text.
+	authorities map[string]string
 }
 
 func (c *checking) check(key string) error {
 	own := c.routes[key]
+	defer func() { c.routes[key] = own }() // a check may put its setting into a shorter form
 	for i, s := range own.given {
 		if s, ok := s.(checker); ok {
 			if err := s.check(key, c); err != nil {

@@ -6,7 +6,14 @@ type shared struct{ toggle }
 
 func (shared) scope() scope { return httpRoutes | tenants | defaults }
 
-func (s shared) render(*draft) {}
+func (s shared) render(d *draft) {
+	if d.tenant != nil {
+		d.tenant.Shared = s.toggle == on
+	} else {
+		d.route.Shared = s.toggle == on
+	}
+}
 
 // Shared reports whether others may serve below the route with this key.
+// Claims depend on it, and they are settled before the option is applied.
 func (o Option) Shared(key string) bool { return o.Routes.of(Sender{Key: key}).Shared.toggle == on }

@@ -20,14 +20,29 @@ import (
 // not given. The key tag is what the operator writes, the json tag is what a
 // unit stores, and the fields take effect in this order.
 type Settings struct {
-	Host        hosts       `key:"host"         json:"host,omitzero"`
-	Path        path        `key:"path"         json:"path,omitzero"`
-	Shared      shared      `key:"shared"       json:"shared,omitzero"`
-	Allow       allow       `key:"allow"        json:"allow,omitzero"`
-	RateLimit   rateLimit   `key:"rate_limit"   json:"rate-limit,omitzero"`
-	Auth        auth        `key:"auth"         json:"no-auth,omitzero"`
-	Sticky      sticky      `key:"sticky"       json:"sticky,omitzero"`
+	Host         hosts        `key:"host" json:"host,omitzero"`
+	Path         path         `key:"path" json:"path,omitzero"`
+	RedirectFrom redirectFrom `key:"redirect_from" json:"redirect-from,omitzero"`
+	Shared       shared       `key:"shared" json:"shared,omitzero"`
+
+	Allow     allow     `key:"allow" json:"allow,omitzero"`
+	RateLimit rateLimit `key:"rate_limit" json:"rate-limit,omitzero"`
+	Auth      auth      `key:"auth" json:"no-auth,omitzero"`
+	ClientCA  clientCA  `key:"client_ca" json:"client-ca,omitzero"`
+
+	Headers  headers  `key:"headers" json:"headers,omitzero"`
+	HSTS     hsts     `key:"hsts" json:"hsts,omitzero"`
+	Compress compress `key:"compress" json:"compress,omitzero"`
+	AddSlash addSlash `key:"add_slash" json:"add-slash,omitzero"`
+	TLSTwins tlsTwins `key:"tls_twins" json:"tls-twins,omitzero"`
+
+	Backends    backends    `key:"backends" json:"backends,omitzero"`
+	UseIP       useIP       `key:"use_ip" json:"use-ip,omitzero"`
+	Sticky      sticky      `key:"sticky" json:"sticky,omitzero"`
 	HealthCheck healthCheck `key:"health_check" json:"health-check,omitzero"`
+	Timeout     timeout     `key:"timeout" json:"timeout,omitzero"`
+	Split       split       `key:"split" json:"split,omitzero"`
+	Maintenance maintenance `key:"maintenance" json:"maintenance,omitzero"`
 }
 
 // A setting is a pointer to one field of [Settings].

@@ -35,7 +35,9 @@ type Echo struct {
 func listen(t T, port int) (net.Listener, *Backend) {
 	t.Helper()
 	host := Address(t)
-	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // such a socket takes no filter
+	listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	must(t, "start a backend", err)
 	return listener, &Backend{Host: host, Port: listener.Addr().(*net.TCPAddr).Port}
 }

@@ -119,3 +119,11 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// Pair returns a certificate for the names and its key, both in PEM. It is good
+// for a server and for a client.
+func (a *Authority) Pair(names ...string) (cert, key string) {
+	private, now := NewKey(), time.Now()
+	template := &x509.Certificate{DNSNames: names, NotBefore: now.Add(-time.Hour), NotAfter: now.Add(24 * time.Hour)}
+	return pki.EncodeCertificates(a.sign(template, private.Public())), must(pki.EncodeKey(private))
+}

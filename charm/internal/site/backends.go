@@ -1,0 +1,100 @@
+package site
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// backends are the servers of a site that no charm runs, as URLs.
+type backends []string
+
+const (
+	maxBackends  = 100
+	wantBackends = "URLs such as http://192.0.2.7:8080, with no path"
+)
+
+func (b *backends) parse(node *yaml.Node) error {
+	given := items(node, func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) })
+	if len(given) == 0 {
+		return expected("one or more "+wantBackends, scalar(node))
+	}
+	if len(given) > maxBackends {
+		return fmt.Errorf("more than the limit of %d", maxBackends)
+	}
+	for _, text := range given {
+		text = typed.Word(text)
+		rest, h2c := strings.CutPrefix(text, "h2c://")
+		if h2c {
+			rest = "http://" + rest
+		}
+		u, ok := netname.ParseURL(rest)
+		if !ok || u.Path != "" && u.Path != "/" || u.RawQuery != "" {
+			if strings.Contains(text, "@") {
+				return fmt.Errorf("expected %s, and no password", wantBackends)
+			}
+			return expected(wantBackends, text)
+		}
+		if netname.PortOf(u) == traefikcfg.APIPort {
+			return fmt.Errorf("port %d is that of Traefik's own API", traefikcfg.APIPort)
+		}
+		scheme, _, _ := strings.Cut(text, ":")
+		*b = append(*b, scheme+"://"+netname.Authority(netname.Host(u.Hostname()), netname.PortOf(u), 0))
+	}
+	slices.Sort(*b)
+	*b = slices.Compact(*b)
+	return nil
+}
+
+func (backends) scope() scope { return httpRoutes }
+
+// render puts the operator's word before that of an application of the same name,
+// so that nobody takes a site over by relating under its key.
+func (b backends) render(d *draft) {
+	if len(d.route.Backends) > 0 {
+		d.note("backends: they are used, and the application's own units are not")
+	}
+	d.route.URLs = b
+}
+
+func (b backends) String() string { return strings.Join(b, ", ") }
+
+// addSites adds a route for each key that has backends and no sender. It comes
+// before anything points into the configuration's routes, since it may move them.
+func (a *applying) addSites(related map[string]bool) (drafts []*draft) {
+	var keys []string
+	for key := range a.option.Routes {
+		if !related[key] && len(a.option.Routes[key].Backends) > 0 {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	c := a.config
+	c.Routes = slices.Grow(c.Routes, len(keys))
+	for _, key := range keys {
+		r := traefikcfg.Route{Name: key, Guard: traefikcfg.Guard{BasicAuth: a.option.BasicAuth}}
+		r.Host, r.Path = a.option.Place(key)
+		if err := a.checkSite(&r); err != nil {
+			d := a.draft(Sender{Key: key})
+			d.note("backends: the site is not served: %v", err)
+			drafts = append(drafts, d)
+			continue
+		}
+		c.Routes, a.byURL[a.url(&r)] = append(c.Routes, r), key
+		drafts = append(drafts, a.draftRoute(&c.Routes[len(c.Routes)-1], Sender{Key: key}))
+	}
+	return drafts
+}
+
+func (a *applying) checkSite(r *traefikcfg.Route) error {
+	if holder := a.holder(r); holder != "" {
+		return fmt.Errorf("%s has its address", holder)
+	}
+	return a.config.Check(r)
+}

@@ -1,0 +1,13 @@
+package site
+
+// maintenance answers 503 to whoever passes the guards. The URL stays published.
+type maintenance struct{ toggle }
+
+func (maintenance) scope() scope { return httpRoutes | defaults }
+
+// render comes after all that gives a route backends.
+func (m maintenance) render(d *draft) {
+	if m.toggle == on {
+		d.route.Backends, d.route.URLs, d.route.Split = nil, nil, nil
+	}
+}

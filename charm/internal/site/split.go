@@ -1,0 +1,80 @@
+package site
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// split gives percentages of a route's requests to the backends of other routes,
+// by key. The requests meet this route's guards, and not the others'.
+type split map[string]int
+
+const maxShares = 10
+
+func (s *split) parse(node *yaml.Node) error {
+	if node.Kind != yaml.MappingNode {
+		return expected("a map of <model>-<name> to percent, such as {lab-shop-next: 10}", scalar(node))
+	}
+	if len(node.Content) > 2*maxShares {
+		return fmt.Errorf("more than the limit of %d routes", maxShares)
+	}
+	*s = split{}
+	total := 0
+	for name, value := range entries(node) {
+		key := Key(name.Value)
+		if !isKey(key) {
+			return expected("a route's <model>-<name>", name.Value)
+		}
+		if _, twice := (*s)[key]; twice {
+			return fmt.Errorf("%s is given twice", key)
+		}
+		percent, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(scalar(value), "%")))
+		if err != nil || percent < 0 || percent > 100 {
+			return fmt.Errorf("%s: %w", key, expected("a whole percentage from 0 to 100", scalar(value)))
+		}
+		(*s)[key], total = percent, total+percent
+	}
+	if total > 100 {
+		return fmt.Errorf("the percentages add up to %d, which is more than 100", total)
+	}
+	return nil
+}
+
+func (s split) check(key string, _ *checking) error {
+	if _, itself := s[key]; itself {
+		return errors.New("it names the route itself, whose backends get whatever is left")
+	}
+	return nil
+}
+
+func (split) scope() scope { return httpRoutes }
+
+func (s split) render(d *draft) {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		target, its := d.byKey[key], d.option.Routes.of(Sender{Key: key})
+		switch {
+		case target == nil:
+			d.note("split: %s is not an HTTP route that is served, so its share stays here", key)
+		case its.Maintenance.toggle == on || len(target.Backends)+len(its.Backends) == 0:
+			d.note("split: %s has no backend in service, so its share stays here", key)
+		default:
+			d.route.Split = append(d.route.Split, traefikcfg.Share{Route: target.Name, Percent: s[key]})
+		}
+	}
+}
+
+func (s split) String() string {
+	var each []string
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		each = append(each, fmt.Sprintf("%d%% to %s", s[key], key))
+	}
+	return "{" + strings.Join(each, ", ") + "}"
+}

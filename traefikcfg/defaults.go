@@ -1,0 +1,53 @@
+package traefikcfg
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// completed returns a copy of c with a default for each of its own fields that is zero.
+func (c *Config) completed() *Config {
+	full := *c
+	full.Major, full.HTTPPort, full.HTTPSPort = cmp.Or(c.Major, 3), cmp.Or(c.HTTPPort, 80), cmp.Or(c.HTTPSPort, 443)
+	full.Process.DynamicFile = cmp.Or(c.Process.DynamicFile, "/etc/traefik/dynamic.yaml")
+	full.Process.APIAddress = cmp.Or(c.Process.APIAddress, "127.0.0.1:"+strconv.Itoa(APIPort))
+	return &full
+}
+
+// lacking returns an error for a field that is zero and can have no default.
+func (c *Config) lacking() error {
+	if c.Subdomains && c.Host == "" {
+		return errors.New("Subdomains needs a Host") //nolint:staticcheck // it starts with a field's name
+	}
+	if i := slices.IndexFunc(c.Routes, func(r Route) bool { return r.Name == "" }); i >= 0 {
+		return fmt.Errorf("route %d has no Name", i)
+	}
+	for i := range c.Routes {
+		if slices.Contains(c.Routes[i].Backends, "") {
+			return fmt.Errorf("route %s has a backend with no host", c.Routes[i].Name)
+		}
+		if slices.ContainsFunc(c.Routes[i].Guard.Before, func(m Middleware) bool { return m.Name == "" || m.Definition == nil }) {
+			return fmt.Errorf("a middleware of %s needs both a Name and a Definition", c.Routes[i].Name)
+		}
+	}
+	if i := slices.IndexFunc(c.Certificates, func(cert Certificate) bool { return cert.Chain == "" || cert.Key == "" }); i >= 0 {
+		return fmt.Errorf("certificate %d needs both a Chain and a Key", i)
+	}
+	return nil
+}
+
+// backendPort returns Port, or else the one that the scheme or the listener implies.
+func (r *Route) backendPort() int {
+	if r.Scheme == "https" {
+		return cmp.Or(r.Port, r.ListenPort, 443)
+	}
+	return cmp.Or(r.Port, r.ListenPort, 80)
+}
+
+// atLeast reports whether Traefik is of this version or a later one.
+func (c *Config) atLeast(major, minor int) bool {
+	return c.Major > major || c.Major == major && c.Minor >= minor
+}

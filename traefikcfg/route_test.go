@@ -1,0 +1,74 @@
+package traefikcfg_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+func TestASitesHostLeadsToNoOtherRoute(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		shop, admin, blog := r.route("lab-shop"), r.route("lab-admin"), r.route("lab-blog")
+		shop.Host, shop.Aliases, admin.Host = "shop.test", []string{"store.test"}, "shop.test"
+		r.Tenants = []traefikcfg.Tenant{r.tenant("own", `r: {service: s, entryPoints: [web], rule: "PathPrefix('/own')"}`)}
+		r.serve(shop, admin, blog)
+		for url, want := range map[string]string{
+			"shop.test:8080/lab-shop": "lab-shop", "store.test:8080/lab-shop": "lab-shop", "shop.test:8080/lab-admin": "lab-admin",
+			"shop.test:8080/lab-blog": "404", "SHOP.test.:8080/lab-blog": "404", "store.test:8080/lab-blog": "404", "shop.test:8080/own": "404",
+			"shop.test:8080/api/rawdata": "404", "shop.test:8080/": "404", "gw.test:8080/lab-blog": "lab-blog",
+		} {
+			assert.Equal(r, want, r.who("http://"+url), url)
+		}
+		assert.Equal(r, "nobody", owner(r.T, &r.Config, "http://shop.test:8080/lab-blog"))
+
+		shop.Shared = true
+		r.serve(shop, admin, blog)
+		assert.Equal(r, "lab-blog", r.who("http://store.test:8080/lab-blog"))
+		assert.Equal(r, "own", r.who("http://store.test:8080/own"))
+		assert.Equal(r, "404", r.who("http://shop.test:8080/lab-blog"), "lab-admin does not share it")
+	})
+}
+
+func TestAnACMEChallengeIsNotRedirected(t *testing.T) {
+	const challenge = "/.well-known/acme-challenge/a_B-9"
+	onBothTraefiks(t, func(r *running) {
+		r.secure()
+		r.Users = []string{user}
+		shop, office, solver := r.route("lab-shop"), r.route("lab-office"), r.route("lab-solver")
+		shop.Host, shop.Path, solver.Path = "shop.test", "/", "/.well-known/acme-challenge"
+		office.Host, office.Path, office.Guard.BasicAuth = "office.test", "/", true
+		r.Tenants = []traefikcfg.Tenant{r.tenant("own", `r: {service: s, entryPoints: [web], rule: "PathPrefix('/.well-known/acme-challenge/')"}`)}
+		r.serve(shop, office)
+		for url, want := range map[string]string{
+			plainURL + challenge: "own", "http://shop.test:8080" + challenge: "lab-shop",
+			"http://office.test:8080" + challenge:     "301", // or the password would be asked for in the clear
+			"http://shop.test:8080/.well-known/other": "301", "http://shop.test:8080" + challenge + "/../../../admin": "301",
+			"http://shop.test:8080/.well-known/acme-challenge/..": "301", "http://shop.test:8080/.well-known/acme-challenge/a%2F..%2F..": "301",
+		} {
+			assert.Equal(r, want, r.who(url), url)
+		}
+
+		r.Tenants = nil
+		r.serve(shop, office, solver)
+		for _, host := range []string{"gw.test", "shop.test", "office.test"} {
+			assert.Equal(r, "lab-solver", r.who("http://"+host+":8080"+challenge), host)
+		}
+	})
+}
+
+func TestABackendIsToldItsWholePrefix(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		r.UpstreamPrefix, r.TrustedProxies = "/lab-edge", []string{trustedProxy + "/32"}
+		shop := r.route("lab-shop")
+		shop.StripPrefix = true
+		r.serve(shop, r.route("lab-blog"))
+		for _, source := range []string{trustedProxy, stranger} {
+			r.client = r.Client(source, nil)
+			for path, want := range map[string]string{"/lab-shop/cart": "/lab-edge/lab-shop", "/lab-blog/post": "/lab-edge"} {
+				assert.Equal(r, []string{want}, r.get(plainURL+path, "X-Forwarded-Prefix: /lab-edge").Echo.Header["X-Forwarded-Prefix"])
+			}
+		}
+	})
+}
