@@ -50,18 +50,27 @@ func Chain(certs []*x509.Certificate, public crypto.PublicKey) ([]*x509.Certific
 	if leaf == nil {
 		return nil, ErrKeyMismatch
 	}
+	return issuersOf(leaf, certs), nil
+}
+
+// issuersOf returns a leaf, followed by those of certs that lead from it to a root.
+func issuersOf(leaf *x509.Certificate, certs []*x509.Certificate) []*x509.Certificate {
 	chain := []*x509.Certificate{leaf}
 	for last := leaf; ; {
 		i := slices.IndexFunc(certs, func(issuer *x509.Certificate) bool {
-			return bytes.Equal(issuer.RawSubject, last.RawIssuer) && !slices.ContainsFunc(chain, issuer.Equal) &&
-				issuer.CheckSignature(last.SignatureAlgorithm, last.RawTBSCertificate, last.Signature) == nil
+			return !slices.ContainsFunc(chain, issuer.Equal) && issued(issuer, last)
 		})
 		if i < 0 {
-			return chain, nil
+			return chain
 		}
 		last = certs[i]
 		chain = append(chain, last)
 	}
+}
+
+func issued(issuer, cert *x509.Certificate) bool {
+	return bytes.Equal(issuer.RawSubject, cert.RawIssuer) &&
+		issuer.CheckSignature(cert.SignatureAlgorithm, cert.RawTBSCertificate, cert.Signature) == nil
 }
 
 // Names returns the DNS names and IP addresses that a certificate is for.
@@ -80,7 +89,14 @@ func Names(cert *x509.Certificate) []string {
 // Uncovered returns the wanted names that a certificate for names is no good for.
 func Uncovered(names, wanted []string) []string {
 	return slices.DeleteFunc(slices.Clone(wanted), func(want string) bool {
-		_, parent, _ := strings.Cut(want, ".")
-		return slices.Contains(names, want) || slices.Contains(names, "*."+parent)
+		return slices.Contains(names, want) || slices.Contains(names, Wildcard(want))
 	})
+}
+
+// Wildcard returns the one wildcard that covers a name. That of a wildcard is itself.
+func Wildcard(name string) string {
+	if _, parent, found := strings.Cut(name, "."); found {
+		return "*." + parent
+	}
+	return "*"
 }

@@ -75,6 +75,16 @@ func ParseRequest(text string) (*x509.CertificateRequest, error) {
 
 // ParseKey returns the first private key in PEM text.
 func ParseKey(text string) (crypto.Signer, error) {
+	keys, err := ParseKeys(text)
+	if len(keys) == 0 {
+		return nil, err
+	}
+	return keys[0], nil
+}
+
+// ParseKeys returns the private keys in PEM text: at least one. With an error, it
+// returns those that came before the fault.
+func ParseKeys(text string) (keys []crypto.Signer, _ error) {
 	found, err := blocks(text)
 	if err != nil {
 		return nil, err
@@ -83,7 +93,7 @@ func ParseKey(text string) (crypto.Signer, error) {
 		var key any
 		switch {
 		case block.Type == "ENCRYPTED PRIVATE KEY" || block.Headers["DEK-Info"] != "":
-			return nil, errors.New("the private key has a passphrase; give it without one")
+			return keys, errors.New("the private key has a passphrase; give it without one")
 		case block.Type == "RSA PRIVATE KEY":
 			key, err = x509.ParsePKCS1PrivateKey(block.Bytes)
 		case block.Type == "EC PRIVATE KEY":
@@ -93,12 +103,16 @@ func ParseKey(text string) (crypto.Signer, error) {
 		default:
 			continue
 		}
-		if signer, ok := key.(crypto.Signer); ok && err == nil {
-			return signer, nil
+		signer, ok := key.(crypto.Signer)
+		if !ok || err != nil {
+			return keys, errors.New("the private key is damaged, or is not RSA, ECDSA or Ed25519")
 		}
-		return nil, errors.New("the private key is damaged, or is not RSA, ECDSA or Ed25519")
+		keys = append(keys, signer)
 	}
-	return nil, errors.New("the PEM text holds no private key")
+	if len(keys) == 0 {
+		return nil, errors.New("the PEM text holds no private key")
+	}
+	return keys, nil
 }
 
 // EncodeKey returns a private key as PEM text. RSA keys take the PKCS #1 form,

@@ -1,5 +1,6 @@
 // Package certificates is the requirer of the tls-certificates interface, in
-// application mode: one key, one request and one certificate for all units.
+// application mode: all units have one key and the same certificates. A
+// [Requirer] keeps one certificate, and a [Set] several.
 //
 // A new certificate that is invalid, mismatched or missing leaves the old one
 // in place. Only breaking the relation takes it away.

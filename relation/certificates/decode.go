@@ -13,7 +13,10 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
 
-const field = "certificates"
+const (
+	field       = "certificates"
+	refusalsKey = "request_errors"
+)
 
 var errNotOurs = ledger.Faultf(field, "no certificate matches our private key")
 
@@ -51,19 +54,63 @@ func decode(bag hooks.Bag, keys Keyring, now time.Time) (*issued, error) {
 	return spent, cmp.Or(failure, refusal(bag))
 }
 
-// refusal returns the provider's own reason for issuing nothing, if it gave one.
-func refusal(bag hooks.Bag) error {
-	var refusals []struct {
-		Error struct{ Name, Message string }
-	}
-	if err := ledger.Field(bag, "request_errors", &refusals, "a JSON list of errors"); err != nil || len(refusals) == 0 {
-		return err
-	}
-	reason := refusals[0].Error
-	return ledger.Faultf("request_errors", "the provider refused our request: %s", cmp.Or(reason.Message, reason.Name))
+// wireRefusal is a provider's own reason for not answering a request.
+type wireRefusal struct {
+	Request string `json:"csr"`
+	Error   struct{ Name, Message, Reason string }
 }
 
+func (r *wireRefusal) fault() error {
+	reason := cmp.Or(r.Error.Message, r.Error.Name, "it gave no reason")
+	if r.Error.Reason != "" {
+		reason += " (" + r.Error.Reason + ")"
+	}
+	return ledger.Faultf(refusalsKey, "the provider refused our request: %s", reason)
+}
+
+// refusal returns the provider's reason for issuing nothing, if it gave one.
+func refusal(bag hooks.Bag) error {
+	var refusals []wireRefusal
+	if err := ledger.Field(bag, refusalsKey, &refusals, "a JSON list of errors"); err != nil || len(refusals) == 0 {
+		return err
+	}
+	return refusals[0].fault()
+}
+
+// judge returns an answer as a [Requirer] stores it. With a fault that a new
+// request would mend, it also returns the request that is spent.
 func (e *entry) judge(keys Keyring, now time.Time) (*issued, error) {
+	g, err := e.read(keys)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.lapse(g, now); err != nil {
+		return &issued{Request: g.Request}, err
+	}
+	if early(g, now) {
+		fault := ledger.Faultf(field, "the certificate is not valid until %s", time.Unix(g.From, 0).UTC().Format(time.DateTime))
+		fault.Passing = true
+		return nil, fault
+	}
+	return &issued{Certificate: Certificate{Chain: g.Leaf + g.Issuers, CA: g.CA}, Request: g.Request, RenewAt: g.renewAt().Unix()}, nil
+}
+
+// lapse returns why a certificate that was good is no longer.
+func (e *entry) lapse(g *granted, now time.Time) error {
+	switch until := time.Unix(g.Until, 0).UTC(); {
+	case e.Revoked:
+		return ledger.Faultf(field, "the provider has revoked the certificate")
+	case now.After(until):
+		return ledger.Faultf(field, "the certificate expired on %s", until.Format(time.DateTime))
+	}
+	return nil
+}
+
+func early(g *granted, now time.Time) bool { return now.Add(pki.ClockSkew).Unix() < g.From }
+
+// read returns the certificate in an answer, if it is for our key and for the names
+// of its request.
+func (e *entry) read(keys Keyring) (*granted, error) {
 	certs, err := pki.ParseCertificates(e.Certificate)
 	if err != nil {
 		return nil, ledger.Faultf(field+".certificate", "%v", err)
@@ -79,28 +126,14 @@ func (e *entry) judge(keys Keyring, now time.Time) (*issued, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaf := chain[0]
-	cert := &issued{
-		Certificate: Certificate{Chain: pki.EncodeCertificates(chain...), CA: pki.EncodeCertificates(ca...)},
-		RenewAt:     renewalTime(leaf.NotBefore, leaf.NotAfter).Unix(),
-	}
+	g := grant(chain, pki.EncodeCertificates(ca...), "")
 	if request, err := pki.ParseRequest(e.Request); err == nil {
-		cert.Request = digest.Of(request.Raw)
-		if missing := pki.Uncovered(pki.Names(leaf), requestNames(request)); len(missing) > 0 {
+		g.Request = digest.Of(request.Raw)
+		if missing := pki.Uncovered(g.Names, requestNames(request)); len(missing) > 0 {
 			return nil, ledger.Faultf(field, "the certificate is not for %s", strings.Join(missing, ", "))
 		}
 	}
-	switch {
-	case e.Revoked:
-		return &issued{Request: cert.Request}, ledger.Faultf(field, "the provider has revoked the certificate")
-	case now.After(leaf.NotAfter):
-		return &issued{Request: cert.Request}, ledger.Faultf(field, "the certificate expired on %s", leaf.NotAfter.Format(time.DateTime))
-	case now.Add(pki.ClockSkew).Before(leaf.NotBefore):
-		fault := ledger.Faultf(field, "the certificate is not valid until %s", leaf.NotBefore.Format(time.DateTime))
-		fault.Passing = true
-		return nil, fault
-	}
-	return cert, nil
+	return &g, nil
 }
 
 // ourChain finds the leaf by its key, wherever the provider put it. The first

@@ -54,3 +54,43 @@ func ExampleRequire() {
 	// serving: false
 	// serving: true
 }
+
+func ExampleRequireSet() {
+	hosts := []string{"shop.test", "blog.test"}
+	var served []certificates.Issued
+	charm := func(h *hooks.Hook) error {
+		l, err := relation.Open(h, relation.Options{})
+		if err != nil {
+			return err
+		}
+		set, err := certificates.RequireSet(l, "certificates", &certificates.SecretKeyring{Hook: h, Label: "tls"})
+		if err != nil {
+			return err
+		}
+		set.Keep(hosts...)
+		served = set.Certificates(hosts...)
+		var order certificates.Order
+		for _, host := range hosts {
+			order.Requests = append(order.Requests, certificates.Request{Names: []string{host}})
+		}
+		return errors.Join(set.Ask(order), l.Commit())
+	}
+
+	m := harness.NewModel(new(testing.T), "lab")
+	edge, ca := m.Deploy("edge", charm), m.Deploy("ca", nil)
+	rel := m.Relate("edge:certificates", "ca:certificates")
+	m.Settle()
+
+	// The authority answers only the second request.
+	answer, err := testca.New("lab").Sign(testca.Requests(rel.AppBag(edge))[1], testca.Leaf{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	rel.SetAppBag(ca, testca.Bag(answer))
+	m.Settle()
+	for _, cert := range served {
+		fmt.Println(cert.Names)
+	}
+	// Output:
+	// [blog.test]
+}

@@ -27,21 +27,34 @@ func (fixedKeyring) Holds(public crypto.PublicKey) (bool, error) {
 	return fixedKey.Public().(ed25519.PublicKey).Equal(public), nil
 }
 
-func FuzzDecode(f *testing.F) {
+func validBag(f *testing.F) hooks.Bag {
 	requests, err := newRequests(fixedKey, []string{"edge.test"})
 	require.NoError(f, err)
 	answer, err := testca.New("root").Answer(hooks.Bag{requestsKey: requests}, testca.Leaf{})
 	require.NoError(f, err)
 	valid := testca.Bag(answer)
 	valid["request_errors"] = `[{"csr": "", "error": {"code": 1, "name": "NO", "message": "not yours"}}]`
+	return valid
+}
 
+func FuzzDecodeAnswers(f *testing.F) {
+	now := time.Now()
+	ledgertest.Fuzz(f, func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, fixedKeyring{}, now) }, func(t *testing.T, a *answers) {
+		for _, cert := range a.Certs {
+			assert.Equal(t, pki.KeyID(fixedKey.Public()), cert.KeyID)
+			assert.LessOrEqual(t, now.Unix(), cert.Until)
+		}
+	}, validBag(f))
+}
+
+func FuzzDecode(f *testing.F) {
 	now := time.Now()
 	ledgertest.Fuzz(f, func(bag hooks.Bag) (*issued, error) { return decode(bag, fixedKeyring{}, now) }, func(t *testing.T, cert *issued) {
 		chain, err := pki.ParseCertificates(cert.Chain)
 		require.NoError(t, err)
 		assert.Equal(t, fixedKey.Public(), chain[0].PublicKey)
 		assert.False(t, now.After(chain[0].NotAfter))
-	}, valid)
+	}, validBag(f))
 }
 
 // FuzzParseRequests gives the requirer any text as an earlier charm's request.

@@ -33,6 +33,20 @@ type Request struct {
 	Also []string
 }
 
+func (req *Request) check() error {
+	if len(req.Names) == 0 {
+		return errNoNames
+	}
+	for _, name := range slices.Concat(req.Names, req.Also) {
+		if !netname.Only(name, "-_.*:") {
+			return ledger.InvalidRequest(fmt.Errorf("cannot ask for a certificate for %s: expected a DNS name or an IP address", quote.Value(name)))
+		}
+	}
+	return nil
+}
+
+var errNoNames = ledger.InvalidRequest(errors.New("cannot ask for a certificate with no names"))
+
 type wireRequest struct {
 	Request string `json:"certificate_signing_request"`
 	CA      bool   `json:"ca"` // without it, a provider ignores the whole bag
@@ -43,18 +57,13 @@ type wireRequest struct {
 // its certificate has been revoked or is two thirds through its life. An invalid
 // request fails with [relation.ErrInvalidRequest].
 func (r *Requirer) Ask(req Request) error {
-	if len(req.Names) == 0 {
-		return ledger.InvalidRequest(errors.New("cannot ask for a certificate with no names"))
-	}
-	for _, name := range slices.Concat(req.Names, req.Also) {
-		if !netname.Only(name, "-_.*:") {
-			return ledger.InvalidRequest(fmt.Errorf("cannot ask for a certificate for %s: expected a DNS name or an IP address", quote.Value(name)))
-		}
+	if err := req.check(); err != nil {
+		return err
 	}
 	return r.table.Publish(ledger.AppBag, strings.Join(req.Names, " "), func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[requestsKey]
 		if text == "" {
-			text = r.unitRequests()
+			text = unitRequests(r.ledger, r.table)
 		}
 		existing := parseRequests(text)
 		var public crypto.PublicKey
@@ -75,10 +84,10 @@ func (r *Requirer) Ask(req Request) error {
 
 // unitRequests returns what a charm in unit mode asked for, which its provider
 // will go on answering when it moves to the application's bag.
-func (r *Requirer) unitRequests() string {
-	h := r.ledger.Hook()
-	for rec := range r.table.Records() {
-		bag, _ := h.UnitBag(r.table.Relation(rec), h.Unit) // unreadable, it has none
+func unitRequests[R any](l *ledger.Ledger, table *ledger.Table[R]) string {
+	h := l.Hook()
+	for rec := range table.Records() {
+		bag, _ := h.UnitBag(table.Relation(rec), h.Unit) // unreadable, it has none
 		return bag[requestsKey]
 	}
 	return ""
@@ -108,14 +117,25 @@ func parseRequests(text string) *x509.CertificateRequest {
 }
 
 func newRequests(key crypto.Signer, names []string) (string, error) {
+	request, err := newRequest(key, pkix.Name{}, "", names)
+	if err != nil {
+		return "", err
+	}
+	encoded, err := json.Marshal([]wireRequest{request})
+	return string(encoded), err
+}
+
+var uniqueIdentifier = asn1.ObjectIdentifier{2, 5, 4, 45}
+
+// newRequest makes a request whose unique identifier starts with mark.
+func newRequest(key crypto.Signer, subject pkix.Name, mark string, names []string) (wireRequest, error) {
 	const maxCommonName = 64
 	common := names[max(0, slices.IndexFunc(names, func(name string) bool { return len(name) <= maxCommonName }))]
-	template := &x509.CertificateRequest{Subject: pkix.Name{
-		CommonName: common[max(0, len(common)-maxCommonName):],
-		// An RSA signature is the same every time. Without something new in it,
-		// a renewal would be the request that the provider has already answered.
-		ExtraNames: []pkix.AttributeTypeAndValue{{Type: asn1.ObjectIdentifier{2, 5, 4, 45}, Value: rand.Text()}},
-	}}
+	subject.CommonName = common[max(0, len(common)-maxCommonName):]
+	// An RSA signature is the same every time. Without something new in it, a
+	// renewal would be the request that the provider has already answered.
+	subject.ExtraNames = append(slices.Clone(subject.ExtraNames), pkix.AttributeTypeAndValue{Type: uniqueIdentifier, Value: mark + rand.Text()})
+	template := &x509.CertificateRequest{Subject: subject}
 	for _, name := range names {
 		if ip := net.ParseIP(name); ip != nil {
 			template.IPAddresses = append(template.IPAddresses, ip)
@@ -125,9 +145,8 @@ func newRequests(key crypto.Signer, names []string) (string, error) {
 	}
 	der, err := x509.CreateCertificateRequest(rand.Reader, template, key)
 	if err != nil {
-		return "", fmt.Errorf("cannot make a certificate request: %w", err)
+		return wireRequest{}, fmt.Errorf("cannot make a certificate request: %w", err)
 	}
 	text := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
-	encoded, err := json.Marshal([]wireRequest{{Request: strings.TrimSpace(string(text))}})
-	return string(encoded), err
+	return wireRequest{Request: strings.TrimSpace(string(text))}, nil
 }

@@ -84,17 +84,37 @@ type Answer struct {
 	Revoked     bool     `json:"revoked,omitempty"`
 }
 
-// Answer answers the one request in a requirer's bag. The key and names that
-// leaf leaves out are those of the request.
-func (a *Authority) Answer(requirer hooks.Bag, leaf Leaf) (Answer, error) {
+// Requests returns the signing requests in a requirer's bag, in PEM.
+func Requests(requirer hooks.Bag) (texts []string) {
 	var requests []struct {
 		PEM string `json:"certificate_signing_request"`
 	}
-	text := requirer["certificate_signing_requests"]
-	if json.Unmarshal([]byte(text), &requests) != nil || len(requests) != 1 {
-		return Answer{}, fmt.Errorf("cannot find one certificate request in %q", text)
+	_ = json.Unmarshal([]byte(requirer["certificate_signing_requests"]), &requests) // a damaged bag has none
+	for _, request := range requests {
+		texts = append(texts, request.PEM)
 	}
-	request, err := pki.ParseRequest(requests[0].PEM)
+	return texts
+}
+
+// Names returns the names that a request in PEM asks for, in order.
+func Names(requestPEM string) []string {
+	request := must(pki.ParseRequest(requestPEM))
+	return pki.Names(&x509.Certificate{DNSNames: request.DNSNames, IPAddresses: request.IPAddresses})
+}
+
+// Answer answers the one request in a requirer's bag.
+func (a *Authority) Answer(requirer hooks.Bag, leaf Leaf) (Answer, error) {
+	requests := Requests(requirer)
+	if len(requests) != 1 {
+		return Answer{}, fmt.Errorf("cannot find one certificate request in %q", requirer)
+	}
+	return a.Sign(requests[0], leaf)
+}
+
+// Sign answers a request in PEM. The key and names that leaf leaves out are those
+// of the request.
+func (a *Authority) Sign(requestPEM string, leaf Leaf) (Answer, error) {
+	request, err := pki.ParseRequest(requestPEM)
 	if err != nil {
 		return Answer{}, fmt.Errorf("cannot parse the certificate request: %w", err)
 	}
@@ -102,15 +122,28 @@ func (a *Authority) Answer(requirer hooks.Bag, leaf Leaf) (Answer, error) {
 		leaf.Key = request.PublicKey
 	}
 	if leaf.Names == nil {
-		leaf.Names = pki.Names(&x509.Certificate{DNSNames: request.DNSNames, IPAddresses: request.IPAddresses})
+		leaf.Names = Names(requestPEM)
 	}
 	cert := a.Issue(leaf)
-	return Answer{Request: requests[0].PEM, Certificate: cert, CA: a.PEM, Chain: []string{cert, a.PEM}}, nil
+	return Answer{Request: requestPEM, Certificate: cert, CA: a.PEM, Chain: []string{cert, a.PEM}}, nil
 }
 
 // Bag returns the application bag of a provider with these answers.
 func Bag(answers ...Answer) hooks.Bag {
 	return hooks.Bag{"certificates": string(must(json.Marshal(append([]Answer{}, answers...))))}
+}
+
+// Refusals returns the value of request_errors that refuses requests for a reason.
+func Refusals(reason string, requestsPEM ...string) string {
+	type refusal struct {
+		Request string            `json:"csr"`
+		Error   map[string]string `json:"error"`
+	}
+	refusals := []refusal{}
+	for _, request := range requestsPEM {
+		refusals = append(refusals, refusal{request, map[string]string{"name": "DOMAIN_NOT_ALLOWED", "message": reason}})
+	}
+	return string(must(json.Marshal(refusals)))
 }
 
 func must[T any](value T, err error) T {

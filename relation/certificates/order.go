@@ -1,0 +1,206 @@
+package certificates
+
+import (
+	"crypto"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+)
+
+// An Order is all that a [Set] asks for.
+type Order struct {
+	// Requests get a certificate each. A name that a wildcard among them covers is
+	// left out, since ACME authorities refuse the two together. A request's Also get
+	// a request of their own, though not while an inherited one stands for its Names.
+	Requests []Request
+	// Subject goes into every request, with the request's first name as its common name.
+	Subject pkix.Name
+	// Retry makes each request anew that was refused, or is inherited and unanswered.
+	// It is heeded in a hook that checks our bag, such as update-status or a resync.
+	Retry bool
+}
+
+// ownMark starts the unique identifier of a request that a Set made. Any other is
+// inherited, from a [Requirer] or another charm.
+const ownMark = "set-"
+
+// Ask keeps the order's requests in our bag, and no others. One that is there stays,
+// byte for byte, while it has our key, the subject and just those names. It is
+// replaced at update-status once its certificate has been revoked or is two thirds
+// through its life.
+//
+// An inherited request may have other names too, and stand for several of ours.
+// Such a one is split when it is replaced, or as soon as it is refused.
+//
+// An invalid order, or one past [MaxNames], fails with relation.ErrInvalidRequest.
+func (s *Set) Ask(order Order) error {
+	wanted, err := order.tidy()
+	if err != nil {
+		return err
+	}
+	a, _ := s.answers()
+	inputs := fmt.Sprint(wanted, order.Subject, len(a.Failures))
+	return s.table.Publish(ledger.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
+		text := current[requestsKey]
+		if text == "" {
+			text = unitRequests(s.ledger, s.table)
+		}
+		existing, listed := parseSent(text)
+		var public crypto.PublicKey
+		if len(existing) > 0 {
+			public = existing[0].PublicKey
+		}
+		key, err := s.keys.Signer(public)
+		if err != nil {
+			return nil, err
+		}
+		existing = slices.DeleteFunc(existing, func(e sent) bool {
+			return pki.KeyID(e.PublicKey) != pki.KeyID(key.Public()) || s.stale(&e, &order, wanted)
+		})
+		kept, missing := match(existing, wanted)
+		if len(kept) == listed && len(missing) == 0 {
+			return hooks.Bag{requestsKey: text}, nil
+		}
+		for _, names := range missing {
+			request, err := newRequest(key, order.Subject, ownMark, names)
+			if err != nil {
+				return nil, err
+			}
+			kept = append(kept, request)
+		}
+		encoded, err := json.Marshal(kept)
+		return hooks.Bag{requestsKey: string(encoded)}, err
+	})
+}
+
+// tidy returns the requests with no name that is needless, and none that another has in full.
+func (o *Order) tidy() ([]Request, error) {
+	if len(o.Requests) == 0 {
+		return nil, errNoNames
+	}
+	all := map[string]bool{}
+	for _, r := range o.Requests {
+		if err := r.check(); err != nil {
+			return nil, err
+		}
+		for _, name := range r.Names {
+			all[name] = true
+		}
+	}
+	var wanted []Request
+	count := map[string]bool{}
+	for _, r := range o.Requests {
+		tidied := Request{Also: r.Also}
+		for _, name := range r.Names {
+			if wildcard := pki.Wildcard(name); (wildcard == name || !all[wildcard]) && !slices.Contains(tidied.Names, name) {
+				tidied.Names, count[name] = append(tidied.Names, name), true
+			}
+		}
+		if len(count) > MaxNames {
+			return nil, ledger.InvalidRequest(fmt.Errorf("cannot ask for certificates for more than the limit of %d names", MaxNames))
+		}
+		if len(tidied.Names) > 0 && (len(r.Also) > 0 || !slices.ContainsFunc(wanted, func(w Request) bool { return covers(w.Names, tidied.Names) })) {
+			wanted = append(wanted, tidied)
+		}
+	}
+	return wanted, nil
+}
+
+func covers(names, wanted []string) bool { return len(pki.Uncovered(names, wanted)) == 0 }
+
+// sent is a request that is in our bag.
+type sent struct {
+	*x509.CertificateRequest
+	wire      wireRequest
+	names     []string
+	inherited bool
+}
+
+// parseSent returns the requests that can be read, and how many the text lists.
+func parseSent(text string) (requests []sent, listed int) {
+	var wires []wireRequest
+	if json.Unmarshal([]byte(text), &wires) != nil {
+		return nil, 0
+	}
+	for _, wire := range wires {
+		if request, err := pki.ParseRequest(wire.Request); err == nil {
+			own := slices.ContainsFunc(request.Subject.Names, func(attribute pkix.AttributeTypeAndValue) bool {
+				return attribute.Type.Equal(uniqueIdentifier) && strings.HasPrefix(fmt.Sprint(attribute.Value), ownMark)
+			})
+			requests = append(requests, sent{request, wire, requestNames(request), !own})
+		}
+	}
+	return requests, len(wires)
+}
+
+// stale reports whether a request must go even if its names are still wanted.
+// Only the passing of time renews one, so a provider that answers with old
+// certificates cannot keep the hooks going.
+func (s *Set) stale(e *sent, order *Order, wanted []Request) bool {
+	a, sender := s.answers()
+	id, subject := digest.Of(e.Raw), pki.SubjectOf(order.Subject)
+	answer, failure := a.answer(id), a.failure(id)
+	switch {
+	case pki.SubjectOf(e.Subject) != subject && (!e.inherited || subject != ""):
+		return true
+	case s.ledger.Hook().Event.Kind == hooks.UpdateStatus &&
+		(failure != nil && failure.Spent || answer != nil && !s.ledger.Now().Before(answer.renewAt())):
+		return true
+	case !e.inherited || len(e.DNSNames) < 2:
+		return order.Retry && failure != nil
+	case failure != nil:
+		return true // One of its names may be holding up the rest.
+	case answer != nil || sender == nil || sender.Reading != ledger.Valid && sender.Reading != ledger.Empty:
+		return false
+	}
+	// It is unanswered, perhaps for a name that is no longer wanted.
+	var names []string
+	for _, w := range wanted {
+		names = slices.Concat(names, w.Names, w.Also)
+	}
+	return order.Retry || !covers(names, e.names)
+}
+
+// match returns the requests that stand for a wanted one, in the order that they
+// had, and the names of each that is yet to be made.
+func match(existing []sent, wanted []Request) (kept []wireRequest, missing [][]string) {
+	used := make([]bool, len(existing))
+	own := map[string]int{}
+	for i, e := range existing {
+		if !e.inherited {
+			own[strings.Join(e.names, " ")] = i
+		}
+	}
+	// find reports whether the request that stands for names is inherited.
+	find := func(names []string, optional bool) bool {
+		i, found := own[strings.Join(slices.Sorted(slices.Values(names)), " ")]
+		if !found {
+			i = slices.IndexFunc(existing, func(e sent) bool { return e.inherited && covers(e.names, names) })
+		}
+		if i >= 0 {
+			used[i] = true
+		} else if !optional {
+			missing = append(missing, names)
+		}
+		return i >= 0 && !found
+	}
+	for _, w := range wanted {
+		if inherited := find(w.Names, false); len(w.Also) > 0 {
+			find(w.Also, inherited)
+		}
+	}
+	for i, e := range existing {
+		if used[i] {
+			kept = append(kept, e.wire)
+		}
+	}
+	return kept, missing
+}
