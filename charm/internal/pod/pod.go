@@ -5,13 +5,19 @@ import (
 	"cmp"
 	"net"
 	"os"
+	"path"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // MetricsPort is where the watcher serves the charm's own metrics.
 const MetricsPort = 18083
+
+// DrainLimit is how long a Traefik that has been replaced may keep its connections.
+const DrainLimit = 24 * time.Hour
 
 // ReservedPorts are those that others in the pod listen on: the watcher, the
 // Pebble of each container, and the probes of Juju's agent.
@@ -57,6 +63,32 @@ func (p Pod) TrustFile() string { return p.Root + "/etc/ssl/certs/holdfast.pem" 
 
 // WatcherFile is the workload's copy of the charm's binary.
 func (p Pod) WatcherFile() string { return p.Root + "/usr/local/bin/holdfast" }
+
+// SupervisorDir has the supervisor's own files.
+func (p Pod) SupervisorDir() string { return p.Root + "/etc/holdfast/run" }
+
+// supervisorSocket lies beside Pebble's, in a directory that both containers have.
+const supervisorSocket = "holdfast.sock"
+
+// SupervisorSocket is the supervisor, as the charm's container sees it.
+func (p Pod) SupervisorSocket() string { return BesidePebble(p.PebbleSocket()) }
+
+// BesidePebble returns the supervisor's socket, given Pebble's.
+func BesidePebble(socket string) string { return path.Join(path.Dir(socket), supervisorSocket) }
+
+// CgroupDir tells a container its own limits.
+func (p Pod) CgroupDir() string { return p.Root + "/sys/fs/cgroup" }
+
+// PeerAddress returns a port of the pod for which Kubernetes has this address. It takes
+// no loopback address, so for pods that run side by side it has one that differs in
+// its first byte.
+func (p Pod) PeerAddress(ip string, port int) string {
+	if p.IP != "" {
+		_, rest, _ := strings.Cut(ip, ".")
+		ip = "127." + rest
+	}
+	return net.JoinHostPort(ip, strconv.Itoa(port))
+}
 
 // TrialDir is where a scratch Traefik reads its configuration.
 func (p Pod) TrialDir() string { return p.Root + "/tmp/holdfast-trial" }

@@ -24,7 +24,7 @@ func (s *supervisor) makeWay(next *static, now time.Time) bool {
 	if s.serving != nil && len(s.draining) >= s.memory.maxDraining() && young {
 		return false
 	}
-	if s.Restarts == "" {
+	if s.restarts == "" {
 		return true
 	}
 	// Told to finish, Traefik gives up its TCP ports at once, and keeps its streams.
@@ -49,7 +49,7 @@ func (s *supervisor) start(config *static, now time.Time) {
 	t := &traefik{number: s.started, static: config, dir: filepath.Join(s.traefiksDir(), strconv.Itoa(s.started))}
 	cmd, err := s.equip(t)
 	if err == nil {
-		err = t.launch(cmd, s.Log, func(n news) { s.news <- n })
+		err = t.launch(cmd, s.output, func(n news) { s.news <- n })
 	}
 	if err != nil {
 		s.reclaim(t)
@@ -66,7 +66,7 @@ func (s *supervisor) equip(t *traefik) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, ActivateArg)
+	cmd := exec.Command(self, Command, activateArg)
 	var names []string
 	var unbound []inlet
 	for _, in := range t.static.inlets {
@@ -107,7 +107,7 @@ func (s *supervisor) equip(t *traefik) (*exec.Cmd, error) {
 // claim returns a socket on a port. Where Traefik is to bind the port by itself,
 // it returns only whether that would work.
 func (s *supervisor) claim(e endpoint) (*socket, error) {
-	if s.Restarts != "" {
+	if s.restarts != "" {
 		return nil, Probe(e.ip, e.Port)
 	}
 	g := s.groups[e]
@@ -119,6 +119,13 @@ func (s *supervisor) claim(e endpoint) (*socket, error) {
 		s.groups[e] = g
 	}
 	return socket, err
+}
+
+// couldBindMore reports whether a port that a Traefik goes without is free by now.
+func (t *traefik) couldBindMore() bool {
+	return slices.ContainsFunc(t.static.inlets, func(in inlet) bool {
+		return !slices.Contains(t.ports, in.Port) && Probe(in.ip, in.Port) == nil
+	})
 }
 
 // turn sends new connections to the Traefik that has loaded its routes.

@@ -94,12 +94,12 @@ func (t *traefik) prepare(unbound []inlet) (string, error) {
 	return file, errors.Join(os.WriteFile(file, text, 0o600), t.linkRoutes())
 }
 
-// ActivateArg is the first argument of a process that is to call [Activate].
-const ActivateArg = "activate"
+// activateArg follows [Command] for a process that is to call [activate].
+const activateArg = "activate"
 
-// Activate becomes Traefik, with these arguments. Traefik takes sockets only if a
+// activate becomes Traefik, with these arguments. Traefik takes sockets only if a
 // variable has its process ID, which is not known before there is a process.
-func Activate(args []string) error {
+func activate(args []string) error {
 	path, err := exec.LookPath("traefik")
 	if err != nil {
 		return err

@@ -11,32 +11,25 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 )
 
-// The bounds that others depend on.
-const (
-	// DrainLimit is how long an old Traefik may keep its connections.
-	DrainLimit = 24 * time.Hour
-	// LameDuck is how long a pod goes on accepting after SIGTERM, while load
-	// balancers let go of it.
-	LameDuck = 10 * time.Second
-	// StopLimit is when, after SIGTERM, the supervisor is gone whatever is in
-	// flight. Kubernetes kills a pod of Juju's after 30 s.
-	StopLimit = 28 * time.Second
-)
+// StopLimit is when, after SIGTERM, the supervisor is gone whatever is in flight.
+// Kubernetes kills a pod of Juju's after 30 s.
+const StopLimit = 28 * time.Second
 
-// Options says where a supervisor runs.
-type Options struct {
-	Socket    string // the Unix socket for orders
-	Dir       string // for its own files, which need not outlive the container
-	CgroupDir string
-	Loopback  string
-	// Restarts, if set, is why the container's Traefik cannot be handed sockets.
-	Restarts string
-	// LameDuck is [LameDuck], or zero where no load balancer sends traffic.
-	LameDuck time.Duration
-	// Log takes the supervisor's lines and Traefik's, from several goroutines.
-	Log io.Writer
+// options says where a supervisor runs.
+type options struct {
+	socket    string // the Unix socket for orders
+	dir       string // for its own files, which need not outlive the container
+	cgroupDir string
+	loopback  string
+	// restarts, if set, is why the container's Traefik cannot be handed sockets.
+	restarts string
+	// output takes the supervisor's lines and Traefik's, from several goroutines.
+	output io.Writer
+	pace
 }
 
 // pace has the supervisor's waits, which tests shorten.
@@ -46,19 +39,20 @@ type pace struct {
 	linger time.Duration // for clients that the old Traefik has just accepted to speak
 	settle time.Duration // for an old Traefik to finish requests, when its place is needed
 	idle   time.Duration // before an old Traefik without connections is killed
-	drain  time.Duration
-	stop   time.Duration
+	drain  time.Duration // for an old Traefik's connections to end
+
+	// After SIGTERM a pod goes on accepting for lameDuck, while load balancers let go of it.
+	lameDuck, stop time.Duration
 }
 
 var usualPace = pace{
 	load: 2 * time.Minute, hold: 30 * time.Second, linger: 3 * time.Second, settle: 10 * time.Second,
-	idle: 12 * time.Second, drain: DrainLimit, stop: StopLimit,
+	idle: 12 * time.Second, drain: pod.DrainLimit, lameDuck: 10 * time.Second, stop: StopLimit,
 }
 
 // supervisor is used by one goroutine, which all news and orders go to.
 type supervisor struct {
-	Options
-	pace
+	options
 	log    *log.Logger
 	memory memoryLimit
 	news   chan news
@@ -80,15 +74,13 @@ type supervisor struct {
 	stopping  time.Time     // when SIGTERM came
 }
 
-// Run keeps a Traefik serving until the context ends, and then drains it.
-func Run(ctx context.Context, options Options) error { return run(ctx, options, usualPace) }
-
-func run(ctx context.Context, options Options, pace pace) error {
+// run keeps a Traefik serving until the context ends, and then drains it.
+func run(ctx context.Context, o options) error {
 	runtime.LockOSThread() // A Traefik dies with the thread that started it.
 	defer runtime.UnlockOSThread()
 	s := &supervisor{
-		Options: options, pace: pace, log: log.New(options.Log, "supervisor: ", 0),
-		memory: readMemoryLimit(options.CgroupDir), news: make(chan news, 64), groups: map[endpoint]*group{},
+		options: o, log: log.New(o.output, "supervisor: ", 0),
+		memory: readMemoryLimit(o.cgroupDir), news: make(chan news, 64), groups: map[endpoint]*group{},
 	}
 	if err := errors.Join(os.RemoveAll(s.traefiksDir()), os.MkdirAll(s.traefiksDir(), 0o700)); err != nil {
 		return fmt.Errorf("cannot make the supervisor's directory: %w", err)
@@ -96,13 +88,13 @@ func run(ctx context.Context, options Options, pace pace) error {
 	if text, err := os.ReadFile(s.goodFile()); err == nil {
 		s.good, s.failure = parseStatic(string(text))
 	}
-	if s.Restarts == "" {
-		if err := checkSteering(s.Loopback); err != nil {
-			s.Restarts = err.Error()
+	if s.restarts == "" {
+		if err := checkSteering(s.loopback); err != nil {
+			s.restarts = err.Error()
 		}
 	}
 	calls := make(chan call)
-	server, err := listen(s.Socket, calls)
+	server, err := listen(s.socket, calls)
 	if err != nil {
 		return fmt.Errorf("cannot listen for orders: %w", err)
 	}
@@ -115,7 +107,7 @@ func run(ctx context.Context, options Options, pace pace) error {
 		select {
 		case <-term:
 			term, s.stopping = nil, time.Now()
-			s.log.Printf("stopping: connections are accepted for another %v", s.LameDuck)
+			s.log.Printf("stopping: connections are accepted for another %v", s.lameDuck)
 		case n := <-s.news:
 			s.hear(n, time.Now())
 		case c := <-calls:
@@ -126,10 +118,10 @@ func run(ctx context.Context, options Options, pace pace) error {
 	}
 }
 
-func (s *supervisor) traefiksDir() string { return filepath.Join(s.Dir, "traefik") }
+func (s *supervisor) traefiksDir() string { return filepath.Join(s.dir, "traefik") }
 
 // goodFile lets a supervisor that Pebble has restarted go on without a hook.
-func (s *supervisor) goodFile() string { return filepath.Join(s.Dir, "static.yaml") }
+func (s *supervisor) goodFile() string { return filepath.Join(s.dir, "static.yaml") }
 
 func (s *supervisor) all() []*traefik {
 	return slices.DeleteFunc(append([]*traefik{s.loading, s.serving}, s.draining...), func(t *traefik) bool { return t == nil })
@@ -166,7 +158,7 @@ func (s *supervisor) obey(order Order, now time.Time) {
 		s.wanted = nil
 		return
 	}
-	if s.abandonLoading(now); has(s.serving) && len(s.serving.unbound) == 0 {
+	if s.abandonLoading(now); has(s.serving) && !s.serving.couldBindMore() {
 		s.wanted = nil
 	}
 }
@@ -220,7 +212,7 @@ func (s *supervisor) advance(now time.Time) {
 		s.fail(fmt.Errorf("it did not load its routes in %v", s.load), now)
 	}
 	switch {
-	case !s.stopping.IsZero() && now.Sub(s.stopping) >= s.LameDuck:
+	case !s.stopping.IsZero() && now.Sub(s.stopping) >= s.lameDuck:
 		s.stopAccepting(now)
 	case s.loading != nil:
 	case s.wanted != nil:
@@ -254,7 +246,7 @@ func (s *supervisor) stopAccepting(now time.Time) {
 }
 
 func (s *supervisor) status() Status {
-	status := Status{Busy: s.loading != nil || s.wanted != nil, Held: !s.heldUntil.IsZero(), Restarts: s.Restarts}
+	status := Status{Busy: s.loading != nil || s.wanted != nil, Held: !s.heldUntil.IsZero(), Restarts: s.restarts}
 	if s.failure != nil {
 		status.Failure = s.failure.Error()
 	}

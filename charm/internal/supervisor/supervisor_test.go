@@ -21,13 +21,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == ActivateArg {
-		log.Fatal(Activate(os.Args[2:]))
+	if len(os.Args) > 1 && os.Args[1] == Command {
+		log.Fatal(Main(pod.Pod{}, os.Args[2:]))
 	}
 	m.Run()
 }
@@ -63,7 +64,7 @@ func (b *bed) logged() string {
 	return b.log.String()
 }
 
-func newBed(t *testing.T, major int, adjust ...func(*Options, *pace)) *bed {
+func newBed(t *testing.T, major int, adjust ...func(*options)) *bed {
 	t.Setenv("PATH", filepath.Dir(testbed.Program(t, fmt.Sprintf("traefik%d/bin/traefik", major))))
 	dir, err := os.MkdirTemp("", "supervisor-") //nolint:usetesting // The test's own is too long for a socket.
 	require.NoError(t, err)
@@ -77,20 +78,20 @@ func newBed(t *testing.T, major int, adjust ...func(*Options, *pace)) *bed {
 			{Name: "stream", Backends: []string{stream.Host}, Port: stream.Port, ListenPort: streamPort},
 		},
 		Process: traefikcfg.Process{
-			DynamicFile: dir + "/routes.yaml", ListenIP: b.ip, APIAddress: b.address(traefikcfg.APIPort), DrainTimeout: DrainLimit,
+			DynamicFile: dir + "/routes.yaml", ListenIP: b.ip, APIAddress: b.address(traefikcfg.APIPort), DrainTimeout: pod.DrainLimit,
 		},
 	}
-	options, pace := Options{Socket: string(b.client), Dir: dir + "/run", CgroupDir: dir, Loopback: b.ip, Log: b}, usualPace
-	pace.linger, pace.stop = 500*time.Millisecond, 2*time.Second
+	o := options{socket: string(b.client), dir: dir + "/run", cgroupDir: dir, loopback: b.ip, output: b, pace: usualPace}
+	o.linger, o.lameDuck, o.stop = 500*time.Millisecond, 0, 2*time.Second
 	if major < 3 {
-		options.Restarts = "it is too old"
+		o.restarts = "it is too old"
 	}
 	for _, f := range adjust {
-		f(&options, &pace)
+		f(&o)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(t, run(ctx, options, pace)) })
+	running.Go(func() { assert.NoError(t, run(ctx, o)) })
 	b.stop = func() {
 		cancel()
 		running.Wait()
@@ -326,7 +327,7 @@ func TestATraefikThatFailsChangesNothing(t *testing.T) {
 }
 
 func TestAHoldLapses(t *testing.T) {
-	b := newBed(t, 3, func(_ *Options, p *pace) { p.hold = time.Second })
+	b := newBed(t, 3, func(o *options) { o.hold = time.Second })
 	status, err := b.client.Send(Order{Hold: true})
 	require.NoError(t, err)
 	assert.True(t, status.Held)
@@ -371,9 +372,9 @@ func TestClientsWaitOutACrash(t *testing.T) {
 }
 
 func TestOldTraefiksAreBounded(t *testing.T) {
-	b := newBed(t, 3, func(o *Options, p *pace) {
-		require.NoError(t, os.WriteFile(o.CgroupDir+"/memory.max", fmt.Append(nil, 512*mebibyte), 0o600))
-		p.settle, p.idle = time.Second, 600*time.Millisecond
+	b := newBed(t, 3, func(o *options) {
+		require.NoError(t, os.WriteFile(o.cgroupDir+"/memory.max", fmt.Append(nil, 512*mebibyte), 0o600))
+		o.settle, o.idle = time.Second, 600*time.Millisecond
 	})
 	crowd := []net.Conn{b.openStream(), b.openStream()}
 	b.handOver()
@@ -387,13 +388,13 @@ func TestOldTraefiksAreBounded(t *testing.T) {
 
 func TestADrainEnds(t *testing.T) {
 	t.Run("at its limit", func(t *testing.T) {
-		b := newBed(t, 3, func(_ *Options, p *pace) { p.drain = time.Second })
+		b := newBed(t, 3, func(o *options) { o.drain = time.Second })
 		stream := b.openStream()
 		b.handOver()
 		b.eventually("the stream to be cut", func() bool { return !alive(stream) })
 	})
 	t.Run("when Traefik waits for a client that has left", func(t *testing.T) {
-		b := newBed(t, 3, func(_ *Options, p *pace) { p.idle = 600 * time.Millisecond })
+		b := newBed(t, 3, func(o *options) { o.idle = 600 * time.Millisecond })
 		late, err := net.Dial("tcp", b.address(webPort))
 		require.NoError(t, err)
 		b.handOver()
@@ -407,7 +408,7 @@ func TestADrainEnds(t *testing.T) {
 }
 
 func TestSIGTERMLetsBalancersGoFirst(t *testing.T) {
-	b := newBed(t, 3, func(o *Options, p *pace) { o.LameDuck, p.stop = 2*time.Second, patience })
+	b := newBed(t, 3, func(o *options) { o.lameDuck, o.stop = 2*time.Second, patience })
 	stream := b.openStream()
 	var stopping sync.WaitGroup
 	stopping.Go(b.stop)
@@ -452,5 +453,11 @@ func TestMemoryLimit(t *testing.T) {
 		limit := readMemoryLimit(dir)
 		assert.Equal(t, c.environment, limit.environment(), c.text)
 		assert.Equal(t, c.draining, limit.maxDraining(), c.text)
+	}
+}
+
+func TestWhichVersionsAreHandedTheirSockets(t *testing.T) {
+	for version, handed := range map[string]bool{"2.11.2": false, "3.3.6": false, "3.4.0": true, "3.10.1": true, "4.0.0": true, "dev": true} {
+		assert.Equal(t, handed, tooOld(version) == "", version)
 	}
 }

@@ -1,0 +1,45 @@
+package supervisor
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+)
+
+// Command is the first argument of the binary when it is to call [Main].
+const Command = "supervise"
+
+// VersionVar has the version of the container's Traefik, such as "3.7.1".
+const VersionVar = "HOLDFAST_TRAEFIK_VERSION"
+
+// Main is the supervisor as Pebble runs it, given the arguments after [Command].
+func Main(p pod.Pod, args []string) error {
+	if len(args) > 0 && args[0] == activateArg {
+		return activate(args[1:])
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
+	defer stop()
+	o := options{
+		socket: pod.BesidePebble(os.Getenv("PEBBLE_SOCKET")), dir: p.SupervisorDir(), cgroupDir: p.CgroupDir(),
+		loopback: p.Loopback(), restarts: tooOld(os.Getenv(VersionVar)), output: os.Stdout, pace: usualPace,
+	}
+	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		o.lameDuck = 0 // There is no load balancer to wait for.
+	}
+	return run(ctx, o)
+}
+
+// tooOld returns why a version of Traefik cannot be handed its sockets, or "". One
+// that is no number, as a build from source has, is taken for the present one.
+func tooOld(version string) string {
+	var major, minor int
+	if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &major, &minor); err != nil || major > 3 || major == 3 && minor >= 4 {
+		return ""
+	}
+	return "Traefik " + version + " cannot be handed its sockets, as 3.4 and later can"
+}
