@@ -104,16 +104,48 @@ options:
     type: string
     description: |
       Addresses or CIDR ranges, separated by commas, whose X-Forwarded-* headers
-      are believed. Changing it restarts Traefik.
+      are believed.
+
+  # Connections
+  proxy_protocol:
+    type: string
+    description: |
+      Addresses or CIDR ranges, separated by commas, that may name the real client
+      by the PROXY protocol, on every TCP port. Have the load balancer send it.
+  read_timeout:
+    type: string
+    description: |
+      How long a client may take to send a whole request, such as 90s or 5m. It
+      cuts longer uploads too. By default there is no limit.
+  fast_proxy:
+    type: boolean
+    default: false
+    description: |
+      Whether to use Traefik's experimental proxy for HTTP/1 backends, which takes
+      less CPU. It needs Traefik 3.2 or later.
+
+  # Resources
+  cpu:
+    type: string
+    description: |
+      Processors for Traefik's container, such as 500m or 2, as both its request and
+      its limit. A change replaces the pods, one at a time. Needs trust.
+  memory:
+    type: string
+    description: |
+      Memory for Traefik's container, such as 512Mi or 2Gi, as both its request and
+      its limit. A change replaces the pods, one at a time. Needs trust.
 
   # Logging
   log_level:
     type: string
     default: info
     description: |
-      Traefik's log level: debug, info, warn or error. Changing it restarts
-      Traefik.
+      Traefik's log level: debug, info, warn or error.
   access_log:
     type: boolean
     default: false
-    description: Whether Traefik logs every request. Changing it restarts Traefik.
+    description: Whether Traefik logs every request.
+  access_log_format:
+    type: string
+    description: The access log's format, "common" (the default) or "json".

@@ -58,6 +58,10 @@ func (out *outside) standBy(facts *plan.Facts, cause error) error {
 	if err == nil {
 		err = traefik.Resume(facts.Surroundings())
 	}
+	if err == nil && traefik.Ready() {
+		fleet := out.lookAtFleet(false)
+		err = out.changeFleet(fleet.Admit(facts.Unit, true)).Label
+	}
 	return out.refuse(plan.StandbyStatus(cause, err), true)
 }
 

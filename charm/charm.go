@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
+	"github.com/holdfast-ingress/holdfast/charm/internal/fleet"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
@@ -30,10 +32,15 @@ func Run(h *hooks.Hook) error {
 		Now:       time.Now(),
 		Container: func() (workload.Container, error) { return workload.Dial(p) },
 		Service:   func() (world.Service, error) { return balancer.Connect(p, h.Model, h.Unit.App()) },
+		Fleet:     func() (world.Fleet, error) { return fleet.Connect(p, h.Unit.App()) },
 		// RSA, because the Python charm takes no other kind if it is refreshed back in.
 		NewKey: func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) },
 	}, h)
 }
+
+// Supervise is the process that runs Traefik, given the arguments after "supervise".
+// It returns nil once it has drained Traefik after SIGTERM.
+func Supervise(args []string) error { return supervisor.Main(pod.FromEnv(), args) }
 
 // Watch is the process that runs beside Traefik. It returns only if it fails.
 func Watch() error { return watcher.Run(pod.FromEnv()) }

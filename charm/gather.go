@@ -36,10 +36,25 @@ func (out *outside) gather(facts *plan.Facts, needs plan.Needs) error {
 		note(&facts.Keys, id, text, err)
 	}
 	out.try(facts, needs.Trials)
+	out.probe(facts, needs.Ports)
 	if needs.Service {
 		facts.Service = new(out.lookAtService())
 	}
+	if needs.Fleet {
+		facts.Fleet = new(out.lookAtFleet(facts.Role.Leader))
+	}
 	return nil
+}
+
+// probe finds out which ports cannot be bound. A plan asks only while Pebble is there.
+func (out *outside) probe(facts *plan.Facts, ports []plan.PodPort) {
+	for _, port := range ports {
+		if facts.Obstacles == nil {
+			facts.Obstacles = map[plan.PodPort]string{}
+		}
+		traefik, _ := out.traefik()
+		facts.Obstacles[port] = traefik.Obstacle(port)
+	}
 }
 
 func note[T any](replies *map[string]plan.Reply[T], name string, value T, err error) {

@@ -18,9 +18,10 @@ var errNoPebble = errors.New("waiting for Pebble in the traefik container")
 type outside struct {
 	world world.World
 	hook  *hooks.Hook
-	// traefik and service connect once. The first fails while Pebble is away.
+	// traefik, service and fleet connect once. The first fails while Pebble is away.
 	traefik func() (*workload.Traefik, error)
 	service func() (world.Service, error)
+	fleet   func() (world.Fleet, error)
 	keyring *vault.Keyring
 	python  pythonRemains
 }
@@ -28,6 +29,7 @@ type outside struct {
 // reach starts asking Pebble what it has, so that this overlaps with the hook tools.
 func reach(w world.World, h *hooks.Hook) *outside {
 	out := &outside{world: w, hook: h, service: sync.OnceValues(w.Service), keyring: &vault.Keyring{Hook: h, Generate: w.NewKey}}
+	out.fleet = sync.OnceValues(w.Fleet)
 	out.traefik = sync.OnceValues(func() (*workload.Traefik, error) {
 		container, err := w.Container()
 		if err != nil {
@@ -71,6 +73,34 @@ func (out *outside) askService(request func(world.Service) (plan.ServiceState, e
 		}
 	}
 	return reply
+}
+
+// lookAtFleet returns the state of the pods, and for a leader that of their budget.
+func (out *outside) lookAtFleet(leader bool) (found plan.Fleet) {
+	fleet, err := out.fleet()
+	if err != nil {
+		found.Pods.Err, found.Set.Err, found.Budget.Err = err, err, err
+		return found
+	}
+	return fleet.Look(leader)
+}
+
+// changeFleet carries out an order, which asks for nothing unless the pods were seen.
+func (out *outside) changeFleet(order plan.FleetOrder) plan.FleetOutcome {
+	if order.Empty() {
+		return plan.FleetOutcome{}
+	}
+	fleet, _ := out.fleet() // It has connected.
+	return fleet.Apply(order)
+}
+
+// takeTurn waits for other replicas' restarts, as far as Kubernetes can tell of them.
+func (out *outside) takeTurn() (done func()) {
+	fleet, err := out.fleet()
+	if err != nil {
+		return func() {}
+	}
+	return fleet.TakeTurn()
 }
 
 func (out *outside) holdSecrets(change *plan.HeldChange) error {

@@ -64,7 +64,7 @@ func (out *outside) decide(rels *relations, facts *plan.Facts) (*plan.Plan, erro
 	}
 }
 
-// apply changes the world, Traefik first and then the Service.
+// apply changes the world, Traefik first, then the pods, and then the Service.
 func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcome, _ error) {
 	if err := out.holdSecrets(next.Hold); err != nil {
 		outcome.Failures = append(outcome.Failures, err)
@@ -74,10 +74,14 @@ func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcom
 		if err != nil {
 			return outcome, err
 		}
+		if next.Traefik.InTurn {
+			traefik.TakeTurn = out.takeTurn
+		}
 		if outcome.Traefik = traefik.Apply(next.Traefik, backup); outcome.Traefik.Serving {
 			outcome.Failures = append(outcome.Failures, out.python.removeFiles(traefik)...)
 		}
 	}
-	outcome.Service = out.changeService(next.Service(outcome.Traefik))
+	outcome.Fleet = out.changeFleet(next.Fleet(outcome.Traefik))
+	outcome.Service = out.changeService(next.Service(outcome))
 	return outcome, nil
 }

@@ -95,6 +95,7 @@ func (out *outside) read(rels *relations, facts *plan.Facts) error {
 
 func describeWorkload(traefik *workload.Traefik, facts *plan.Facts) *plan.Workload {
 	found := &plan.Workload{Version: traefik.Release(), Untouched: traefik.Untouched(facts.Memory.Synced), Secrets: traefik.Secrets()}
+	found.Supervision = traefik.Supervision()
 	if placeholder := &found.Secrets.Placeholder; !found.Untouched {
 		if _, err := pki.ParsePair(placeholder.Chain, placeholder.Key); err != nil {
 			// Should this fail, Traefik makes its own, only more slowly.

@@ -1,5 +1,5 @@
 // Holdfast is the charm's one binary. Juju runs it as "dispatch", and Pebble runs
-// a copy beside Traefik as "holdfast watch".
+// a copy in Traefik's container as "holdfast supervise" and "holdfast watch".
 package main
 
 import (
@@ -14,6 +14,12 @@ import (
 func main() {
 	if len(os.Args) == 2 && os.Args[1] == "watch" {
 		log.Fatal(charm.Watch())
+	}
+	if len(os.Args) >= 2 && os.Args[1] == "supervise" {
+		if err := charm.Supervise(os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	// A hook is over in milliseconds, and at the default pace would spend a fifth
 	// of them collecting a heap that it is about to drop.

@@ -57,6 +57,9 @@ func (c *Client) service(spec plan.ServiceSpec) *corev1.Service {
 			ExternalTrafficPolicy: corev1.ServiceExternalTrafficPolicy(spec.TrafficPolicy),
 		},
 	}
+	if spec.ServingOnly {
+		s.Spec.Selector[plan.ServingLabel] = "true"
+	}
 	const maxLabel = 63
 	if instance := app + "-" + c.model; len(instance) <= maxLabel {
 		s.Labels["app.kubernetes.io/instance"] = instance

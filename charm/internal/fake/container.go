@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/harness"
@@ -47,6 +48,15 @@ type Container struct {
 	RawData string
 	view    *Served
 
+	// Failing, if set, is why no new Traefik comes up. Taken are ports that others have.
+	Failing string
+	Taken   []supervisor.Port
+	// The supervisor's own.
+	held    bool
+	failure string
+	ports   []supervisor.Port
+	cpu     time.Duration
+
 	Writes   int // changes to files and to the plan, a trial's included
 	Restarts int // starts of Traefik, the first included
 	Trials   int
@@ -56,6 +66,7 @@ type Container struct {
 	Absent    bool // Pebble does not answer; what it started runs on
 	Deaf      bool // Traefik misses changes to its file until it restarts
 	Slow      bool // its API shows nothing the next time that it is asked
+	Working   bool // it uses the processor
 	callsLeft int  // if positive, the call that brings it to zero finds Pebble absent
 }
 
@@ -77,10 +88,11 @@ func (c *Container) DieAfter(calls int) { c.callsLeft = calls + 1 }
 // Revive has Pebble answer again. No hook tells the charm.
 func (c *Container) Revive() { c.Absent, c.callsLeft = false, 0 }
 
-// Crash stops Traefik until something starts it.
+// Crash stops Traefik and its supervisor until something starts them.
 func (c *Container) Crash() {
 	delete(c.Started, workload.TraefikService)
 	c.Static, c.Loaded, c.Deaf = nil, nil, false
+	c.held, c.failure, c.ports = false, "", nil
 }
 
 // Tamper changes a file behind the charm's back. Nil loses the file.
@@ -88,19 +100,16 @@ func (c *Container) Tamper(name string, content []byte) {
 	if c.Files[name] = content; content == nil {
 		delete(c.Files, name)
 	}
-	if name == DynamicFile && c.Serving() && !c.Deaf {
-		c.load()
+	if name == DynamicFile {
+		c.reload()
 	}
 }
 
 // Serving reports whether Traefik is up.
-func (c *Container) Serving() bool {
-	_, up := c.Started[workload.TraefikService]
-	return up
-}
+func (c *Container) Serving() bool { return c.Static != nil }
 
-func (c *Container) load() {
-	if file := c.Files[DynamicFile]; refusalOf(file) == "" {
+func (c *Container) reload() {
+	if file := c.Files[DynamicFile]; c.Serving() && !c.Deaf && !c.held && refusalOf(file) == "" {
 		c.Loaded = file
 	}
 }
@@ -261,9 +270,6 @@ func (c *Container) Start(name string) error {
 func (c *Container) start(name string) {
 	if name == workload.TraefikService {
 		c.Crash()
-		c.Restarts++
-		c.Static = c.Files[StaticFile]
-		c.load()
 	}
 	c.Started[name] = c.Planned.Services[name]
 }

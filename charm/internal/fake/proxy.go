@@ -30,6 +30,7 @@ var charmDir = func() harness.Option {
 type Proxy struct {
 	*harness.App
 	Service *Service
+	Fleet   Fleet
 	Now     time.Time // the clock, which moves only when a test moves it
 
 	Containers map[hooks.Unit]*Container
@@ -57,6 +58,7 @@ func (p *Proxy) Run(h *hooks.Hook) error {
 			return c, nil
 		},
 		Service: func() (world.Service, error) { return p.Service, nil },
+		Fleet:   func() (world.Fleet, error) { return &p.Fleet, nil },
 		NewKey:  func() (crypto.Signer, error) { return testca.NewKey(), nil },
 	}, h)
 }

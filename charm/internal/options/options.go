@@ -38,8 +38,16 @@ type Raw struct {
 	TrafficDistribution string `json:"loadbalancer_traffic_distribution"`
 	TrustedProxies      string `json:"trusted_proxies"`
 
-	LogLevel  string `json:"log_level"`
-	AccessLog bool   `json:"access_log"`
+	ProxyProtocol string `json:"proxy_protocol"`
+	ReadTimeout   string `json:"read_timeout"`
+	FastProxy     bool   `json:"fast_proxy"`
+
+	CPU    string `json:"cpu"`
+	Memory string `json:"memory"`
+
+	LogLevel        string `json:"log_level"`
+	AccessLog       bool   `json:"access_log"`
+	AccessLogFormat string `json:"access_log_format"`
 }
 
 // Unset returns the configuration with every option at its default.
@@ -52,12 +60,14 @@ type Group string
 
 // The groups.
 const (
-	GroupRouting  Group = "routing"
-	GroupRoutes   Group = "routes"
-	GroupTLS      Group = "tls"
-	GroupAuth     Group = "authentication"
-	GroupBalancer Group = "load balancer"
-	GroupLogging  Group = "logging"
+	GroupRouting     Group = "routing"
+	GroupRoutes      Group = "routes"
+	GroupTLS         Group = "tls"
+	GroupAuth        Group = "authentication"
+	GroupBalancer    Group = "load balancer"
+	GroupConnections Group = "connections"
+	GroupResources   Group = "resources"
+	GroupLogging     Group = "logging"
 )
 
 // Values is a good value of each group. It is stored and shared with peers, so
@@ -71,6 +81,9 @@ type Values struct {
 	// mistyped annotation must not leave an internal proxy with a public address.
 	Balancer *Balancer `json:"balancer,omitempty"`
 	Logging  Logging   `json:"logging,omitzero"`
+
+	Connections Connections `json:"connections,omitzero"`
+	Resources   Resources   `json:"resources,omitzero"`
 }
 
 // Problem is what is wrong with one option.
@@ -156,6 +169,12 @@ func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
 	if balancer, problem := parseBalancer(raw, next.Good.Routing); valid(GroupBalancer, problem) {
 		next.Good.Balancer = balancer
 	}
+	if connections, problem := parseConnections(raw); valid(GroupConnections, problem) {
+		next.Good.Connections = connections
+	}
+	if resources, problem := parseResources(raw); valid(GroupResources, problem) {
+		next.Good.Resources = resources
+	}
 	if logging, problem := parseLogging(raw); valid(GroupLogging, problem) {
 		next.Good.Logging = logging
 	}
@@ -182,6 +201,10 @@ func (s *Settings) Inherit(leader Values) {
 			s.Good.Auth = leader.Auth
 		case GroupBalancer:
 			s.Good.Balancer = leader.Balancer
+		case GroupConnections:
+			s.Good.Connections = leader.Connections
+		case GroupResources:
+			s.Good.Resources = leader.Resources
 		case GroupLogging:
 			s.Good.Logging = leader.Logging
 		}

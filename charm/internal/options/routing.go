@@ -107,6 +107,8 @@ func (r *Routing) parseSparePorts(text string) *Problem {
 type Logging struct {
 	Level  string `json:"level,omitempty"`
 	Access bool   `json:"access,omitempty"`
+	// JSON is the format of the access log, which is otherwise the common one.
+	JSON bool `json:"json,omitempty"`
 }
 
 func parseLogging(raw Raw) (Logging, *Problem) {
@@ -114,5 +116,7 @@ func parseLogging(raw Raw) (Logging, *Problem) {
 	if !slices.Contains([]string{"debug", "info", "warn", "error"}, l.Level) {
 		return l, expected("log_level", "debug, info, warn or error", raw.LogLevel)
 	}
-	return l, nil
+	format, problem := oneOf("access_log_format", raw.AccessLogFormat, "common", "json")
+	l.JSON = format == "json"
+	return l, problem
 }

@@ -21,11 +21,14 @@ type admission struct {
 func admit(q *inquiry, t *terms) (Accepted, map[string]string) {
 	a := &admission{q: q, terms: t, verdicts: map[string]string{}}
 	accepted := q.Allocate(a)
+	q.probePorts(&accepted)
 	return accepted, a.keptVerdicts(accepted.Tenants)
 }
 
 // Reserved implements [Policy].
-func (a *admission) Reserved() []traefikcfg.Claim { return a.terms.reserved() }
+func (a *admission) Reserved() []traefikcfg.Claim {
+	return append(a.terms.reserved(), a.q.obstructed()...)
+}
 
 func (t *terms) reserved() []traefikcfg.Claim {
 	reserved := append(t.config.Reserved(), t.Settings.Sites().Reserved(&t.config)...)

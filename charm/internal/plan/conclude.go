@@ -9,6 +9,7 @@ import (
 // An Outcome is what applying a plan achieved. A failure of the world is part of it.
 type Outcome struct {
 	Traefik TraefikOutcome
+	Fleet   FleetOutcome
 	// Service is its state after a [ServiceOrder], and nil if there was none.
 	Service *Reply[ServiceState]
 	// Failures are those of anything else that was applied.
@@ -43,8 +44,9 @@ type Settlement struct {
 
 	plan *Plan
 	// config is the plan's, with the address and the web ports that URLs are built on.
-	config  traefikcfg.Config
-	reasons reasons
+	config   traefikcfg.Config
+	reasons  reasons
+	restarts string
 }
 
 // A Sender is the application or unit that a route is for.
@@ -62,6 +64,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 	s.reasons.fail(slices.Concat(o.Failures, o.Traefik.Failures)...)
 
 	s.Memory.Synced, s.Memory.Balancer = o.Traefik.Mark, p.concludeService(o)
+	s.Memory.Fleet, s.restarts = p.concludeFleet(o), o.Traefik.Restarts
 	s.config.Host = s.Memory.host()
 	if o.Traefik.Serving {
 		s.Memory.Opened = p.jujuPorts()

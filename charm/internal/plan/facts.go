@@ -108,6 +108,7 @@ type Role struct {
 // Workload is what a hook found in Traefik's container.
 type Workload struct {
 	Version string
+	Supervision
 	// Untouched says that the dynamic file is as this unit's last hook left it.
 	Untouched bool
 	// Secrets are those of the dynamic file. If it had no usable placeholder, they

@@ -10,6 +10,7 @@ import (
 type Memory struct {
 	Settings options.Settings `json:"settings"`
 	Balancer BalancerMemory   `json:"balancer,omitzero"`
+	Fleet    FleetMemory      `json:"fleet,omitzero"`
 
 	// Version is that of Traefik.
 	Version string `json:"version,omitempty"`

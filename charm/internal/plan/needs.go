@@ -15,12 +15,14 @@ type Needs struct {
 	HeldSecrets bool
 	Keys        []string // of the certificates relation, by the ID of the public key
 	Trials      []Trial
+	Ports       []PodPort
 	Service     bool
+	Fleet       bool
 }
 
 // Any reports whether a fact is missing.
 func (n *Needs) Any() bool {
-	return n.Options || n.HeldSecrets || n.Service || len(n.UserSecrets)+len(n.Keys)+len(n.Trials) > 0
+	return n.Options || n.HeldSecrets || n.Service || n.Fleet || len(n.Ports)+len(n.UserSecrets)+len(n.Keys)+len(n.Trials) > 0
 }
 
 // Gathered answers [Needs]. A fact that nobody has asked for is nil, or absent from
@@ -32,8 +34,11 @@ type Gathered struct {
 	// Keys are in PEM. One that Juju no longer has is empty.
 	Keys map[string]Reply[string]
 	// Trials has Traefik's reason for refusing each, or "", by the trial's key.
-	Trials  map[string]Reply[string]
-	Service *Reply[ServiceState]
+	Trials map[string]Reply[string]
+	// Obstacles has why each port cannot be bound, or "".
+	Obstacles map[PodPort]string
+	Service   *Reply[ServiceState]
+	Fleet     *Fleet
 }
 
 // A Reply is the answer to a read, or why there is none.

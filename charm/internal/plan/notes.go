@@ -50,6 +50,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 	if former := s.Memory.Former; former != nil {
 		n.when(true, "http_port and https_port: URLs keep %d and %d until both Traefik and the Service have the new ports", former.HTTP, former.HTTPS)
 	}
+	s.processNotes(&n)
 	p.authNotes(&n)
 	n.when(s.config.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
 	if missing := p.credentials.uncovered(s.publishedNames()); len(p.credentials.certificates) > 0 && len(missing) > 0 {
@@ -60,6 +61,18 @@ func (s *Settlement) proxyNotes() (n notes) {
 		n.when(len(b.Annotations) > 0 || b.TrafficPolicy != "" || b.Distribution != "", "the Service's options: loadbalancer_enabled is false")
 	}
 	return n
+}
+
+// processNotes are those of Traefik's process and of the proxy's own pods.
+func (s *Settlement) processNotes(n *notes) {
+	f, good := s.plan.facts, &s.Memory.Settings.Good
+	n.when(s.restarts != "", "handover: a change of ports or of static options restarts Traefik, one replica at a time, because %s", s.restarts)
+	n.when(good.Connections.FastProxy && !s.config.Process.FastProxy, "fast_proxy: Traefik %s does not have it", s.Memory.Version)
+	n.when(good.Logging.JSON && !good.Logging.Access, "access_log_format: access_log is false")
+	for _, port := range f.obstructedPorts() {
+		*n = append(*n, f.whyObstructed(port))
+	}
+	*n = append(*n, s.Memory.Fleet.Notes...)
 }
 
 func (p *Plan) authNotes(n *notes) {
@@ -105,7 +118,8 @@ func (p *Plan) tenantNotes(i int) notes {
 func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
 	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
 	b := p.terms.Settings.Good.Balancer
-	masked := b != nil && !b.Off && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0
+	masked := b != nil && !b.Off && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0 &&
+		len(p.terms.config.Process.ProxyProtocol) == 0
 	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
 		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+
 			"unless the external traffic policy is Local: set loadbalancer_external_traffic_policy=Local")

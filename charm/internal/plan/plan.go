@@ -2,9 +2,10 @@
 // hook tools, Pebble or Kubernetes.
 //
 // A hook gathers [Facts], and [Make] turns them into a [Plan]. The charm applies
-// that to Traefik, asks [Plan.Service] what the Service may be in the light of
-// that, and applies the answer. [Plan.Conclude] takes the [Outcome] of both and
-// returns the [Settlement]: what to publish, remember and show.
+// that to Traefik, asks [Plan.Fleet] and then [Plan.Service] what the pods and the
+// Service may be in the light of that, and applies each answer. [Plan.Conclude] takes
+// the [Outcome] of all three and returns the [Settlement]: what to publish, remember
+// and show.
 //
 // The scripts in testdata tell what is decided, case by case.
 package plan
@@ -44,7 +45,7 @@ func (p *Plan) decide(q *inquiry) {
 	}
 	p.accepted, p.terms.Trials = admit(q, &p.terms)
 	// An option that waits for a relation's port applies in the hook that frees it.
-	if p.terms.freedBy(q.Facts, &p.accepted) {
+	if p.terms.freedBy(q, &p.accepted) {
 		if p.terms = rejudgeTerms(q, &p.accepted); q.open() {
 			return
 		}
@@ -59,6 +60,7 @@ func (p *Plan) decide(q *inquiry) {
 	if p.terms.serviceChanged(q.Facts, p.served.config.Ports()) {
 		q.service()
 	}
+	p.terms.learnFleet(q)
 	p.Backup = p.terms.backup()
 	p.Traefik = p.orderTraefik()
 }

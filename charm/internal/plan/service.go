@@ -25,6 +25,8 @@ type ServiceSpec struct {
 	Annotations   map[string]string
 	TrafficPolicy string
 	Distribution  string
+	// ServingOnly has it select only the pods with [ServingLabel].
+	ServingOnly bool
 }
 
 // ServiceState is what the Service is.
@@ -152,7 +154,7 @@ func (m *Memory) serviceSpec(ports []traefikcfg.Port) *ServiceSpec {
 		return nil
 	}
 	return &ServiceSpec{
-		Ports: ports, Annotations: settings.Annotations,
+		Ports: ports, Annotations: settings.Annotations, ServingOnly: m.Fleet.ServingOnly,
 		TrafficPolicy: settings.TrafficPolicy, Distribution: settings.Distribution,
 	}
 }
@@ -181,8 +183,8 @@ func (p *Plan) servicePorts(traefik TraefikOutcome) []traefikcfg.Port {
 	return web.Ports()
 }
 
-// Service returns what to do to the Service, given what Traefik achieved.
-func (p *Plan) Service(traefik TraefikOutcome) ServiceOrder {
+// Service returns what to do to the Service, given what came of Traefik and of the pods.
+func (p *Plan) Service(o Outcome) ServiceOrder {
 	f := p.facts
 	if !f.Role.Leader || f.Service == nil || f.Service.Err != nil {
 		return ServiceOrder{}
@@ -195,7 +197,13 @@ func (p *Plan) Service(traefik TraefikOutcome) ServiceOrder {
 	case found.Exists && f.Role.Recovering: // Until its backup is read, a unit does not know all that is held.
 		return ServiceOrder{}
 	}
-	return ServiceOrder{Apply: p.terms.serviceSpec(p.servicePorts(traefik))}
+	return ServiceOrder{Apply: p.serviceAfter(o)}
+}
+
+func (p *Plan) serviceAfter(o Outcome) *ServiceSpec {
+	m := p.terms.Memory
+	m.Fleet = p.concludeFleet(o)
+	return m.serviceSpec(p.servicePorts(o.Traefik))
 }
 
 // concludeService returns what to remember of the Service after a hook.
@@ -205,7 +213,7 @@ func (p *Plan) concludeService(o Outcome) BalancerMemory {
 		if o.Service != nil {
 			b.see(f.Unit.App(), *o.Service)
 		}
-		b.Spec = specMark(p.terms.serviceSpec(p.servicePorts(o.Traefik)), f.Role)
+		b.Spec = specMark(p.serviceAfter(o), f.Role)
 		return b
 	}
 	if o.Traefik.Serving && (f.Role.Leader || f.Leaders == nil) {

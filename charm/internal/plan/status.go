@@ -72,13 +72,14 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	r.fail(failures...)
 	s.certificateTroubles(&r)
 	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
+	r.add(Waiting, s.Memory.Fleet.Trouble)
 	if s.config.Subdomains && p.related(UpstreamEndpoint) {
 		r.add(Blocked, "upstream-ingress needs routing_mode=path, and is not used")
 	}
 	if !p.facts.Role.Informed {
 		r.add(Waiting, "waiting for the leader's routes")
 	}
-	r.add(relations.Name, relations.Message)
+	r.add(relations.Name, p.facts.nameObstacles(relations.Message))
 	s.remarks(&r)
 
 	blocked, waiting, base := r.named(Blocked), r.named(Waiting), p.base(&s.config)

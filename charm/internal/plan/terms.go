@@ -67,14 +67,14 @@ func judge(q *inquiry, holders *Accepted) *judgement {
 }
 
 // freedBy reports whether an option waits for a port that nobody holds any more.
-func (t *terms) freedBy(f *Facts, accepted *Accepted) bool {
+func (t *terms) freedBy(q *inquiry, accepted *Accepted) bool {
 	return slices.ContainsFunc(t.Settings.Problems, func(p options.Problem) bool {
-		return p.Port != 0 && f.portHolder(accepted, p.Port) == ""
+		return p.Port != 0 && q.portHolder(accepted, p.Port) == ""
 	})
 }
 
 // portHolder returns who has a TCP port, other than the options themselves.
-func (f *Facts) portHolder(accepted *Accepted, port int) string {
+func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 	if slices.Contains(append(pod.ReservedPorts(), traefikcfg.DiagnosticsPort, traefikcfg.APIPort), port) {
 		return "the proxy itself"
 	}
@@ -84,11 +84,14 @@ func (f *Facts) portHolder(accepted *Accepted, port int) string {
 		}
 	}
 	for _, tenant := range accepted.Tenants {
-		if slices.ContainsFunc(f.parse(tenant.Config).claims, func(c traefikcfg.Claim) bool {
+		if slices.ContainsFunc(q.parse(tenant.Config).claims, func(c traefikcfg.Claim) bool {
 			return traefikcfg.Claim{Kind: c.Kind, Name: c.Name} == traefikcfg.PortClaim(port)
 		}) {
 			return fmt.Sprintf("%s %s", tenant.Relation, tenant.App)
 		}
+	}
+	if cause := q.obstacle(PodPort{Number: port}); cause != "" {
+		return "something else in the pod (" + cause + ")"
 	}
 	return ""
 }
@@ -117,7 +120,10 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 		CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),
-			LogLevel: good.Logging.Level, AccessLog: good.Logging.Access, TracingURL: f.Providers.TracingURL,
+			LogLevel: good.Logging.Level, AccessLog: good.Logging.Access, AccessLogJSON: good.Logging.JSON,
+			TracingURL: f.Providers.TracingURL, DrainTimeout: pod.DrainLimit,
+			ProxyProtocol: good.Connections.ProxyProtocol, ReadTimeout: good.Connections.ReadTimeout,
+			FastProxy: good.Connections.FastProxy && hasFastProxy(f.version()),
 		},
 	}
 	if good.Balancer != nil {
@@ -127,6 +133,11 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 		config.UsersFile = f.Pod.UsersFile()
 	}
 	return config
+}
+
+// hasFastProxy reports whether a version of Traefik has the experimental proxy.
+func hasFastProxy(version string) bool {
+	return majorOf(version) >= 3 && !strings.HasPrefix(version, "3.0.") && !strings.HasPrefix(version, "3.1.")
 }
 
 // majorOf returns the major part of a version. One that is no number, as a build

@@ -20,6 +20,9 @@ type TraefikOrder struct {
 	// that this hook starts is always waited for.
 	Confirm Confirmation
 
+	// InTurn says that a restart is to wait for those of other replicas.
+	InTurn bool
+
 	// Trust has the authorities for sending logs and spans. If it is nil, the file
 	// that has them is not looked at, and if it is empty there is to be none.
 	Trust []byte
@@ -59,13 +62,19 @@ type Mark struct {
 	// That configuration is not written again.
 	Refused string `json:"refused,omitempty"`
 	Refusal string `json:"refusal,omitempty"`
+	// Awaited is a configuration that Traefik seemed to be still loading.
+	Awaited string `json:"awaited,omitempty"`
 }
 
 // TraefikOutcome is what came of a [TraefikOrder].
 type TraefikOutcome struct {
 	Mark Mark
 	// Serving says that Traefik runs with the order's configuration.
-	Serving  bool
+	Serving bool
+	// Ready says that it serves routes that are fit for traffic, be they older ones.
+	Ready bool
+	// Restarts is [Supervision.Restarts].
+	Restarts string
 	Failures []error
 }
 
@@ -73,7 +82,7 @@ func (p *Plan) orderTraefik() TraefikOrder {
 	f := p.facts
 	order := TraefikOrder{
 		Config: &p.served.config, Secrets: p.credentials.Secrets, Last: f.Memory.Synced,
-		Around:  f.Surroundings(),
+		Around: f.Surroundings(), InTurn: f.Role.Replicated,
 		Confirm: p.confirmation(), Trust: p.telemetryCAs(), Metrics: p.metrics(),
 	}
 	if p.terms.serviceOff() {

@@ -48,8 +48,8 @@ func (p Pod) DynamicDir() string { return p.Root + "/opt/traefik/juju" }
 // DynamicFile has every route.
 func (p Pod) DynamicFile() string { return p.DynamicDir() + "/holdfast.yaml" }
 
-// StaticFile is on storage, so that a charm that cannot read its state can
-// still start Traefik as it was.
+// StaticFile has the last static configuration that served. It is on storage, so that
+// a charm that can neither read its state nor write can still start Traefik as it was.
 func (p Pod) StaticFile() string { return p.Root + "/opt/traefik/holdfast-static.yaml" }
 
 // UsersFile has the password hashes while Traefik logs at debug level.
@@ -61,8 +61,8 @@ func (p Pod) MetricsFile() string { return p.Root + "/etc/holdfast/metrics" }
 // TrustFile is in the directory where Go programs look for authorities.
 func (p Pod) TrustFile() string { return p.Root + "/etc/ssl/certs/holdfast.pem" }
 
-// WatcherFile is the workload's copy of the charm's binary.
-func (p Pod) WatcherFile() string { return p.Root + "/usr/local/bin/holdfast" }
+// BinaryFile is the workload's copy of the charm's binary.
+func (p Pod) BinaryFile() string { return p.Root + "/usr/local/bin/holdfast" }
 
 // SupervisorDir has the supervisor's own files.
 func (p Pod) SupervisorDir() string { return p.Root + "/etc/holdfast/run" }

@@ -2,7 +2,11 @@
 // it should have. It writes only what differs.
 package workload
 
-import "time"
+import (
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
+)
 
 // Container is what we need of the workload's container. [Pebble] is the real one.
 type Container interface {
@@ -24,6 +28,12 @@ type Container interface {
 	Restart(service string) error
 	// Start does not wait.
 	Start(service string) error
+
+	// Supervise gives the supervisor an order. With any patience, it waits for the
+	// supervisor to be there and to finish.
+	Supervise(order supervisor.Order, patience time.Duration) (supervisor.Status, error)
+	// Probe returns why a port cannot be bound now, or nil.
+	Probe(port supervisor.Port) error
 
 	// Version returns the version of the container's Traefik, such as "3.7.1".
 	Version() (string, error)
@@ -53,6 +63,7 @@ type Service struct {
 	Command      string            `yaml:"command"`
 	Startup      string            `yaml:"startup"`
 	BackoffLimit string            `yaml:"backoff-limit"`
+	KillDelay    string            `yaml:"kill-delay,omitempty"`
 	Environment  map[string]string `yaml:"environment,omitempty"`
 }
 

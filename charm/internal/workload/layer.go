@@ -5,37 +5,38 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// The services, and the variables that tie each to what it was started with.
+// The services. That of Traefik is its supervisor.
 const (
 	TraefikService = "traefik"
 	WatcherService = "holdfast-watcher"
 
-	// staticVar makes Pebble see a change of static configuration as a change of
-	// the service, so a hook that dies before the restart loses nothing.
-	staticVar = "HOLDFAST_STATIC"
 	// versionVar lives and dies with the container, as its Traefik does.
-	versionVar = "HOLDFAST_TRAEFIK_VERSION"
+	versionVar = supervisor.VersionVar
 
 	logTargetPrefix = "holdfast-loki-"
 )
 
-func (t *Traefik) traefikService(static []byte, topology map[string]string) Service {
+// traefikService stays the same for the life of the container, so that Pebble has no
+// cause to restart it.
+func (t *Traefik) traefikService(topology map[string]string) Service {
 	var tags []string
 	for _, key := range slices.Sorted(maps.Keys(topology)) {
 		tags = append(tags, key+"="+topology[key])
 	}
 	return Service{
 		Override: "replace", Startup: "enabled", BackoffLimit: "5s",
-		Command: "traefik --configFile=" + t.pod.StaticFile(),
+		Command: t.pod.BinaryFile() + " " + supervisor.Command, KillDelay: (supervisor.StopLimit + time.Second).String(),
 		Environment: map[string]string{
-			staticVar: digest.Of(static), versionVar: t.version,
+			versionVar:                 t.version,
 			"OTEL_RESOURCE_ATTRIBUTES": strings.Join(tags, ","), "JAEGER_TAGS": strings.Join(tags, ","),
 		},
 	}
@@ -56,14 +57,14 @@ func (t *Traefik) readiness() Check {
 }
 
 // layer returns what must be added to the plan, and whether that is anything.
-func (t *Traefik) layer(static []byte, around plan.Surroundings) (Plan, bool) {
+func (t *Traefik) layer(around plan.Surroundings) (Plan, bool) {
 	layer := Plan{
 		Services: map[string]Service{
-			TraefikService: t.traefikService(static, around.Topology),
+			TraefikService: t.traefikService(around.Topology),
 			// It is started by name, so that Traefik never waits for it or fails with it.
 			WatcherService: {
 				Override: "replace", Startup: "disabled", BackoffLimit: "5s",
-				Command: t.pod.WatcherFile() + " watch", Environment: watcher.Env(around.Watched),
+				Command: t.pod.BinaryFile() + " watch", Environment: watcher.Env(around.Watched),
 			},
 		},
 		Checks:     map[string]Check{"routes-loaded": t.readiness()},

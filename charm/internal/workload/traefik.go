@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -18,6 +20,9 @@ import (
 // Traefik is the workload, for the length of one hook.
 type Traefik struct {
 	Container
+	// TakeTurn, if set, is called before a restart, and what it returns afterwards.
+	TakeTurn func() (done func())
+
 	pod pod.Pod
 
 	// What the hook found.
@@ -26,10 +31,12 @@ type Traefik struct {
 	files   map[string][]byte // those that every hook looks at, by path
 	digest  string            // of the dynamic file
 	version string
+	status  *supervisor.Status // its last, or nil while it has not answered
 
 	// What it has applied.
 	config  *traefikcfg.Config
 	receipt string
+	size    int // of the routes, in bytes
 }
 
 // Open looks at the container.
@@ -41,10 +48,13 @@ func Open(c Container, p pod.Pod) (_ *Traefik, err error) {
 	if t.running, err = c.Running(); err != nil {
 		return nil, fmt.Errorf("cannot list Pebble's services: %w", err)
 	}
-	for _, path := range []string{p.DynamicFile(), p.StaticFile(), p.MetricsFile()} {
+	for _, path := range []string{p.DynamicFile(), p.MetricsFile()} {
 		if t.files[path], err = t.read(path); err != nil {
 			return nil, err
 		}
+	}
+	if slices.Contains(t.running, TraefikService) {
+		_ = t.ask(supervisor.Order{}, 0) // One that does not answer is seen to later.
 	}
 	t.digest = digest.Of(t.files[p.DynamicFile()])
 	if t.version = t.planned.Services[TraefikService].Environment[versionVar]; t.version == "" {

@@ -18,6 +18,7 @@ type World struct {
 	Now       time.Time
 	Container func() (workload.Container, error)
 	Service   func() (Service, error)
+	Fleet     func() (Fleet, error)
 	NewKey    func() (crypto.Signer, error)
 }
 
@@ -30,6 +31,15 @@ type Service interface {
 	Delete() error
 	// Orphaned reports whether the application's StatefulSet is gone or going.
 	Orphaned() (bool, error)
+}
+
+// Fleet is the application's own pods. Package fleet has the real one.
+type Fleet interface {
+	Look(budget bool) plan.Fleet
+	// Apply is about what Look found.
+	Apply(plan.FleetOrder) plan.FleetOutcome
+	// TakeTurn waits for other replicas to finish restarting.
+	TakeTurn() (done func())
 }
 
 // Run is the charm's pass through one hook. Package charm sets it, and so lends it to

@@ -27,6 +27,7 @@ var parts = map[string]func(*bench) error{
 	"binary":    (*bench).binary,
 	"changes":   (*bench).changes,
 	"idle":      (*bench).idle,
+	"losses":    (*bench).losses,
 	"relations": (*bench).relations,
 	"rollout":   (*bench).rollout,
 	"units":     (*bench).units,

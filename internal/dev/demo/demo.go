@@ -1,5 +1,5 @@
-// Package demo tells the story of a route that survives bad data, with the
-// packed charm on real Pebble and Traefik. It checks every step that it shows.
+// Package demo tells the story of a route that survives bad data and a new port,
+// with the packed charm on real Pebble and Traefik. It checks every step that it shows.
 package demo
 
 import (
@@ -40,6 +40,7 @@ func Run(ctx context.Context, out io.Writer, keep bool) error {
 		d.breakShop()
 		d.scaleBlog()
 		d.mendShop()
+		d.addPort()
 		d.step("Ask the proxy what it serves")
 		d.explain(nil, d.shop.url, d.blog.url)
 		if !keep {

@@ -14,5 +14,5 @@ func TestTheStoryHolds(t *testing.T) {
 	t.Chdir("../../..")
 	var out strings.Builder
 	require.NoError(t, demo.Run(t.Context(), &out, false), out.String())
-	assert.Regexp(t, `(?s)edge/0\* +blocked .*banana.*200 OK from shop/1.*edge/0\* +active .*explain`, out.String())
+	assert.Regexp(t, `(?s)edge/0\* +blocked .*banana.*200 OK from shop/1.*edge/0\* +active .*db/0.* 0 lost.*explain`, out.String())
 }

@@ -1,0 +1,76 @@
+package fake
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
+	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+)
+
+// Supervise implements [workload.Container]. A new Traefik is up, or has failed, at once.
+func (c *Container) Supervise(order supervisor.Order, _ time.Duration) (status supervisor.Status, _ error) {
+	if _, up := c.Started[workload.TraefikService]; !up {
+		return status, errors.New("cannot reach the supervisor: connection refused")
+	}
+	if c.held = c.held || order.Hold && c.Serving(); order.Static != "" {
+		c.handOver([]byte(order.Static), order.Afresh)
+	}
+	if c.Working {
+		c.cpu += time.Second
+	}
+	status = supervisor.Status{Held: c.held, Failure: c.failure, Ports: c.ports, CPU: c.cpu}
+	if c.Serving() {
+		status.Serving = supervisor.Digest(c.Static)
+	}
+	if strings.HasPrefix(c.Release, "2.") {
+		status.Restarts = "Traefik 2 cannot be handed its sockets"
+	}
+	return status, nil
+}
+
+func (c *Container) handOver(static []byte, afresh bool) {
+	c.held, c.failure = false, ""
+	if afresh || !slices.Equal(static, c.Static) {
+		switch file := c.Files[DynamicFile]; {
+		case c.Failing != "":
+			c.failure = c.Failing
+		case len(file) == 0:
+			c.failure = "there are no routes"
+		default:
+			if c.failure = refusalOf(file); c.failure == "" {
+				c.Static, c.ports, c.Deaf = static, portsOf(static), false
+				c.Restarts++
+			}
+		}
+	}
+	c.reload()
+}
+
+func portsOf(static []byte) (ports []supervisor.Port) {
+	var config struct {
+		EntryPoints map[string]struct{ Address string } `yaml:"entryPoints"`
+	}
+	_ = yaml.Unmarshal(static, &config) // A damaged one has no ports.
+	for ep := range maps.Values(config.EntryPoints) {
+		address, udp := strings.CutSuffix(ep.Address, "/udp")
+		number, _ := strconv.Atoi(address[strings.LastIndex(address, ":")+1:])
+		ports = append(ports, supervisor.Port{Number: number, UDP: udp})
+	}
+	return ports
+}
+
+// Probe implements [workload.Container].
+func (c *Container) Probe(port supervisor.Port) error {
+	if slices.Contains(c.Taken, port) || slices.Contains(c.ports, port) {
+		return syscall.EADDRINUSE
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package fleet
+
+import (
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+)
+
+func (c *Client) budgetName() string { return c.app + "-serving" }
+
+func ofBudgets(request *rest.Request) *rest.Request {
+	return request.AbsPath("/apis/policy/v1").Resource("poddisruptionbudgets")
+}
+
+func (c *Client) hasBudget() (bool, error) {
+	err := c.kube.Do(func() *rest.Request { return ofBudgets(c.kube.Get()).Name(c.budgetName()) }, nil)
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// keepBudget makes or deletes a budget that lets one pod be away at a time. It counts
+// only labelled pods as there, since a new pod is ready before it serves.
+func (c *Client) keepBudget(wanted bool) error {
+	if !wanted {
+		return c.kube.Do(func() *rest.Request { return ofBudgets(c.kube.Delete()).Name(c.budgetName()) }, nil)
+	}
+	return c.send(func() *rest.Request { return ofBudgets(c.kube.Post()) }, policyv1.PodDisruptionBudget{
+		ObjectMeta: c.owned(c.budgetName()),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			MaxUnavailable: new(intstr.FromInt32(1)),
+			Selector:       &metav1.LabelSelector{MatchLabels: map[string]string{nameLabel: c.app, plan.ServingLabel: "true"}},
+			// A broken pod must not keep its node from being drained.
+			UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+		},
+	}, nil)
+}

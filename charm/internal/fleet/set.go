@@ -1,0 +1,105 @@
+package fleet
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+)
+
+const (
+	container = "traefik"
+	// resourcesManager owns the container's resources, and nothing else, so that an
+	// apply without them takes away just what it set.
+	resourcesManager = "holdfast-resources"
+)
+
+func (c *Client) ofSet(request *rest.Request) *rest.Request {
+	return request.AbsPath("/apis/apps/v1").Resource("statefulsets").Name(c.app)
+}
+
+func (c *Client) set() (plan.SetState, error) {
+	var set appsv1.StatefulSet
+	if err := c.kube.Do(func() *rest.Request { return c.ofSet(c.kube.Get()) }, &set); err != nil {
+		return plan.SetState{}, err
+	}
+	c.setUID = set.UID
+	state := plan.SetState{
+		Revision: set.Status.UpdateRevision, Rolling: set.Status.UpdateRevision != set.Status.CurrentRevision,
+		OnDelete: set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType,
+	}
+	if set.Spec.Replicas != nil {
+		state.Replicas = int(*set.Spec.Replicas)
+	}
+	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil && rolling.Partition != nil {
+		state.Partition = int(*rolling.Partition)
+	}
+	for _, entry := range set.ManagedFields {
+		if entry.Manager == resourcesManager {
+			state.Resources = ownResources(&set, entry)
+		}
+	}
+	return state, nil
+}
+
+// ownResources returns the workload's limits that a manager has set.
+func ownResources(set *appsv1.StatefulSet, entry metav1.ManagedFieldsEntry) (own options.Resources) {
+	containers := set.Spec.Template.Spec.Containers
+	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == container })
+	if i < 0 || entry.FieldsV1 == nil {
+		return own
+	}
+	fields, _ := entry.FieldsV1.MarshalJSON() // It is JSON already.
+	limit := func(name corev1.ResourceName) string {
+		// The manager has no other fields of these names than a request and a limit.
+		if quantity, has := containers[i].Resources.Limits[name]; has && bytes.Contains(fields, []byte(`"f:`+name+`"`)) {
+			return quantity.String()
+		}
+		return ""
+	}
+	return options.Resources{CPU: limit(corev1.ResourceCPU), Memory: limit(corev1.ResourceMemory)}
+}
+
+func (c *Client) setPartition(partition int) error {
+	patch := fmt.Appendf(nil, `{"spec": {"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": %d}}}}`, partition)
+	return c.kube.Do(func() *rest.Request { return c.ofSet(c.kube.Patch(types.MergePatchType)).Body(patch) }, nil)
+}
+
+// setResources makes each quantity both the request and the limit. That changes the
+// pods' template, and so starts a rollout.
+func (c *Client) setResources(wanted options.Resources) error {
+	quantities := map[corev1.ResourceName]string{corev1.ResourceCPU: wanted.CPU, corev1.ResourceMemory: wanted.Memory}
+	maps.DeleteFunc(quantities, func(_ corev1.ResourceName, quantity string) bool { return quantity == "" })
+	list, err := json.Marshal(quantities)
+	if err != nil {
+		return err
+	}
+	var resources string
+	if len(quantities) > 0 {
+		resources = fmt.Sprintf(`, "resources": {"requests": %s, "limits": %[1]s}`, list)
+	}
+	// The API's own types would also claim each required field, with its zero value.
+	patch := fmt.Appendf(nil, `{"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": %q},
+		"spec": {"template": {"spec": {"containers": [{"name": %q%s}]}}}}`, c.app, container, resources)
+	return c.kube.Do(func() *rest.Request {
+		return c.ofSet(c.kube.Patch(types.ApplyPatchType)).Param("fieldManager", resourcesManager).Param("force", "true").Body(patch)
+	}, nil)
+}
+
+// owned returns the metadata of an object that Kubernetes deletes with the StatefulSet.
+func (c *Client) owned(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name: name, Labels: map[string]string{nameLabel: c.app},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: c.setUID}},
+	}
+}

@@ -1,0 +1,37 @@
+package options
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Connections is how Traefik takes connections and passes them on.
+type Connections struct {
+	ProxyProtocol []string      `json:"proxy-protocol,omitempty"`
+	ReadTimeout   time.Duration `json:"read-timeout,omitempty"`
+	FastProxy     bool          `json:"fast-proxy,omitempty"`
+}
+
+func parseConnections(raw Raw) (Connections, *Problem) {
+	c := Connections{FastProxy: raw.FastProxy}
+	var bad string
+	if c.ProxyProtocol, bad = ranges(list(raw.ProxyProtocol)); bad != "" {
+		return c, expected("proxy_protocol", wantRanges, bad)
+	}
+	if len(c.ProxyProtocol) > maxProxies {
+		return c, problemf("proxy_protocol", "more than the limit of %d ranges", maxProxies)
+	}
+	timeout := strings.Join(strings.Fields(word(raw.ReadTimeout)), "")
+	if timeout == "" || timeout == "none" {
+		return c, nil
+	}
+	if _, err := strconv.Atoi(timeout); err == nil {
+		timeout += "s" // as Traefik and nginx read a bare number
+	}
+	var err error
+	if c.ReadTimeout, err = time.ParseDuration(timeout); err != nil || c.ReadTimeout != 0 && c.ReadTimeout < time.Second {
+		return c, expected("read_timeout", "a duration of at least 1s, such as 90s or 5m, or 0 for none", raw.ReadTimeout)
+	}
+	return c, nil
+}

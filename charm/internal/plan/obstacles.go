@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
+
+// This file keeps a port that something else in the pod has from whoever asks for it.
+// Nothing is remembered of that, so each hook tries the port again.
+
+// A PodPort is a port of the pod.
+type PodPort struct {
+	Number int
+	UDP    bool
+}
+
+const udpPortKind = "UDP port"
+
+func (p PodPort) claim() traefikcfg.Claim {
+	claim := traefikcfg.PortClaim(p.Number)
+	if p.UDP {
+		claim.Kind = udpPortKind
+	}
+	return claim
+}
+
+// Supervision is what Traefik's supervisor says of itself.
+type Supervision struct {
+	// Bound has the ports that it holds.
+	Bound map[PodPort]bool
+	// Restarts says why a change of static configuration restarts Traefik, if it does.
+	Restarts string
+}
+
+// obstacle returns why a port cannot be bound, or "". While Pebble is away there is no
+// telling whose it is.
+func (q *inquiry) obstacle(port PodPort) string {
+	if q.Workload == nil || q.Workload.Bound[port] {
+		return ""
+	}
+	cause, probed := q.Obstacles[port]
+	if !probed && !slices.Contains(q.needs.Ports, port) {
+		q.needs.Ports = append(q.needs.Ports, port)
+	}
+	return cause
+}
+
+// probePorts asks about each port that is accepted and not yet bound.
+func (q *inquiry) probePorts(accepted *Accepted) {
+	for i := range accepted.Routes {
+		if port := accepted.Routes[i].listenPort(); port != 0 {
+			q.obstacle(PodPort{Number: port})
+		}
+	}
+	for _, tenant := range accepted.Tenants {
+		for _, claim := range q.parse(tenant.Config).claims {
+			if udp := claim.Kind == udpPortKind; udp || claim.Kind == traefikcfg.PortClaim(0).Kind {
+				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
+				q.obstacle(PodPort{number, udp})
+			}
+		}
+	}
+}
+
+// obstructed returns the claims on the ports that were found not to bind.
+func (f *Facts) obstructed() (claims []traefikcfg.Claim) {
+	for _, port := range f.obstructedPorts() {
+		claims = append(claims, port.claim())
+	}
+	return claims
+}
+
+func (f *Facts) obstructedPorts() []PodPort {
+	ports := slices.DeleteFunc(slices.Collect(maps.Keys(f.Obstacles)), func(port PodPort) bool { return f.Obstacles[port] == "" })
+	slices.SortFunc(ports, func(a, b PodPort) int {
+		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.claim().Kind, b.claim().Kind))
+	})
+	return ports
+}
+
+// whyObstructed says of a port that it does not bind.
+func (f *Facts) whyObstructed(port PodPort) string {
+	claim := port.claim()
+	return claim.Kind + " " + claim.Name + " cannot be bound in this pod (" + f.Obstacles[port] + ")"
+}
+
+// nameObstacles corrects the ledger, to which such a port is one more that is reserved.
+func (f *Facts) nameObstacles(message string) string {
+	for _, port := range f.obstructedPorts() {
+		claim := port.claim()
+		message = strings.ReplaceAll(message, claim.Kind+" "+claim.Name+" is reserved for the proxy itself", f.whyObstructed(port))
+	}
+	return message
+}

@@ -1,0 +1,86 @@
+package tests_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+)
+
+// fleet is a proxy whose pods Kubernetes' own controllers replace, behind a load balancer.
+type fleet struct {
+	*site
+	kubelet  *testbed.Kubelet
+	balancer *testbed.Balancer
+	url      string
+}
+
+func deployFleet(st *story, units int) *fleet {
+	s := deployOnKubernetes(st, harness.Units(units))
+	s.edge.Settle()
+	s.assign(firstIP)
+	f := &fleet{site: s, url: s.ingress("shop", 1).url(), kubelet: s.edge.Kubelet()}
+	f.balancer = f.kubelet.Balancer(serviceName)
+	s.updateStatus()
+	f.awaitReplaced(0)
+	return f
+}
+
+// awaitReplaced waits until so many pods in all have been replaced, and every pod gets traffic.
+func (f *fleet) awaitReplaced(pods int) {
+	f.Helper()
+	f.kubelet.Await("new pods", func() bool { return f.kubelet.Replaced == pods && f.kubelet.Steady() })
+	time.Sleep(testbed.BalancerLag)
+	f.kubelet.Await("every endpoint", func() bool { return len(f.balancer.Endpoints()) == len(f.edge.Units()) })
+}
+
+func TestARolloutLosesNothing(t *testing.T) {
+	f := deployFleet(newStory(t), 2)
+	// A change of resources is a change of the template, as a refresh is.
+	f.underLoad(f.url, f.balancer.Pick, func() {
+		f.configure(harness.Config{"cpu": "500m", "memory": "1Gi"})
+		f.awaitReplaced(2)
+	})
+	assert.Equal(t, 1, f.kubelet.MostDown, "pods that were down at once")
+	f.isActive()
+
+	set := f.kubelet.StatefulSet()
+	assert.EqualValues(t, 1, *set.Spec.UpdateStrategy.RollingUpdate.Partition, "the next rollout is held at its first pod")
+	resources := set.Spec.Template.Spec.Containers[1].Resources
+	assert.Equal(t, "500m 1Gi", resources.Requests.Cpu().String()+" "+resources.Limits.Memory().String())
+
+	f.configure(harness.Config{"cpu": "", "memory": ""})
+	containers := f.kubelet.StatefulSet().Spec.Template.Spec.Containers
+	require.Len(t, containers, 2)
+	assert.Empty(t, containers[1].Resources.Limits)
+	assert.Empty(t, containers[1].Resources.Requests)
+}
+
+func TestAnEvictionLosesNothing(t *testing.T) {
+	f := deployFleet(newStory(t), 2)
+	f.kubelet.Await("a budget that allows an eviction", func() bool {
+		budgets := f.kubelet.Budgets()
+		return len(budgets) == 1 && budgets[0].Status.DisruptionsAllowed == 1
+	})
+
+	f.step("a pod comes back even when trust has been taken away", func() {
+		f.edge.SetTrust(false)
+		f.underLoad(f.url, f.balancer.Pick, func() {
+			require.NoError(f, f.kubelet.Evict(0))
+			assert.ErrorContains(f, f.kubelet.Evict(1), "disruption budget")
+			f.awaitReplaced(1)
+		})
+		assert.Contains(f, f.act("explain", nil)["report"], "juju trust")
+	})
+
+	f.step("a pod that does not label itself is labelled by another", func() {
+		f.kube.PatchPod("edge-1", `{"metadata": {"labels": {"holdfast.invalid/serving": null}}}`)
+		f.eventually(func() error { return unless(len(f.balancer.Endpoints()) == 1, "it still gets traffic") })
+		f.edge.Unit(0).UpdateStatus()
+		f.awaitReplaced(1)
+	})
+}
