@@ -54,8 +54,6 @@ type Surroundings struct {
 
 // Mark stands for what a hook left in the container, as digests.
 type Mark struct {
-	// Static is the configuration that Traefik was running with.
-	Static string `json:"static,omitempty"`
 	// Dynamic is the dynamic file, if Traefik is not known to be behind it.
 	Dynamic string `json:"dynamic,omitempty"`
 	// Refused is a configuration that Traefik would not load, and Refusal its reason.

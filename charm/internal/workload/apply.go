@@ -31,12 +31,7 @@ func (t *Traefik) Apply(order plan.TraefikOrder, accepted map[string]string) (ou
 	}
 	outcome.Mark, err = t.sync(order, static, dynamic)
 	if outcome.Serving = succeeded(err); outcome.Serving {
-		// Only a configuration that has served goes on storage.
-		if outcome.Mark.Static != order.Last.Static || order.Confirm == plan.ConfirmAlways {
-			if !succeeded(t.Ensure(t.pod.StaticFile(), static)) {
-				outcome.Mark.Static = ""
-			}
-		}
+		succeeded(t.Ensure(t.pod.StaticFile(), static)) // Only one that has served goes on storage.
 		unbound, promised := t.unbound()
 		outcome.Failures, outcome.Serving, outcome.Ready = append(outcome.Failures, unbound...), !promised, order.Config.Ready
 	} else {
@@ -86,7 +81,7 @@ func (t *Traefik) sync(order plan.TraefikOrder, static, dynamic []byte) (plan.Ma
 	case err != nil:
 		return plan.Mark{}, err
 	}
-	return plan.Mark{Static: digest.Of(static), Dynamic: digest.Of(dynamic)}, nil
+	return plan.Mark{Dynamic: digest.Of(dynamic)}, nil
 }
 
 func (t *Traefik) render(config *traefikcfg.Config, notes Notes) (static, dynamic []byte, err error) {

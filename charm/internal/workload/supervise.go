@@ -153,8 +153,8 @@ func (t *Traefik) Resume(around plan.Surroundings) error {
 		return nil // It may be a later version's, which we cannot talk to.
 	}
 	if t.status == nil {
-		if static, err := t.read(t.pod.StaticFile()); len(static) == 0 {
-			return err
+		if len(t.files[t.pod.StaticFile()]) == 0 {
+			return nil
 		}
 		if err := t.run(around); err != nil {
 			return err
@@ -166,12 +166,9 @@ func (t *Traefik) Resume(around plan.Surroundings) error {
 // serveStored is the last resort of a pod in which no Traefik serves: the static
 // configuration on storage is the last that one did serve with.
 func (t *Traefik) serveStored() error {
-	if t.status.Serving != "" || t.status.Busy {
+	static := t.files[t.pod.StaticFile()]
+	if t.status.Serving != "" || t.status.Busy || len(static) == 0 {
 		return nil
-	}
-	static, err := t.read(t.pod.StaticFile())
-	if len(static) == 0 {
-		return err
 	}
 	return t.handOver(static, false)
 }

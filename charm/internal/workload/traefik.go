@@ -48,7 +48,7 @@ func Open(c Container, p pod.Pod) (_ *Traefik, err error) {
 	if t.running, err = c.Running(); err != nil {
 		return nil, fmt.Errorf("cannot list Pebble's services: %w", err)
 	}
-	for _, path := range []string{p.DynamicFile(), p.MetricsFile()} {
+	for _, path := range []string{p.DynamicFile(), p.StaticFile(), p.MetricsFile()} {
 		if t.files[path], err = t.read(path); err != nil {
 			return nil, err
 		}
