@@ -269,7 +269,9 @@ func (c *Container) Start(name string) error {
 
 func (c *Container) start(name string) {
 	if name == workload.TraefikService {
-		c.Crash()
+		if c.Crash(); c.Files[lastGoodFile] != nil {
+			c.handOver(c.Files[lastGoodFile], false)
+		}
 	}
 	c.Started[name] = c.Planned.Services[name]
 }

@@ -11,9 +11,13 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 )
+
+// lastGoodFile is what a supervisor that is started again goes on with.
+var lastGoodFile = pod.Pod{}.SupervisorDir() + "/static.yaml"
 
 // Supervise implements [workload.Container]. A new Traefik is up, or has failed, at once.
 func (c *Container) Supervise(order supervisor.Order, _ time.Duration) (status supervisor.Status, _ error) {
@@ -47,6 +51,7 @@ func (c *Container) handOver(static []byte, afresh bool) {
 		default:
 			if c.failure = refusalOf(file); c.failure == "" {
 				c.Static, c.ports, c.Deaf = static, portsOf(static), false
+				c.Files[lastGoodFile] = static
 				c.Restarts++
 			}
 		}
