@@ -142,7 +142,7 @@ func (b *builder) sticky(r *Route) *sticky {
 	if !r.Sticky {
 		return nil
 	}
-	return &sticky{cookie{HTTPOnly: true, Secure: b.secure()}}
+	return &sticky{cookie{HTTPOnly: true, Secure: b.SecureAt(b.HostOf(r))}}
 }
 
 // addTransport returns the name of how a pool's backends are reached, which is

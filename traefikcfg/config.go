@@ -48,6 +48,9 @@ type Config struct {
 	// Certificates are served, the first by default. With any, HTTP is
 	// redirected to HTTPS.
 	Certificates []Certificate
+	// Plain are hosts that stay on HTTP all the same, with no redirect, as one must
+	// until its own certificate comes.
+	Plain []string
 	// Placeholder is the default certificate while there are no others. Without
 	// one, Traefik spends about 200 ms of every reload making its own.
 	Placeholder Certificate
@@ -211,13 +214,24 @@ func (c *Config) BaseURL() string {
 }
 
 func (c *Config) origin(host string) string {
-	if c.secure() {
+	if c.SecureAt(host) {
 		return "https://" + netname.Authority(host, cmp.Or(c.HTTPSPort, 443), 443)
 	}
 	return "http://" + netname.Authority(host, cmp.Or(c.HTTPPort, 80), 80)
 }
 
 func (c *Config) secure() bool { return len(c.Certificates) > 0 }
+
+// SecureAt reports whether clients of a host are sent to HTTPS. An empty host is the proxy's own.
+func (c *Config) SecureAt(host string) bool {
+	return c.secure() && !slices.Contains(c.Plain, cmp.Or(host, c.Host))
+}
+
+// HostOf returns the host that an HTTP route is published at.
+func (c *Config) HostOf(r *Route) string {
+	host, _ := c.address(r)
+	return cmp.Or(host, c.Host)
+}
 
 // URL returns where clients reach a route, or "" if that is not known yet. base
 // is [Config.BaseURL], or the URL that another proxy gives this one.

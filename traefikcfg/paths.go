@@ -120,8 +120,8 @@ func (t *Tenant) around(r *router) (places []spot) {
 	return places
 }
 
-// paths returns the paths that the tenant's routers name on the shared entry points.
-func (t *Tenant) paths() (paths []string) {
+// Paths returns the paths that the tenant's routers name on the shared entry points.
+func (t *Tenant) Paths() (paths []string) {
 	for _, r := range t.config.HTTP.Routers {
 		for _, s := range r.rule.spots() {
 			if r.shared() {
@@ -135,7 +135,7 @@ func (t *Tenant) paths() (paths []string) {
 
 // home returns the tenant's Home if it serves that path and keeps it to itself.
 func (t *Tenant) home() (spot, bool) {
-	return spot{path: t.Home}, t.Home != "" && !t.Shared && slices.Contains(t.paths(), t.Home)
+	return spot{path: t.Home}, t.Home != "" && !t.Shared && slices.Contains(t.Paths(), t.Home)
 }
 
 // Trespasses returns the tenant's paths that are at or below the path of another
@@ -147,7 +147,7 @@ func (c *Config) Trespasses(t *Tenant) []string {
 			holders.at[home] = &Route{App: c.Tenants[i].App}
 		}
 	}
-	return slices.DeleteFunc(t.paths(), func(path string) bool {
+	return slices.DeleteFunc(t.Paths(), func(path string) bool {
 		return !slices.ContainsFunc(spot{path: path}.enclosing(), func(s spot) bool {
 			return holders.at[s] != nil && holders.at[s].App != t.App
 		})

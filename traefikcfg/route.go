@@ -169,6 +169,10 @@ func (b *builder) addRedirect() {
 }
 
 func (b *builder) addRedirectRouter(name string, r router) {
+	if len(b.Plain) > 0 {
+		unless := " && !(Host(`" + strings.Join(b.Plain, "`) || Host(`") + "`))"
+		r.Rule, r.asked = r.Rule+unless, cmp.Or(r.asked, r.Rule)+unless
+	}
 	if len(b.TrustedProxies) > 0 { // a proxy in front may have ended TLS already
 		unless := " && !" + b.headerMatches(&r, "X-Forwarded-Proto", "^(https|wss)$")
 		r.Rule, r.asked = r.Rule+unless, cmp.Or(r.asked, r.Rule)+unless

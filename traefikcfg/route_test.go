@@ -1,10 +1,14 @@
 package traefikcfg_test
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -69,6 +73,28 @@ func TestABackendIsToldItsWholePrefix(t *testing.T) {
 			for path, want := range map[string]string{"/lab-shop/cart": "/lab-edge/lab-shop", "/lab-blog/post": "/lab-edge"} {
 				assert.Equal(r, []string{want}, r.get(plainURL+path, "X-Forwarded-Prefix: /lab-edge").Echo.Header["X-Forwarded-Prefix"])
 			}
+		}
+	})
+}
+
+func TestAHostStaysPlainUntilItsCertificateComes(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		live := r.backend(func(http.ResponseWriter, *http.Request) {})
+		r.secure()
+		r.Plain = []string{"late.test"}
+		late := traefikcfg.Route{Name: "lab-late", Host: "late.test", Path: "/", Backends: []string{live}, Port: backendPort}
+		other := late
+		other.Name, other.Host = "lab-other", "other.test"
+		r.serve(late, other)
+		for _, c := range []struct {
+			route  *traefikcfg.Route
+			scheme string
+			status int
+		}{{&late, "http:", http.StatusOK}, {&other, "https:", http.StatusMovedPermanently}} {
+			assert.Contains(r, r.URL(c.route, r.BaseURL()), c.scheme)
+			reply, err := testbed.Ask(r.client, http.MethodGet, strings.Replace(plainURL, r.Host, c.route.Host, 1), "")
+			require.NoError(r, err)
+			assert.Equal(r, c.status, reply.Status)
 		}
 	})
 }

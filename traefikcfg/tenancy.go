@@ -50,7 +50,7 @@ func (b *builder) addTenant(t Tenant, holders holders, served map[overlap]string
 		}
 	}
 	sc.addObjects()
-	for _, path := range t.paths() {
+	for _, path := range t.Paths() {
 		holder, at := holders.of(spot{path: path})
 		if slices.Contains(t.Kept, path) && holder != nil && at.path != path && holder.App != t.App && !holder.Shared {
 			sc.note("keeps %s, below the path of %s, because it had it before such paths were refused", path, holder.Name)
