@@ -8,6 +8,7 @@ TRAEFIK3_VERSION := 3.7.1
 TRAEFIK2_VERSION := 2.11.2
 KUBERNETES_VERSION := 1.34.3
 PROMETHEUS_VERSION := 2.34.0
+NGINX_VERSION := 1.30.0
 LINTER_VERSION := v2.15.0
 MICROMAMBA_VERSION := 2.9.0-0
 MICROMAMBA_RELEASES := https://github.com/mamba-org/micromamba-releases/releases/download
@@ -17,9 +18,10 @@ TRAEFIK3 := $(TOOLS)/traefik3/.installed-$(TRAEFIK3_VERSION)
 TRAEFIK2 := $(TOOLS)/traefik2/.installed-$(TRAEFIK2_VERSION)
 KUBERNETES := $(TOOLS)/k8s/.installed-$(KUBERNETES_VERSION)
 PROMETHEUS := $(TOOLS)/prometheus/.installed-$(PROMETHEUS_VERSION)
+NGINX := $(TOOLS)/nginx/.installed-$(NGINX_VERSION)
 PROMTOOL := $(TOOLS)/prometheus/bin/promtool
 LINTER := $(TOOLS)/bin/.installed-golangci-lint-$(LINTER_VERSION)
-SERVERS := $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(PROMTOOL)
+SERVERS := $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(PROMTOOL) $(NGINX)
 
 MICROMAMBA := $(or $(shell command -v micromamba),$(TOOLS)/bin/micromamba)
 
@@ -27,7 +29,8 @@ $(TRAEFIK3): PACKAGES := traefik=$(TRAEFIK3_VERSION)
 $(TRAEFIK2): PACKAGES := traefik=$(TRAEFIK2_VERSION)
 $(KUBERNETES): PACKAGES := kubernetes-server=$(KUBERNETES_VERSION) etcd
 $(PROMETHEUS): PACKAGES := prometheus=$(PROMETHEUS_VERSION)
-$(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS): | $(MICROMAMBA)
+$(NGINX): PACKAGES := nginx=$(NGINX_VERSION)
+$(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(NGINX): | $(MICROMAMBA)
 	@echo "==> Installing $(PACKAGES) into $(@D)"
 	@rm -rf $(@D)
 	@$(MICROMAMBA) create --yes --prefix "$(CURDIR)/$(@D)" --override-channels --channel conda-forge $(PACKAGES)

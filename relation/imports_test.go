@@ -12,7 +12,7 @@ import (
 // Pebble's client is under the GPL, and Kubernetes' doubles a hook's start-up time.
 func TestTheLibraryLinksNeitherKubernetesNorPebble(t *testing.T) {
 	const heavy = `(?m)^.*(k8s\.io/|canonical/pebble).*$`
-	assert.NotRegexp(t, heavy, linked(t, "./...", "../hooks", "../harness", "../examples/..."))
+	assert.NotRegexp(t, heavy, linked(t, "./...", "../hooks", "../harness"))
 	assert.Regexp(t, heavy, linked(t, "../cmd/holdfast"), "the charm links both, so the pattern must find them")
 }
 

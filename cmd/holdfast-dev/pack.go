@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/dev/pack"
+	"github.com/holdfast-ingress/holdfast/internal/pack"
 )
+
+// maxBinary is the budget for our binary, in bytes.
+const maxBinary = 25_000_000
 
 func runPack(ctx context.Context, args []string) error {
 	flags := flag.NewFlagSet("pack", flag.ExitOnError)
@@ -22,7 +25,7 @@ func runPack(ctx context.Context, args []string) error {
 	}
 	for arch := range strings.SplitSeq(*arches, ",") {
 		fmt.Printf("==> Packing %s for %s\n", *name, arch)
-		path, err := pack.Write(ctx, pack.Spec{Dir: ".", Main: "./cmd/holdfast", Name: *name, Arch: arch}, *out)
+		path, err := pack.Write(ctx, pack.Spec{Dir: ".", Main: "./cmd/holdfast", Name: *name, Arch: arch, MaxBinary: maxBinary}, *out)
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/dev/pack"
+	"github.com/holdfast-ingress/holdfast/internal/pack"
 	"github.com/holdfast-ingress/holdfast/internal/dev/standalone"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )

@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/workload/workloadtest"
 )
 
 // workload is a deployment of the example charm, with a web server for each unit.
@@ -23,7 +24,8 @@ type workload struct {
 }
 
 func (d *demo) deployWorkload(name, charm string, units int) *workload {
-	w := &workload{App: d.model.DeployPacked(name, charm, harness.Units(units))}
+	// The container is a fake, so that each unit's server can be one that says who it is.
+	w := &workload{App: d.model.DeployPacked(name, charm, harness.Units(units), workloadtest.New(d.t, "shop").Pods())}
 	d.startServers(w)
 	w.Configure(harness.Config{"port": w.port})
 	return w

@@ -13,15 +13,24 @@ import (
 
 // Spec says what to pack.
 type Spec struct {
-	Dir  string // holds metadata.yaml and, if the charm has them, config.yaml and actions.yaml
+	Dir  string // holds metadata.yaml and, if the charm has them, config.yaml, actions.yaml and icon.svg
 	Main string // the main package, relative to Dir, such as "./cmd/holdfast"
-	Name string // the charm's name, which replaces the one in metadata.yaml
+	Name string // if not empty, a name to replace the one in metadata.yaml
 	Arch string // "amd64" or "arm64"
+	// MaxBinary, if not zero, is a budget in bytes for the binary, which every hook has to load.
+	MaxBinary int64
 }
 
 // Write packs a charm as <name>_<arch>.charm in dir, and returns its path.
 // The file appears whole, and only once Juju's own parser has read it back.
 func Write(ctx context.Context, spec Spec, dir string) (string, error) {
+	if spec.Name == "" {
+		meta, err := readMeta(spec.Dir)
+		if err != nil {
+			return "", fmt.Errorf("cannot pack %s: %w", spec.Dir, err)
+		}
+		spec.Name = meta.Name
+	}
 	data, err := build(ctx, spec)
 	if err != nil {
 		return "", fmt.Errorf("cannot pack %s for %s: %w", spec.Name, spec.Arch, err)
@@ -47,7 +56,7 @@ func build(ctx context.Context, spec Spec) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return data, verify(data, spec.Arch)
+	return data, verify(data, spec)
 }
 
 func replaceFile(path string, data []byte) error {

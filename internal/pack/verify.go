@@ -11,13 +11,10 @@ import (
 	"github.com/juju/charm/v12"
 )
 
-// maxBinary is the budget for the binary, which every hook has to load.
-const maxBinary = 25_000_000
-
 var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
 
 // verify reads an archive back as Juju would, and checks that it can run.
-func verify(data []byte, arch string) error {
+func verify(data []byte, spec Spec) error {
 	parsed, err := charm.ReadCharmArchiveBytes(data)
 	if err == nil {
 		err = charm.CheckMeta(parsed)
@@ -35,14 +32,14 @@ func verify(data []byte, arch string) error {
 		return err
 	case info.Mode()&0o111 != 0o111: // Juju repairs modes only under hooks/
 		return errors.New("dispatch is not executable")
-	case info.Size() > maxBinary:
-		return fmt.Errorf("dispatch has %d bytes, more than %d", info.Size(), maxBinary)
+	case spec.MaxBinary > 0 && info.Size() > spec.MaxBinary:
+		return fmt.Errorf("dispatch has %d bytes, more than %d", info.Size(), spec.MaxBinary)
 	}
 	binary, err := fs.ReadFile(files, dispatch)
 	if err != nil {
 		return err
 	}
-	return verifyBinary(binary, arch)
+	return verifyBinary(binary, spec.Arch)
 }
 
 func verifyBinary(binary []byte, arch string) error {

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const repository = "../../.."
+const repository = "../.."
 
 // tinyCharm writes the source of a charm whose binary prints a word.
 func tinyCharm(t *testing.T) Spec {
@@ -108,11 +108,11 @@ func TestVerifyRefusesADispatchThatCannotRun(t *testing.T) {
 		"does not exist":      {"other", 0o755, binary},
 		"not executable":      {dispatch, 0o644, binary},
 		"not a Linux program": {dispatch, 0o755, []byte("#!/bin/sh\nexit 0 # a script\n")},
-		"more than 25000000":  {dispatch, 0o755, make([]byte, maxBinary+1)},
+		"more than 25000000":  {dispatch, 0o755, make([]byte, 25_000_001)},
 	} {
 		data, err := archive(append(members, file))
 		require.NoError(t, err)
-		assert.ErrorContains(t, verify(data, spec.Arch), want)
+		assert.ErrorContains(t, verify(data, Spec{Arch: spec.Arch, MaxBinary: 25_000_000}), want)
 	}
 	other := map[string]string{"amd64": "arm64", "arm64": "amd64"}[spec.Arch]
 	assert.ErrorContains(t, verifyBinary(binary, other), "not "+other)

@@ -18,6 +18,15 @@ var bases = [...]string{"24.04", "26.04", "22.04", "20.04"}
 
 var nameLine = regexp.MustCompile(`(?m)^name:.*$`)
 
+func readMeta(dir string) (*charm.Meta, error) {
+	file, err := os.Open(filepath.Join(dir, "metadata.yaml"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return charm.ReadMeta(file)
+}
+
 // describe returns the members of the archive that tell Juju about the charm.
 func describe(spec Spec) ([]member, error) {
 	if err := charm.ValidateName(spec.Name); err != nil {
@@ -37,7 +46,7 @@ func describe(spec Spec) ([]member, error) {
 		{"manifest.yaml", 0o644, manifest(spec.Arch)},
 		{"metadata.yaml", 0o644, nameLine.ReplaceAllLiteral(metadata, []byte("name: "+spec.Name))},
 	}
-	for _, name := range []string{"config.yaml", "actions.yaml"} {
+	for _, name := range []string{"config.yaml", "actions.yaml", "icon.svg"} {
 		content, err := os.ReadFile(filepath.Join(spec.Dir, name))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
