@@ -2,6 +2,7 @@
 
 HOST_ARCH := $(shell go env GOHOSTARCH)
 DEV := go run ./cmd/holdfast-dev
+RELEASED_API := .ci/released-api.export
 
 # Plain assignments, so that only the command line changes them: some systems
 # have NAME or ARCH in the environment.
@@ -9,16 +10,17 @@ NAME := holdfast
 ARCH := amd64,arm64
 PARTS :=
 FUZZTIME := 10m
+MUTATE := internal/ledger charm/internal/plan
 # Go would spend up to a minute on shortening each input that covers something new.
 FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 
-.PHONY: help charm host-charm test lint demo bench soak fuzz tools
+.PHONY: help charm host-charm test lint demo bench soak fuzz mutate apidiff freeze tools
 .DEFAULT_GOAL := help
 
 include tools.mk
 
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-6s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "  make %-7s %s\n", $$1, $$2 }' Makefile
 
 charm: ## Pack dist/<NAME>_<ARCH>.charm. ARCH=amd64 packs one; NAME=traefik-k8s packs the drop-in.
 	$(DEV) pack -name $(NAME) -arch $(ARCH)
@@ -48,4 +50,23 @@ fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotatio
 	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzRoutes$$' $(FUZZ)
 	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzAnnotations$$' $(FUZZ)
 
-tools: $(SERVERS) $(LINTER) ## Install into .tools/ all that the other targets need.
+# Gremlins copies the whole module, so it is given one without .tools. Its time limit
+# for a mutant is a multiple of the first run's, which must not come from the cache.
+mutate: $(GREMLINS) ## Put faults into the packages in MUTATE, and fail unless their own tests notice 90%.
+	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	tar --exclude=./$(TOOLS) --exclude=./.git --exclude=./dist -cf - . | tar -xf - -C "$$scratch"; cd "$$scratch"; \
+	for package in $(MUTATE); do \
+		echo "==> Mutating $$package"; \
+		GOFLAGS="-count=1 -vet=off -ldflags=-w" "$(CURDIR)/$(TOOLS)/bin/gremlins" unleash ./$$package \
+			--workers 1 --timeout-coefficient 10 --output-statuses lt --threshold-efficacy 90; \
+	done
+
+# The released API is kept as a file, so that the check needs no git history.
+apidiff: $(APIDIFF) ## Fail if the exported Go API would break a program written for the last release.
+	@report=$$($(TOOLS)/bin/apidiff -m -incompatible $(RELEASED_API) $$(go list -m) 2>&1) || { echo "$$report"; exit 1; }; \
+	! echo "$$report" | grep -v -e '^Ignoring internal package' -e '^$$'
+
+freeze: $(APIDIFF) ## At a release, make today's exported Go API the one that apidiff keeps.
+	GOFLAGS=-trimpath $(TOOLS)/bin/apidiff -m -w $(RELEASED_API) $$(go list -m)
+
+tools: $(SERVERS) $(LINTER) $(GREMLINS) $(APIDIFF) ## Install into .tools/ all that the other targets need.

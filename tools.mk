@@ -10,6 +10,8 @@ KUBERNETES_VERSION := 1.34.3
 PROMETHEUS_VERSION := 2.34.0
 NGINX_VERSION := 1.30.0
 LINTER_VERSION := v2.15.0
+GREMLINS_VERSION := v0.6.0
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 MICROMAMBA_VERSION := 2.9.0-0
 MICROMAMBA_RELEASES := https://github.com/mamba-org/micromamba-releases/releases/download
 
@@ -21,6 +23,8 @@ PROMETHEUS := $(TOOLS)/prometheus/.installed-$(PROMETHEUS_VERSION)
 NGINX := $(TOOLS)/nginx/.installed-$(NGINX_VERSION)
 PROMTOOL := $(TOOLS)/prometheus/bin/promtool
 LINTER := $(TOOLS)/bin/.installed-golangci-lint-$(LINTER_VERSION)
+GREMLINS := $(TOOLS)/bin/.installed-gremlins-$(GREMLINS_VERSION)
+APIDIFF := $(TOOLS)/bin/.installed-apidiff-$(APIDIFF_VERSION)
 SERVERS := $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(PROMTOOL) $(NGINX)
 
 MICROMAMBA := $(or $(shell command -v micromamba),$(TOOLS)/bin/micromamba)
@@ -58,11 +62,14 @@ $(PEBBLE): go.mod
 	@CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/canonical/pebble/cmd/pebble
 	@touch $@
 
-# The linter stays out of go.mod, where its hundreds of modules would weigh on
+# These stay out of go.mod, where their hundreds of modules would weigh on
 # everyone who imports the library.
-$(LINTER):
-	@echo "==> Building golangci-lint $(LINTER_VERSION) into $(@D); this takes a few minutes"
-	@GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+$(LINTER): PROGRAM := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+$(GREMLINS): PROGRAM := github.com/go-gremlins/gremlins/cmd/gremlins@$(GREMLINS_VERSION)
+$(APIDIFF): PROGRAM := golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+$(LINTER) $(GREMLINS) $(APIDIFF):
+	@echo "==> Building $(notdir $(PROGRAM)) into $(@D); this may take a few minutes"
+	@GOBIN="$(CURDIR)/$(@D)" go install $(PROGRAM)
 	@touch $@
 
 $(TOOLS)/bin/micromamba:
