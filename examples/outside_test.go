@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,19 +30,25 @@ func goIn(t *testing.T, dir string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// copyOut makes a module of an example. It starts from our requirements, where an
-// author would run "go mod tidy", so that the test downloads nothing.
+// copyOut makes a module of an example.
 func copyOut(t *testing.T, example string) string {
-	dir := t.TempDir()
+	dir := newModule(t, example)
 	require.NoError(t, os.CopyFS(dir, os.DirFS(example)))
-	for _, name := range []string{"go.mod", "go.sum"} {
-		content, err := os.ReadFile(filepath.Join("..", name))
+	return dir
+}
+
+// newModule starts from our requirements, where an author would run "go mod tidy", so
+// that the test downloads nothing.
+func newModule(t *testing.T, name string) string {
+	dir := t.TempDir()
+	for _, file := range []string{"go.mod", "go.sum"} {
+		content, err := os.ReadFile(filepath.Join("..", file))
 		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, file), content, 0o600))
 	}
 	checkout, err := filepath.Abs("..")
 	require.NoError(t, err)
-	goIn(t, dir, "mod", "edit", "-module=example.test/"+example, "-require="+module+"@v0.0.0", "-replace="+module+"="+checkout)
+	goIn(t, dir, "mod", "edit", "-module=example.test/"+name, "-require="+module+"@v0.0.0", "-replace="+module+"="+checkout)
 	return dir
 }
 
@@ -49,6 +56,16 @@ func TestEachExamplePassesOutsideTheCheckout(t *testing.T) {
 	for _, example := range []string{"shop", "nginx"} {
 		assert.Regexp(t, `^ok\s+example.test/`+example, goIn(t, copyOut(t, example), "test", "-count=1", "."))
 	}
+}
+
+func TestTheTutorialPasses(t *testing.T) {
+	page, err := os.ReadFile("../docs/library.md")
+	require.NoError(t, err)
+	dir := newModule(t, "tutorial")
+	for _, file := range regexp.MustCompile("(?s)\n`([a-z_.]+)`:\n\n```[a-z]+\n(.*?)```").FindAllSubmatch(page, -1) {
+		require.NoError(t, os.WriteFile(filepath.Join(dir, string(file[1])), file[2], 0o600))
+	}
+	assert.Regexp(t, `^ok`, goIn(t, dir, "test", "-count=1", "."))
 }
 
 func TestAnAuthorPacksACharmThatRuns(t *testing.T) {

@@ -80,3 +80,23 @@ func ExampleHook_OwnSecret() {
 	m.Settle()
 	// Output: root
 }
+
+func ExampleCombine() {
+	fmt.Println(hooks.Combine(hooks.Active("serving"), hooks.Waiting("no database yet"), hooks.Blocked("option port: too high")))
+	// Output: {blocked option port: too high; no database yet}
+}
+
+func ExampleHook_Run() {
+	m := harness.NewModel(script{log.Default()}, "lab")
+	app := m.Deploy("shop", func(h *hooks.Hook) error {
+		address, err := h.Run("unit-get", "public-address")
+		if err != nil {
+			return err
+		}
+		return h.SetStatus(hooks.Active("at " + string(address)))
+	})
+	app.FakeTool("unit-get", func(harness.Call) (string, error) { return "192.0.2.7", nil })
+	m.Settle()
+	fmt.Println(app.Unit(0).Status().Message)
+	// Output: at 192.0.2.7
+}

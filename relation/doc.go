@@ -8,5 +8,7 @@
 // an error: errors mean that Juju failed, or that the caller's own input is
 // invalid.
 //
+// [Track] and [Config] give the same to any other interface, and to the charm's options.
+//
 // Call the same functions in every hook. They work out what the event needs.
 package relation
