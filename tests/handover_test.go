@@ -10,9 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
 	"testing"
+	"time"
 
 	"github.com/canonical/pebble/client"
 	"github.com/stretchr/testify/assert"

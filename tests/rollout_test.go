@@ -1,6 +1,9 @@
 package tests_test
 
 import (
+	"net/http"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,4 +86,31 @@ func TestAnEvictionLosesNothing(t *testing.T) {
 		f.edge.Unit(0).UpdateStatus()
 		f.awaitReplaced(1)
 	})
+}
+
+func TestReplicasTakeTurnsToRestart(t *testing.T) {
+	s := deployOnKubernetes(newStory(t), harness.Units(2))
+	s.edge.AttachTraefik(2)
+	s.edge.Settle()
+	s.assign(firstIP)
+	pods := []*testbed.Pod{s.edge.Pod(0), s.edge.Pod(1)}
+	starts := func() int { return pods[0].TraefikStarts() + pods[1].TraefikStarts() }
+	before, release := starts(), s.kube.HoldLease("edge-restart")
+
+	// The turn is given up once a replica has been seen to wait for it.
+	early := make(chan int, 1)
+	go func() {
+		waits := func(r testbed.Request) bool {
+			return r.Method == http.MethodGet && strings.HasSuffix(r.Path, "/edge-restart")
+		}
+		for deadline := time.Now().Add(patience); !slices.ContainsFunc(s.kube.API.Requests(), waits) && time.Now().Before(deadline); {
+			time.Sleep(50 * time.Millisecond)
+		}
+		early <- starts() - before
+		assert.NoError(t, release())
+	}()
+	s.configure(harness.Config{"log_level": "warn"})
+	assert.Zero(t, <-early, "restarts while another had the turn")
+	assert.Equal(t, before+2, starts())
+	assert.NoError(t, s.kube.HoldLease("edge-restart")(), "the turn is free again")
 }

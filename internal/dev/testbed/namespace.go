@@ -87,6 +87,15 @@ func (n *Namespace) PatchPod(name, patch string) {
 	must(n.t, "patch pod "+name, n.do(http.MethodPatch, "pods/"+name, json.RawMessage(patch), nil))
 }
 
+// HoldLease makes a Lease, which must not exist yet.
+func (n *Namespace) HoldLease(name string) (release func() error) {
+	n.t.Helper()
+	leases := "/apis/coordination.k8s.io/v1/namespaces/" + n.Name + "/leases"
+	lease := metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	must(n.t, "make Lease "+name, n.cluster.do(Trusted, http.MethodPost, leases, lease, nil))
+	return func() error { return n.cluster.do(Trusted, http.MethodDelete, leases+"/"+name, nil, nil) }
+}
+
 // DeleteService deletes a Service.
 func (n *Namespace) DeleteService(name string) {
 	n.t.Helper()

@@ -1,0 +1,149 @@
+package plan_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/harness"
+)
+
+// podsOf reads a word for each pod: "old" or "new" for its template, and then "+" if it
+// has the label, "?" if it answers without, and "x" if it is being deleted. "-" is none.
+func podsOf(text string) (pods []plan.PodState) {
+	for ordinal, word := range strings.Fields(text) {
+		if word != "-" {
+			pods = append(pods, plan.PodState{
+				Ordinal: ordinal, Revision: word[:3],
+				Labelled: strings.Contains(word, "+"), Answers: strings.Contains(word, "?"), Deleting: strings.Contains(word, "x"),
+			})
+		}
+	}
+	return pods
+}
+
+func TestARolloutGoesAsFarAsThePodsServe(t *testing.T) {
+	for _, c := range []struct {
+		name, pods string
+		unit       int
+		ready      bool
+		partition  int
+		want       string
+	}{
+		{"at rest the next one is held", "new+ new+ new+", 0, true, 0, "label [] partition 2"},
+		{"and then nothing changes", "new+ new+ new+", 0, true, 2, "label []"},
+		{"the last pod goes first", "old+ old+ old+x", 0, true, 2, "label []"},
+		{"a new pod that does not serve holds it", "old+ old+ new", 2, false, 2, "label []"},
+		{"one that serves moves it on", "old+ old+ new", 2, true, 2, "label [2] partition 1 after a pause"},
+		{"by one pod", "old+ new new+", 1, true, 1, "label [1] partition 0 after a pause"},
+		{"the first pod is made from the new template", "- new+ new+", 1, true, 0, "label []"},
+		{"and holds the next rollout", "new new+ new+", 0, true, 0, "label [0] partition 2"},
+		{"an evicted new pod holds it again", "old+ old+ new+x", 0, true, 1, "label [] partition 2"},
+		{"a second refresh starts from the last pod", "old+ mid+ mid+", 0, true, 0, "label [] partition 2"},
+		{"a broken old pod does not hold it", "old old+ new+", 2, true, 2, "label [] partition 1"},
+		{"another charm's pod is labelled for it", "old+ old+ new?", 0, true, 2, "label [2] partition 1 after a pause"},
+		{"a unit believes itself, not a ping", "old+ old+ new?", 2, false, 2, "label []"},
+		{"a pod that is going gets no label", "new+ new+ newx", 2, true, 2, "label []"},
+		{"it follows a scaling down", "old+ old+", 0, true, 2, "label [] partition 1"},
+		{"a single pod is never held", "new", 0, true, 0, "label [0]"},
+	} {
+		fleet := plan.Fleet{Pods: plan.Reply[[]plan.PodState]{Value: podsOf(c.pods)}}
+		fleet.Set.Value = plan.SetState{
+			Replicas: len(strings.Fields(c.pods)), Revision: "new", Partition: c.partition, Rolling: strings.ContainsAny(c.pods, "o-"),
+		}
+		order := fleet.Admit(plan.Unit{Name: fmt.Sprint("edge-2/", c.unit)}, c.ready)
+		got := fmt.Sprint("label ", order.Label)
+		if order.Partition != nil {
+			got += fmt.Sprint(" partition ", *order.Partition)
+		}
+		if order.CatchUp {
+			got += " after a pause"
+		}
+		assert.Equal(t, c.want, got, c.name)
+	}
+}
+
+// withPods gives a settled proxy whose pods Kubernetes has just come to know.
+func withPods(t *testing.T, pods string, disturb func(*fake.Fleet)) (*fake.Story, *fake.Fleet) {
+	units := len(strings.Fields(pods))
+	s := fake.NewStory(t, units, nil)
+	fleet := &s.Edge.Fleet
+	fleet.Pods, fleet.Set = podsOf(pods), plan.SetState{Replicas: units, Revision: "new"}
+	disturb(fleet)
+	s.UpdateStatus()
+	s.Settle()
+	return s, fleet
+}
+
+func report(s *fake.Story) string { return s.Edge.Leader().RunAction("explain", nil).Results["report"] }
+
+func TestTheLeaderKeepsTheBudgetAndTheResources(t *testing.T) {
+	s, fleet := withPods(t, "new new", func(*fake.Fleet) {})
+	assert.Equal(t, podsOf("new+ new+"), fleet.Pods)
+	assert.True(t, s.Edge.Service.Spec.ServingOnly)
+	assert.True(t, fleet.Budget)
+
+	looks := fleet.Looks
+	s.Ask("shop", nil)
+	assert.Equal(t, looks, fleet.Looks, "a route's hooks do not ask about the pods")
+
+	s.Configure(harness.Config{"cpu": "0.5", "memory": "1 GiB"})
+	assert.Equal(t, options.Resources{CPU: "500m", Memory: "1Gi"}, fleet.Set.Resources)
+	s.Configure(harness.Config{"memory": "plenty"})
+	assert.Equal(t, options.Resources{CPU: "500m", Memory: "1Gi"}, fleet.Set.Resources)
+	assert.Contains(t, s.Status(), "blocked: option memory")
+
+	s.Edge.Scale(1)
+	s.Settle()
+	s.UpdateStatus()
+	s.Settle()
+	assert.False(t, fleet.Budget)
+}
+
+func TestWithoutTrustThePodsAreStillLabelled(t *testing.T) {
+	s, fleet := withPods(t, "new new", func(f *fake.Fleet) { f.Untrusted = plan.ErrUntrusted })
+	s.Configure(harness.Config{"cpu": "1"})
+	assert.Equal(t, podsOf("new+ new+"), fleet.Pods)
+	assert.Contains(t, s.Status(), "active")
+	for _, lack := range []string{"a rollout is not moved on", "PodDisruptionBudget", "cpu and memory"} {
+		assert.Regexp(t, lack+".*juju trust edge", report(s))
+	}
+}
+
+func TestTheServiceIsNeverLeftWithoutPodsToSelect(t *testing.T) {
+	s, fleet := withPods(t, "new", func(*fake.Fleet) {})
+	assert.True(t, s.Edge.Service.Spec.ServingOnly)
+
+	fleet.Pods, fleet.ReadOnly = podsOf("new"), errors.New("denied by a policy")
+	s.Edge.Unit(0).Churn()
+	s.Settle()
+	assert.False(t, s.Edge.Service.Spec.ServingOnly)
+	assert.Contains(t, s.Status(), "active")
+	assert.Contains(t, report(s), "may get traffic before it serves: denied by a policy")
+}
+
+func TestAPodThatCannotBeLabelledSaysSo(t *testing.T) {
+	s, fleet := withPods(t, "new new+", func(f *fake.Fleet) { f.ReadOnly = errors.New("status 503") })
+	assert.Contains(t, s.Status(), "waiting: cannot label this pod")
+
+	fleet.ReadOnly = nil
+	s.UpdateStatus()
+	s.Settle()
+	assert.Contains(t, s.Status(), "active")
+}
+
+func TestAUnitWithStateOfALaterFormatStillGetsTraffic(t *testing.T) {
+	s, fleet := withPods(t, "new", func(*fake.Fleet) {})
+	s.Edge.Unit(0).ReplaceState(map[string]string{"holdfast": `{"format": 99}`})
+	fleet.Pods = podsOf("new")
+	s.Edge.Unit(0).Churn()
+	s.Settle()
+	assert.Contains(t, s.Status(), "newer")
+	assert.Equal(t, podsOf("new+"), fleet.Pods)
+}
