@@ -89,3 +89,19 @@ func TestOnlyRestartsOfReplicasAreTakenInTurn(t *testing.T) {
 	s.Configure(harness.Config{"log_level": "error"})
 	assert.Equal(t, 2, s.Edge.Fleet.Turns)
 }
+
+func TestTraefik2IsNotStoppedForOneThatWouldFail(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	c := s.Edge.Container(0)
+	c.Release = "2.11.2"
+	s.Edge.Unit(0).Churn()
+	s.Settle()
+	stored, orders := c.Files[fake.DynamicFile], c.Orders
+
+	s.AskTCP(fake.Poison, 1, "5432")
+	updateStatus(s)
+
+	assert.Contains(t, s.Status(), fake.PoisonRefusal)
+	assert.Equal(t, orders, c.Orders)
+	assert.Equal(t, stored, c.Files[fake.DynamicFile])
+}

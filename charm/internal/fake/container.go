@@ -59,6 +59,7 @@ type Container struct {
 
 	Writes   int // changes to files and to the plan, a trial's included
 	Restarts int // starts of Traefik, the first included
+	Orders   int // for a static configuration
 	Trials   int
 	Asks     int // requests of its API
 	Blanks   int // times that the charm has emptied or removed the dynamic file

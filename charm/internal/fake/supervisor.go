@@ -25,6 +25,7 @@ func (c *Container) Supervise(order supervisor.Order, _ time.Duration) (status s
 		return status, errors.New("cannot reach the supervisor: connection refused")
 	}
 	if c.held = c.held || order.Hold && c.Serving(); order.Static != "" {
+		c.Orders++
 		c.handOver([]byte(order.Static), order.Afresh)
 	}
 	if c.Working {

@@ -56,6 +56,12 @@ func (t *Traefik) sync(order plan.TraefikOrder, static, dynamic []byte) (plan.Ma
 	}
 	deaf, changed := t.deaf(), !bytes.Equal(dynamic, found)
 	replace := deaf || !t.has(static)
+	// A restart stops the old Traefik before the new one has shown that it can serve.
+	if s := t.status; s.Restarts != "" && s.Serving != "" && s.Serving != supervisor.Digest(static) {
+		if refusal, refused := errors.AsType[refusedError](t.refusal()); refused {
+			return plan.Mark{Refused: subject, Refusal: string(refusal)}, refusal
+		}
+	}
 	if replace && changed {
 		if err := t.ask(supervisor.Order{Hold: true}, 0); err != nil {
 			return plan.Mark{}, err

@@ -24,7 +24,9 @@ func (t *Traefik) loadTime() time.Duration { return time.Duration(t.size) * 5 * 
 
 // refusal returns why a scratch Traefik refuses the configuration, if it does.
 func (t *Traefik) refusal() error {
-	if reason, _ := t.Try(*t.config); reason != "" { // No verdict is no refusal.
+	config := *t.config
+	config.UsersFile = ""                         // It may not be written yet.
+	if reason, _ := t.Try(config); reason != "" { // No verdict is no refusal.
 		return refusedError(quote.Line(reason, 250))
 	}
 	return nil
