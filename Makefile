@@ -34,10 +34,10 @@ test: $(SERVERS) host-charm ## Run every test, on real Pebble, Traefik, Kubernet
 lint: $(LINTER) ## Lint all code, tests included.
 	$(TOOLS)/bin/golangci-lint run ./...
 
-demo: $(PEBBLE) $(TRAEFIK3) host-charm ## Watch a route survive bad data. KEEP=1 leaves it running.
+demo: $(PEBBLE) $(TRAEFIK3) host-charm ## Watch a route survive bad data and a new port. KEEP=1 leaves it running.
 	@KEEP=$(KEEP) $(DEV) demo
 
-bench: $(PEBBLE) $(TRAEFIK3) $(KUBERNETES) host-charm ## Measure the packed charm, then run the Go benchmarks. PARTS="idle units" measures only those.
+bench: $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) host-charm ## Measure the packed charm, then run the Go benchmarks. PARTS="idle units" measures only those.
 	$(DEV) bench $(PARTS)
 	$(if $(PARTS),,go test -run '^$$' -bench . -benchmem ./...)
 

@@ -93,6 +93,9 @@ func TestStaticChangesLoseNothing(t *testing.T) {
 	step("the first Traefik stays for its stream, and no longer", func() {
 		s.eventually(func() error { return unless(pod.Traefiks() == 2, "%d Traefiks run", pod.Traefiks()) })
 		assert.NoError(s, open.echoes())
+		supervisors := pod.Memory("supervise")
+		require.Len(s, supervisors, 1)
+		assert.Less(s, supervisors[0].Resident, int64(30e6))
 		open.Close()
 		s.eventually(func() error { return unless(pod.Traefiks() == 1, "%d Traefiks run", pod.Traefiks()) })
 	})

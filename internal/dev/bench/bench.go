@@ -26,6 +26,7 @@ type bench struct {
 var parts = map[string]func(*bench) error{
 	"binary":    (*bench).binary,
 	"changes":   (*bench).changes,
+	"handover":  (*bench).handover,
 	"idle":      (*bench).idle,
 	"losses":    (*bench).losses,
 	"relations": (*bench).relations,

@@ -108,13 +108,13 @@ func (s *site) endure(disturbance disturbance) testbed.Tally {
 	return stop()
 }
 
-func (d *day) askForPort(name string, port int) requirer {
-	r := d.add(name, perUnit, 1)
+func (s *site) askForPort(name string, port int) requirer {
+	r := s.add(name, perUnit, 1)
 	r.relation.SetUnitBag(r.Unit(0), harness.Bag{
-		"model": d.model.Name(), "name": name + "/0", "host": testbed.StartTCP(d.t, name, port).Host,
+		"model": s.model.Name(), "name": name + "/0", "host": testbed.StartTCP(s.t, name, port).Host,
 		"port": strconv.Itoa(port), "mode": "tcp",
 	})
-	d.model.Settle()
+	s.model.Settle()
 	return r
 }
 

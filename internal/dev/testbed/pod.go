@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -254,6 +255,25 @@ func (p *Pod) KillTraefik() {
 // Traefiks counts the Traefiks that run in the pod.
 func (p *Pod) Traefiks() int {
 	return len(p.pebble.session(func(name string) bool { return name == "traefik" }))
+}
+
+// Memory is what a process holds, in bytes. Own leaves out the program's file, which
+// all who run it share.
+type Memory struct{ Resident, Own int64 }
+
+// Memory returns that of each process in the pod whose command line has this text.
+func (p *Pod) Memory(command string) (all []Memory) {
+	for _, pid := range p.pebble.session(func(string) bool { return true }) {
+		dir := "/proc/" + strconv.Itoa(pid)
+		line, _ := os.ReadFile(dir + "/cmdline") // It may have just gone.
+		sizes, _ := os.ReadFile(dir + "/statm")
+		var size, resident, shared int64
+		if _, err := fmt.Sscan(string(sizes), &size, &resident, &shared); err == nil && bytes.Contains(line, []byte(command)) {
+			page := int64(os.Getpagesize())
+			all = append(all, Memory{Resident: resident * page, Own: (resident - shared) * page})
+		}
+	}
+	return all
 }
 
 // Log returns what Pebble and its services have printed, over all restarts.

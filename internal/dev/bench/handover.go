@@ -1,0 +1,72 @@
+package bench
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+)
+
+func (b *bench) handover() error {
+	table := b.table("handover", "A change of log_level with a stream open, at 100 relations",
+		"Traefik", "Its hook", "Failing for", "Supervisor", "Old Traefik's own")
+	for _, major := range []int{3, 2} {
+		err := b.withSite(func(s *site) {
+			s.pods = testbed.NewPods(s.t, testbed.Options{Namespace: s.namespace, Traefik: major})
+			url := s.url("http", hostname, s.build(shape{endpoint: perApp, replicas: 1, apps: 100, units: 1}).Name())
+			const port = 15432
+			s.askForPort("db", port)
+			s.await("one Traefik", func() bool { return s.pod().Traefiks() == 1 })
+			stream, err := net.DialTimeout("tcp", s.pod().Addr(port), patience)
+			s.t.Must("open a stream", err)
+			defer stream.Close()
+
+			runs, failing := len(s.model.Runs()), s.timeFailures(url)
+			s.edge.Configure(harness.Config{"log_level": "warn"})
+			s.settle()
+			time.Sleep(aftermath)
+			_, _, took := s.work(runs)
+			supervisors, traefiks := s.pod().Memory("supervise"), s.pod().Memory("--configFile")
+			if len(supervisors) != 1 || len(traefiks) != 2 {
+				s.t.Fatalf("cannot find one supervisor and two Traefiks: there are %d and %d", len(supervisors), len(traefiks))
+			}
+			table.row(fmt.Sprint(major), milliseconds(took), milliseconds(failing()), megabytes(supervisors[0].Resident), megabytes(traefiks[0].Own))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// timeFailures keeps asking for a URL. stop returns the time from the first request
+// that failed to the last.
+func (s *site) timeFailures(url string) (stop func() time.Duration) {
+	stopping, span := make(chan struct{}), make(chan time.Duration, 1)
+	go func() {
+		var first, last time.Time
+		defer func() { span <- last.Sub(first) }()
+		for limit := time.After(patience); ; {
+			select {
+			case <-stopping:
+				return
+			case <-limit:
+				return
+			case <-time.After(5 * time.Millisecond):
+			}
+			began := time.Now()
+			if reply, err := s.pod().Get(httpPort, url); err != nil || reply.Status != http.StatusOK {
+				if last = time.Now(); first.IsZero() {
+					first = began
+				}
+			}
+		}
+	}()
+	return func() time.Duration {
+		close(stopping)
+		return <-span
+	}
+}
