@@ -41,41 +41,32 @@ func (f *fleet) awaitReplaced(pods int) {
 	f.kubelet.Await("every endpoint", func() bool { return len(f.balancer.Endpoints()) == len(f.edge.Units()) })
 }
 
-func TestARolloutLosesNothing(t *testing.T) {
+func TestPodsAreReplacedWithoutLoss(t *testing.T) {
 	f := deployFleet(newStory(t), 2)
-	// A change of resources is a change of the template, as a refresh is.
-	f.underLoad(f.url, f.balancer.Pick, func() {
-		f.configure(harness.Config{"cpu": "500m", "memory": "1Gi"})
-		f.awaitReplaced(2)
-	})
-	assert.Equal(t, 1, f.kubelet.MostDown, "pods that were down at once")
-	f.isActive()
 
-	set := f.kubelet.StatefulSet()
-	assert.EqualValues(t, 1, *set.Spec.UpdateStrategy.RollingUpdate.Partition, "the next rollout is held at its first pod")
-	resources := set.Spec.Template.Spec.Containers[1].Resources
-	assert.Equal(t, "500m 1Gi", resources.Requests.Cpu().String()+" "+resources.Limits.Memory().String())
-
-	f.configure(harness.Config{"cpu": "", "memory": ""})
-	containers := f.kubelet.StatefulSet().Spec.Template.Spec.Containers
-	require.Len(t, containers, 2)
-	assert.Empty(t, containers[1].Resources.Limits)
-	assert.Empty(t, containers[1].Resources.Requests)
-}
-
-func TestAnEvictionLosesNothing(t *testing.T) {
-	f := deployFleet(newStory(t), 2)
-	f.kubelet.Await("a budget that allows an eviction", func() bool {
-		budgets := f.kubelet.Budgets()
-		return len(budgets) == 1 && budgets[0].Status.DisruptionsAllowed == 1
+	f.step("a change of resources is a rollout, as a refresh is", func() {
+		f.underLoad(f.url, f.balancer.Pick, func() {
+			f.configure(harness.Config{"cpu": "500m", "memory": "1Gi"})
+			f.awaitReplaced(2)
+		})
+		assert.Equal(f, 1, f.kubelet.MostDown, "pods that were down at once")
+		f.isActive()
+		set := f.kubelet.StatefulSet()
+		assert.EqualValues(f, 1, *set.Spec.UpdateStrategy.RollingUpdate.Partition, "the next rollout is held at its first pod")
+		resources := set.Spec.Template.Spec.Containers[1].Resources
+		assert.Equal(f, "500m 1Gi", resources.Requests.Cpu().String()+" "+resources.Limits.Memory().String())
 	})
 
-	f.step("a pod comes back even when trust has been taken away", func() {
+	f.step("an evicted pod comes back, even with trust taken away", func() {
+		f.kubelet.Await("a budget that allows an eviction", func() bool {
+			budgets := f.kubelet.Budgets()
+			return len(budgets) == 1 && budgets[0].Status.DisruptionsAllowed == 1
+		})
 		f.edge.SetTrust(false)
 		f.underLoad(f.url, f.balancer.Pick, func() {
 			require.NoError(f, f.kubelet.Evict(0))
 			assert.ErrorContains(f, f.kubelet.Evict(1), "disruption budget")
-			f.awaitReplaced(1)
+			f.awaitReplaced(3)
 		})
 		assert.Contains(f, f.act("explain", nil)["report"], "juju trust")
 	})
@@ -84,7 +75,18 @@ func TestAnEvictionLosesNothing(t *testing.T) {
 		f.kube.PatchPod("edge-1", `{"metadata": {"labels": {"holdfast.invalid/serving": null}}}`)
 		f.eventually(func() error { return unless(len(f.balancer.Endpoints()) == 1, "it still gets traffic") })
 		f.edge.Unit(0).UpdateStatus()
-		f.awaitReplaced(1)
+		f.awaitReplaced(3)
+	})
+
+	f.step("resources outlast a refresh, and go with their options", func() {
+		f.kubelet.Refresh()
+		assert.Len(f, f.kubelet.StatefulSet().Spec.Template.Spec.Containers[1].Resources.Limits, 2)
+		f.edge.SetTrust(true)
+		f.configure(harness.Config{"cpu": "", "memory": ""})
+		containers := f.kubelet.StatefulSet().Spec.Template.Spec.Containers
+		require.Len(f, containers, 2)
+		assert.Empty(f, containers[1].Resources.Limits)
+		assert.Empty(f, containers[1].Resources.Requests)
 	})
 }
 

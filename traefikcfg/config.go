@@ -33,6 +33,7 @@ type Config struct {
 	Subdomains          bool // route by <name>.<Host>, not by /<name>
 	HTTPPort, HTTPSPort int
 	TrustedProxies      []string // CIDR ranges whose X-Forwarded-* headers are believed
+	ProxyProtocol       []string // CIDR ranges that may name the real client by the PROXY protocol
 
 	// UpstreamPrefix is the path that a proxy in front takes off each request. It
 	// starts the X-Forwarded-Prefix of the routes that have no host of their own.

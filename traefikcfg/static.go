@@ -30,9 +30,6 @@ type Process struct {
 	DrainTimeout time.Duration
 	// ReadTimeout bounds the reading of a whole request. Zero means no bound.
 	ReadTimeout time.Duration
-	// ProxyProtocol has the CIDR ranges that may name the real client of a TCP
-	// connection by the PROXY protocol.
-	ProxyProtocol []string
 	// FastProxy turns on the experimental proxy of Traefik 3.2 and later.
 	FastProxy bool
 
@@ -189,8 +186,8 @@ func (c *Config) listener(ep entryPoint) listener {
 	if len(c.TrustedProxies) > 0 {
 		l.Options = withFallback(l.Options, c.TrustedProxies, "forwardedHeaders", "trustedIPs")
 	}
-	if len(p.ProxyProtocol) > 0 {
-		l.Options = withFallback(l.Options, p.ProxyProtocol, "proxyProtocol", "trustedIPs")
+	if len(c.ProxyProtocol) > 0 {
+		l.Options = withFallback(l.Options, c.ProxyProtocol, "proxyProtocol", "trustedIPs")
 	}
 	return l
 }

@@ -51,8 +51,9 @@ func TestAnEntryPointKeepsTheDefaultsThatItDoesNotSet(t *testing.T) {
 
 func TestProcessSettings(t *testing.T) {
 	c := withStatic(t, `{"experimental": {"abortOnPluginFailure": true}, "entryPoints": {"dns": {"address": ":53/udp"}}}`)
+	c.ProxyProtocol = []string{"192.0.2.0/24"}
 	c.Process = traefikcfg.Process{
-		DrainTimeout: time.Hour, ReadTimeout: time.Minute, ProxyProtocol: []string{"192.0.2.0/24"},
+		DrainTimeout: time.Hour, ReadTimeout: time.Minute,
 		FastProxy: true, AccessLog: true, AccessLogJSON: true,
 	}
 	assert.YAMLEq(t, `{address: ":80", proxyProtocol: {trustedIPs: [192.0.2.0/24]},

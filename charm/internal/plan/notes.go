@@ -119,7 +119,7 @@ func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
 	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
 	b := p.terms.Settings.Good.Balancer
 	masked := b != nil && !b.Off && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0 &&
-		len(p.terms.config.Process.ProxyProtocol) == 0
+		len(p.terms.config.ProxyProtocol) == 0
 	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
 		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+
 			"unless the external traffic policy is Local: set loadbalancer_external_traffic_policy=Local")

@@ -117,13 +117,13 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
 		Major: f.Major(), Host: t.host(), Subdomains: good.Routing.Subdomains,
-		CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
+		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),
 			LogLevel: good.Logging.Level, AccessLog: good.Logging.Access, AccessLogJSON: good.Logging.JSON,
 			TracingURL: f.Providers.TracingURL, DrainTimeout: pod.DrainLimit,
-			ProxyProtocol: good.Connections.ProxyProtocol, ReadTimeout: good.Connections.ReadTimeout,
-			FastProxy: good.Connections.FastProxy && hasFastProxy(f.version()),
+			ReadTimeout: good.Connections.ReadTimeout,
+			FastProxy:   good.Connections.FastProxy && hasFastProxy(f.version()),
 		},
 	}
 	if good.Balancer != nil {
