@@ -9,6 +9,7 @@ RELEASED_API := .ci/released-api.export
 NAME := holdfast
 ARCH := amd64,arm64
 PARTS :=
+HISTORIES := 100000
 FUZZTIME := 10m
 MUTATE := internal/ledger charm/internal/plan
 # Go would spend up to a minute on shortening each input that covers something new.
@@ -41,8 +42,8 @@ bench: $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) host-charm ## Measure the
 	$(DEV) bench $(PARTS)
 	$(if $(PARTS),,go test -run '^$$' -bench . -benchmem ./...)
 
-soak: ## Simulate 100,000 random histories of a model.
-	go test ./charm/internal/simulation -run TestSimulation -histories=100000 -timeout=0
+soak: ## Simulate 100,000 new random histories of a model, or HISTORIES=n.
+	go test ./charm/internal/simulation -run TestSimulation -histories=$(HISTORIES) -fresh -v -timeout=0
 
 fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotations, for FUZZTIME (10m) each.
 	go test ./traefikcfg -run '^$$' -fuzz '^FuzzRule$$' $(FUZZ)

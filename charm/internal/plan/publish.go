@@ -103,7 +103,8 @@ func (s *Settlement) mayName(r *Route) bool {
 		return true
 	}
 	// A URL whose port has gone to another route must change, whatever the Service has.
-	return published != 0 && !slices.Contains(s.plan.served.formerPorts, published) && s.plan.served.listens(published)
+	// So must one for HTTP, whose path is now free for any other.
+	return strings.Contains(r.URL, "://") || published != 0 && !slices.Contains(s.plan.served.formerPorts, published) && s.plan.served.listens(published)
 }
 
 // CheckUpstream refuses a URL that is built on one of ours. Two proxies that are

@@ -1,15 +1,20 @@
 package simulation
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // afterHook checks what must hold at every moment, whatever is going wrong.
@@ -24,7 +29,7 @@ func (s *simulation) afterHook(run harness.Run) {
 	s.noteFaults(r, run)
 	s.checkSecrecy(run)
 	s.checkLeaving(r, run)
-	s.checkService()
+	s.checkService(r, run)
 	s.expect(r.Blanks == 0, "%s leaves the dynamic file empty, if only for a moment", run)
 	if run.Err == nil && run.Event.Kind != hooks.Stop && !r.leaving && run.Event.Kind != hooks.Remove {
 		s.checkFinished(r, run)
@@ -35,12 +40,20 @@ func (s *simulation) afterHook(run harness.Run) {
 	}
 	if len(run.Writes) > 0 {
 		s.checkURLsStay()
+		s.checkNewURLs(r, run)
 	}
 }
 
 func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
 	kind := run.Event.Kind
 	faulted := errors.Is(run.Err, harness.ErrSkipped) || errors.Is(run.Err, harness.ErrKilled) || errors.Is(run.Err, harness.ErrCommitFailed)
+	// Whatever a hook could not read or write, it owes by the next update-status.
+	if slices.ContainsFunc(run.Calls, func(c harness.Call) bool { return c.Err != nil && strings.Contains(c.Err.Error(), simToolFault) }) {
+		s.saw(simSawFailedTool, true)
+		s.behind, faulted = true, faulted || run.Err != nil
+		// It may take no traffic until it has its secrets.
+		r.ready = r.ready && !slices.ContainsFunc(run.Calls, func(c harness.Call) bool { return c.Err != nil && c.Tool == "secret-get" })
+	}
 	s.expect(run.Err == nil || faulted || r.Absent, "%s fails: %v", run, run.Err)
 	r.damaged = r.damaged || r.Absent
 	s.election = s.election || kind == hooks.LeaderElected && len(s.replicas) > 1
@@ -58,7 +71,9 @@ func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
 	// Juju tries none of these again.
 	if errors.Is(run.Err, harness.ErrSkipped) || kind == hooks.PebbleCustomNotice || kind == hooks.Action || kind == hooks.LeaderElected {
 		s.behind = true
-		s.missed = s.missed || kind == hooks.RelationChanged || run.Event.Name == "resync"
+		if kind == hooks.RelationChanged && run.Event.Relation.Endpoint != plan.PeersEndpoint {
+			s.unheard[run.Event.Relation.ID] = true
+		}
 	}
 }
 
@@ -95,8 +110,23 @@ func (s *simulation) checkLeaving(r *simReplica, run harness.Run) {
 	r.changes = changes
 }
 
-func (s *simulation) checkService() {
+// checkService checks what a hook did to the Service.
+func (s *simulation) checkService(r *simReplica, run harness.Run) {
 	lb := s.proxy.Service
+	if lb.Exists && s.service.Exists && lb.Writes > s.service.Writes && !s.tampered {
+		for _, port := range lb.Spec.Ports {
+			s.expect(hasPort(&s.service, port.Number) || r.listens(port.Number), "%s gives the Service port %d, on which it does not listen", run, port.Number)
+		}
+		for sender := range s.senders() {
+			// A unit that turns from TCP to HTTP has itself let go of its port.
+			if slices.ContainsFunc(sender.possible, func(r *simRequest) bool { return r.kind == simUnitHTTP }) {
+				continue
+			}
+			port := simPortOf(s.url(sender))
+			s.expect(!sender.owed || s.mayYield(sender) || !s.direct(s.url(sender)) || !hasPort(&s.service, port) || hasPort(lb, port),
+				"%s takes port %d from the Service, though the URL of %s names it", run, port, sender)
+		}
+	}
 	s.expect(lb.Deletes == s.service.Deletes || slices.ContainsFunc(s.balancer.good, simIsOff), "the Service is deleted, though nobody turned it off")
 	// Juju has no event for a change to the Service, and this history has no watcher.
 	if lb.Exists && !s.service.Exists && lb.Writes > 1 && len(s.staying()) > 1 {
@@ -105,12 +135,53 @@ func (s *simulation) checkService() {
 	s.service = *lb
 }
 
+func hasPort(lb *fake.Service, number int) bool {
+	return lb.Exists && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
+}
+
+func (r *simReplica) listens(port int) bool {
+	return r.Serving() && bytes.Contains(r.Static, fmt.Appendf(nil, "address: :%d\n", port))
+}
+
+// simPortOf returns the port of a published URL, or 0 for none.
+func simPortOf(text string) int {
+	if !strings.Contains(text, "://") {
+		text = "tcp://" + text
+	}
+	u := fake.Must(url.Parse(text))
+	port, _ := strconv.Atoi(u.Port())
+	return cmp.Or(port, map[string]int{"http": 80, "https": 443}[u.Scheme])
+}
+
+// direct reports whether a URL leads straight to the proxy, and not through its upstream.
+func (s *simulation) direct(url string) bool { return url != "" && !strings.Contains(url, simFront) }
+
+// checkNewURLs checks that a URL moves only to a port that both Traefik and the Service have.
+func (s *simulation) checkNewURLs(r *simReplica, run harness.Run) {
+	for sender := range s.senders() {
+		was, is := s.published[sender], s.url(sender)
+		s.published[sender] = is
+		port := simPortOf(is)
+		if !s.direct(is) || !s.direct(was) || port == simPortOf(was) || s.tampered || s.amnesia {
+			continue
+		}
+		s.saw(simSawPortMove, !strings.HasPrefix(is, "https:") && !strings.HasPrefix(was, "https:"))
+		// The one exception is a URL whose old port or path may have gone to another's route.
+		forced := !strings.Contains(is, "://") && (r.listens(simPortOf(was)) || strings.Contains(was, "://"))
+		forwarded := hasPort(s.proxy.Service, port) || !s.proxy.Service.Exists || slices.ContainsFunc(s.balancer.good, simIsOff)
+		s.expect(r.listens(port) && (forwarded || forced), "%s moves %s to %s, which is not served", run, sender, is)
+	}
+}
+
 // checkOwed checks that a unit which takes traffic has every route that nobody
 // has withdrawn, and the certificate.
 func (s *simulation) checkOwed(r *simReplica) {
 	v, name := r.Serves(), r.Unit.Name()
-	s.expect(v.Ready || !r.ready, "%s is no longer ready", name)
+	s.expect(v.Ready || !r.ready || s.keyLost, "%s is no longer ready", name)
 	if r.ready = v.Ready; !v.Ready {
+		for _, route := range v.Routes {
+			s.expect(route.Closed, "%s is not ready, and serves %s", name, route.Router)
+		}
 		return
 	}
 	for sender := range s.senders() {
@@ -125,6 +196,8 @@ func (s *simulation) checkOwed(r *simReplica) {
 	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
 		s.expect(len(v.Certificates) > 0, "%s serves no certificate: %v", name, r.Unit.Status())
+		// A unit with no key says so, and takes traffic only if no peer could.
+		s.expect(!r.keyless() || s.keyLost, "%s takes traffic with no key: %v", name, r.Unit.Status())
 	}
 }
 
@@ -177,7 +250,10 @@ func (s *simulation) checkGuard(r *simReplica, sender *simSender, request *simRe
 			app = ""
 		}
 	}
-	allow := s.routes.demands(func(v *simValue) bool { return slices.Contains(v.allow, key) })
+	allow := s.routes.demands(func(v *simValue) bool {
+		// An application's allow list covers its units.
+		return slices.Contains(v.allow, key) || slices.Contains(v.allow, simModelOf(request.app)+"-"+request.app) && request.name() != request.app && request.kind != simV2
+	})
 	basic := s.auth.demands(func(v *simValue) bool { return v.basic }) && s.routes.surely(func(v *simValue) bool { return v.exempt != key })
 	forward := s.auth.demands(func(v *simValue) bool { return v.forward }) &&
 		s.forwardAuth.demands(func(v *simValue) bool { return slices.Contains(v.guarded, app) })

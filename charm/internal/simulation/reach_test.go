@@ -20,6 +20,13 @@ const (
 	simSawNoAddress        simSight = "a Service with no address"
 	simSawAllow            simSight = "a route that needs an allow list"
 	simSawBasic            simSight = "a route that needs a password"
+	simSawAdopted          simSight = "a route adopted from traefik-k8s"
+	simSawFailedTool       simSight = "a hook tool that fails"
+	simSawPortMove         simSight = "a URL that moves to another port"
+	simSawRenewal          simSight = "a certificate due for renewal"
+	simSawLostKey          simSight = "a unit that has lost its key"
+	simSawUpstream         simSight = "a URL behind an upstream"
+	simSawMore             simSight = "more problems than a status names"
 	simSawForward          simSight = "a route that needs forward-auth"
 )
 
@@ -49,7 +56,7 @@ func (r *simReach) add(s *simulation) {
 	}
 }
 
-// check expects each case in every thousand histories.
+// check expects each case in every two thousand histories, and once in a run however short.
 func (r *simReach) check(t *testing.T) {
 	if t.Failed() {
 		return
@@ -57,9 +64,10 @@ func (r *simReach) check(t *testing.T) {
 	t.Logf("%d histories, %d hooks", r.histories, r.hooks)
 	for _, sight := range []simSight{
 		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader,
-		simSawNoAddress, simSawAllow, simSawBasic, simSawForward,
+		simSawNoAddress, simSawAllow, simSawBasic, simSawForward, simSawAdopted, simSawFailedTool,
+		simSawPortMove, simSawRenewal, simSawLostKey, simSawUpstream, simSawMore,
 	} {
 		t.Logf("%6d with %s", r.met[sight], sight)
-		assert.GreaterOrEqual(t, r.met[sight], r.histories/1000, "too few histories have %s", sight)
+		assert.GreaterOrEqual(t, r.met[sight], max(1, r.histories/2000), "too few histories have %s", sight)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -198,15 +199,19 @@ func (s *simulation) anyRelation(d *simDice) *simRelation {
 func (s *simulation) relate(d *simDice) {
 	app := s.app(simPick(d, simRequirers...))
 	endpoint := simPick(d, plan.IngressEndpoint, plan.IngressEndpoint, plan.PerUnitEndpoint, plan.PerUnitEndpoint, plan.RouteEndpoint)
-	if len(app.Relations(endpoint)) > 0 {
-		return
+	if len(app.Relations(endpoint)) == 0 {
+		s.addRelation(app, endpoint)
 	}
+}
+
+func (s *simulation) addRelation(app *harness.App, endpoint string) *simRelation {
 	rel := &simRelation{Relation: s.model.Relate(s.proxy.Name()+":"+endpoint, app.Name()+":"+endpoint), app: app, endpoint: endpoint}
 	for _, number := range map[string][]int{plan.IngressEndpoint: {-1, 0, 1}, plan.PerUnitEndpoint: {0, 1}, plan.RouteEndpoint: {-1}}[endpoint] {
 		rel.senders = append(rel.senders, &simSender{rel: rel, number: number})
 	}
 	s.relations = append(s.relations, rel)
 	s.tell("relate %s to %s", rel, app.Name())
+	return rel
 }
 
 // join adds a relation on which every bag is valid.
@@ -220,6 +225,34 @@ func (s *simulation) join(d *simDice) {
 			}
 		}
 	}
+}
+
+// inherit relates an application of another model whose bag is invalid, and for which
+// traefik-k8s has left a route on every unit's storage.
+func (s *simulation) inherit(d *simDice) {
+	app := s.app("wiki")
+	if len(app.Relations(plan.IngressEndpoint)) > 0 || len(app.Units()) == 0 || app.Units()[0].Life() != harness.Alive {
+		return
+	}
+	rel := s.addRelation(app, plan.IngressEndpoint)
+	sender, unit := rel.senders[0], rel.senders[1]
+	sender.invalid = true
+	s.write(sender, harness.Bag{"port": "banana"})
+	s.ask(unit, d)
+	s.settle()
+
+	s.serial++
+	request := &simRequest{kind: simV2, mark: "w" + strconv.Itoa(s.serial), app: "wiki", port: 8000}
+	sender.possible = append(sender.possible, request)
+	s.tell("traefik-k8s has left the route %s for %s", request.mark, rel)
+	for _, r := range s.staying() {
+		r.Tamper(fmt.Sprintf("%s/juju_ingress_ingress_%d_wiki.yaml", path.Dir(fake.DynamicFile), rel.ID()), fmt.Appendf(nil,
+			`http: {services: {juju-far-wiki-service: {loadBalancer: {servers: [{url: "http://%s.test:8000"}], healthCheck: {path: /%s}}}}}`,
+			unit.wants.mark, request.mark))
+	}
+	s.behind = true
+	s.settle()
+	s.saw(simSawAdopted, sender.owed)
 }
 
 func (s *simulation) unrelate(d *simDice) {

@@ -3,8 +3,11 @@ package simulation
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	keys "github.com/holdfast-ingress/holdfast/internal/pki"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
@@ -21,17 +24,19 @@ type simValue struct {
 	// silent is a provider's cleared bag, which neither blocks nor changes anything.
 	silent bool
 
-	hostname string
-	port     string // for HTTP, as URLs have it
-	spare    bool   // a TCP unit whose port is taken gets another
-	off      bool   // no Service
-	tls      bool
-	user     string
-	basic    bool
-	forward  bool
-	guarded  []string // applications that forward-auth names
-	allow    []string // prefixes with an allow list
-	exempt   string   // a prefix that needs no password
+	hostname   string
+	port       string // for HTTP, as URLs have it
+	subdomains bool
+	spare      bool // a TCP unit whose port is taken gets another
+	off        bool // no Service
+	tls        bool
+	user       string
+	basic      bool
+	forward    bool
+	guarded    []string // applications that forward-auth names
+	allow      []string // prefixes with an allow list
+	base       string   // the URL that an upstream gives
+	exempt     string   // a prefix that needs no password
 }
 
 // simSetting is something that is held: an invalid value leaves the last good one.
@@ -80,6 +85,8 @@ func (g *simSetting) demands(has func(*simValue) bool) bool {
 }
 
 const (
+	// simFront is the host of the proxy in front of ours.
+	simFront = "front.test"
 	simAda   = "ada:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="
 	simGrace = "grace:{SHA}5en6G6MezRroT3XKqkdPOmY/BfQ="
 	// simClearPassword is what an operator might type in place of a hash.
@@ -93,15 +100,22 @@ var simPKI = sync.OnceValue(func() (pki struct {
 },
 ) {
 	pki.ca = fake.NewCA()
-	pki.cert, pki.key = pki.ca.Pair(fake.Epoch, "edge.test", "*.edge.test")
+	// The operator's certificate outlasts every history, so that whether it is valid does not depend on time.
+	key := testca.NewKey()
+	pki.cert = pki.ca.Issue(testca.Leaf{
+		Key: key.Public(), Names: []string{"edge.test", "*.edge.test"}, From: time.Until(fake.Epoch), Until: time.Until(fake.Epoch.AddDate(50, 0, 0)),
+	})
+	pki.key = fake.Must(keys.EncodeKey(key))
 	_, pki.otherKey = pki.ca.Pair(fake.Epoch, "other.test")
 	return pki
 })
 
 type simSettings struct {
 	routing, routes, tls, auth, balancer, logging *simSetting
-	forwardAuth, issuer                           *simSetting
+	forwardAuth, issuer, upstream                 *simSetting
 	answered                                      string // the request that the issuer last answered
+	// keyLost says that the secret with the key of the issued certificate has been removed.
+	keyLost bool
 }
 
 func newSimSettings() simSettings {
@@ -115,7 +129,7 @@ func newSimSettings() simSettings {
 		routing: newSimSetting(
 			&simValue{},
 			&simValue{config: config{"external_hostname": "edge.test", "tcp_port_range": "20000-20009"}, hostname: "edge.test", spare: true},
-			&simValue{config: config{"external_hostname": "edge.test", "routing_mode": "subdomain"}, hostname: "edge.test"},
+			&simValue{config: config{"external_hostname": "edge.test", "routing_mode": "subdomain"}, hostname: "edge.test", subdomains: true},
 			&simValue{config: config{"external_hostname": "door.test", "http_port": 8080}, hostname: "door.test", port: "8080"},
 			&simValue{config: config{"external_hostname": "http://edge.test"}, fault: "external_hostname"},
 			&simValue{config: config{"routing_mode": "subdomain"}, fault: "routing_mode"},
@@ -160,6 +174,13 @@ func newSimSettings() simSettings {
 			&simValue{bag: provider("http://auth.test/check", "["), fault: plan.ForwardAuthEndpoint},
 			&simValue{silent: true},
 		),
+		upstream: newSimSetting(
+			&simValue{},
+			&simValue{bag: harness.Bag{"ingress": `{"url": "http://` + simFront + `/lab-proxy"}`}, base: "http://" + simFront + "/lab-proxy"},
+			&simValue{bag: harness.Bag{"ingress": `{"url": "https://` + simFront + `/other/"}`}, base: "https://" + simFront + "/other"},
+			&simValue{bag: harness.Bag{"ingress": `{"url": "nowhere"}`}, fault: plan.UpstreamEndpoint},
+			&simValue{bag: harness.Bag{}},
+		),
 		issuer: newSimSetting(
 			&simValue{},
 			&simValue{tls: true},
@@ -174,7 +195,9 @@ func (s *simSettings) options() []*simSetting {
 	return []*simSetting{s.routing, s.routes, s.tls, s.auth, s.balancer, s.logging}
 }
 
-func (s *simSettings) settings() []*simSetting { return append(s.options(), s.forwardAuth, s.issuer) }
+func (s *simSettings) settings() []*simSetting {
+	return append(s.options(), s.forwardAuth, s.issuer, s.upstream)
+}
 
 // forgetSettings allows for the loss of each last good value.
 func (s *simSettings) forgetSettings() {
@@ -195,7 +218,10 @@ func (s *simulation) configure(d *simDice) {
 	if v.off && !s.routing.surely(simHasHostname) || g == s.routing && v.valid() && v.hostname == "" && slices.ContainsFunc(s.balancer.good, simIsOff) {
 		return
 	}
-	s.setOptions(g, v)
+	// The same goes for subdomains, which an upstream rules out.
+	if !v.subdomains || s.apps[plan.UpstreamEndpoint] == nil {
+		s.setOptions(g, v)
+	}
 }
 
 func (s *simulation) setOptions(g *simSetting, v *simValue) {
@@ -210,64 +236,4 @@ func (s *simulation) setOptions(g *simSetting, v *simValue) {
 	// if another of its hooks has read them in between.
 	s.behind = s.behind || v != g.now() && slices.Contains(g.recent, v)
 	g.set(v)
-}
-
-// provider returns the relation on which a provider is to give a value. The default
-// value is to have none, and then it returns nil.
-func (s *simulation) provider(endpoint string, g *simSetting, v *simValue) (*harness.Relation, *harness.App) {
-	app := s.app(strings.TrimPrefix(endpoint, "experimental-"))
-	switch relations := app.Relations(endpoint); {
-	case len(relations) == 0:
-		s.tell("relate %s", endpoint)
-		return s.model.Relate(s.proxy.Name()+":"+endpoint, app.Name()+":"+endpoint), app
-	case relations[0].Life() != harness.Alive:
-	case v == g.values[0]:
-		s.tell("remove %s", endpoint)
-		relations[0].Remove()
-		g.set(v)
-	default:
-		return relations[0], app
-	}
-	return nil, nil
-}
-
-func (s *simulation) provideForwardAuth(d *simDice) {
-	v := simPick(d, s.forwardAuth.values...)
-	if rel, app := s.provider(plan.ForwardAuthEndpoint, s.forwardAuth, v); rel != nil && v != s.forwardAuth.values[0] {
-		s.tell("forward-auth writes %v", v.bag)
-		rel.ReplaceAppBag(app, v.bag)
-		s.forwardAuth.set(v)
-		if s.auth.now() == s.auth.values[0] {
-			s.setOptions(s.auth, s.auth.values[3])
-		}
-	}
-}
-
-func (s *simulation) provideCertificate(d *simDice) {
-	v := simPick(d, s.issuer.values...)
-	rel, app := s.provider(plan.CertificatesEndpoint, s.issuer, v)
-	if rel == nil || v == s.issuer.values[0] {
-		return
-	}
-	bag := v.bag
-	if v.tls {
-		if len(rel.AppBag(s.proxy.App)) == 0 {
-			s.model.Settle()
-		}
-		if bag = simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag == nil {
-			return
-		}
-		s.answered = s.certificateRequest()
-	}
-	s.tell("the issuer writes %.20v", bag)
-	rel.ReplaceAppBag(app, bag)
-	s.issuer.set(v)
-}
-
-// certificateRequest returns what the proxy is asking the issuer for, if anything.
-func (s *simulation) certificateRequest() string {
-	for _, rel := range s.proxy.Relations(plan.CertificatesEndpoint) {
-		return rel.AppBag(s.proxy.App)["certificate_signing_requests"]
-	}
-	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,7 @@ func (s *simulation) checkSettled() {
 	s.checkPorts(leader)
 	s.checkURLs(leader)
 	if !unreadable {
-		s.promise(leader.Serves())
+		s.promise(leader)
 	}
 }
 
@@ -85,7 +86,7 @@ func (s *simulation) checkNoStrays(r *simReplica) {
 }
 
 // checkRequests checks that each valid request is served unless another holds its
-// claim, and returns the relations that are blocked.
+// claim, and returns how the problem of each blocked sender starts.
 func (s *simulation) checkRequests(r *simReplica) (blocked []string) {
 	v := r.Serves()
 	for sender := range s.senders() {
@@ -94,13 +95,13 @@ func (s *simulation) checkRequests(r *simReplica) (blocked []string) {
 		switch {
 		case !rel.live() || rel.unreadable:
 		case sender.invalid:
-			blocked = append(blocked, rel.String())
+			blocked = append(blocked, rel.String()+" ")
 		case sender.wants == nil || sender.wants == request || sender.isBackend() && !balances(v, rel):
 		case !sender.hasBackend(request):
 		default:
 			s.saw(simSawClash, true)
 			s.expect(s.taken(r, sender), "%s does not serve %s of %s, which is valid and free: %v", r.Unit.Name(), sender.wants.mark, sender, r.Unit.Status())
-			blocked = append(blocked, rel.String())
+			blocked = append(blocked, rel.String()+" ")
 		}
 	}
 	return blocked
@@ -137,15 +138,22 @@ func (s *simulation) taken(r *simReplica, sender *simSender) bool {
 
 func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable bool) {
 	status, lb := r.Unit.Status(), s.proxy.Service
-	for _, reason := range blocked {
-		s.expect(strings.Contains(status.Message, reason+" ") || strings.Contains(status.Message, " more"), "%s does not name %s: %v", r.Unit.Name(), reason, status)
-	}
+	var options []string
 	for _, g := range s.settings() {
-		if fault := g.now().fault; fault != "" {
-			blocked = append(blocked, fault)
-			s.expect(strings.Contains(status.Message, fault) || strings.Contains(status.Message, " more"), "%s does not name %s: %v", r.Unit.Name(), fault, status)
+		if fault := g.now().fault; slices.Contains(simEndpoints, fault) {
+			blocked = append(blocked, fault+":")
+		} else if fault != "" {
+			options = append(options, fault)
 		}
 	}
+	s.checkNamed(r, blocked, unreadable)
+	if s.checkRenewal(r) {
+		options = append(options, "expired on")
+	}
+	for _, fault := range options {
+		s.expect(strings.Contains(status.Message, fault), "%s does not name %s: %v", r.Unit.Name(), fault, status)
+	}
+	blocked = append(blocked, options...)
 	off := s.balancer.now().off
 	if !off && lb.Err == nil && lb.Exists && lb.Address == "" {
 		s.saw(simSawNoAddress, true)
@@ -155,6 +163,8 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	switch {
 	case len(blocked) > 0 || !off && lb.Err == plan.ErrUntrusted: //nolint:errorlint // the step set this very value
 		want = []hooks.StatusName{hooks.StatusBlocked}
+	case lb.ReadOnly != nil && strings.Contains(status.Message, "Service"): // Only a leader with a change to make is refused.
+		want = append(want, hooks.StatusWaiting, hooks.StatusBlocked)
 	case off && lb.Err != nil: // it is trouble only for a unit that has a Service left to delete
 		want = append(want, hooks.StatusWaiting, hooks.StatusBlocked)
 	case !off && (lb.Err != nil || lb.Address == ""):
@@ -168,6 +178,30 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	s.expect(slices.Contains(want, status.Name), "%s should be %v, and is %v", r.Unit.Name(), want, status)
 }
 
+var simMore = regexp.MustCompile(`^and (\d+) more$`)
+
+// checkNamed checks that a status spells out three of the blocked senders, or all if
+// they are fewer, and counts the rest. A relation that is unreadable may add its own.
+func (s *simulation) checkNamed(r *simReplica, blocked []string, perhapsMore bool) {
+	status, unnamed, more := r.Unit.Status(), slices.Clone(blocked), 0
+	for part := range strings.SplitSeq(status.Message, "; ") {
+		if i := slices.IndexFunc(unnamed, func(start string) bool { return strings.HasPrefix(part, start) }); i >= 0 {
+			unnamed = slices.Delete(unnamed, i, i+1)
+		} else if count := simMore.FindStringSubmatch(part); count != nil {
+			more = fake.Must(strconv.Atoi(count[1]))
+		}
+	}
+	s.saw(simSawMore, more > 0)
+	// An application that is not served does not show whether a backend is held for it,
+	// and so whether its request is complete enough to clash with another's.
+	for _, rel := range s.relations {
+		perhapsMore = perhapsMore || rel.endpoint == plan.IngressEndpoint && rel.live() && rel.senders[0].wants != nil &&
+			!balances(r.Serves(), rel) && slices.ContainsFunc(rel.senders[1:], func(unit *simSender) bool { return unit.invalid })
+	}
+	exact := more == len(unnamed) && more == max(0, len(blocked)-3)
+	s.expect(exact || perhapsMore && more >= len(unnamed), "%s should name %q: %v", r.Unit.Name(), blocked, status)
+}
+
 func (s *simulation) checkUsers(v *fake.Served) {
 	if v.Users != nil {
 		s.expect(slices.ContainsFunc(s.auth.good, func(good *simValue) bool {
@@ -179,7 +213,7 @@ func (s *simulation) checkUsers(v *fake.Served) {
 // checkPorts checks that the Service forwards to every route.
 func (s *simulation) checkPorts(leader *simReplica) {
 	lb := s.proxy.Service
-	if lb.Err != nil || !s.balancer.now().valid() {
+	if lb.Err != nil || lb.ReadOnly != nil || !s.balancer.now().valid() {
 		return
 	}
 	s.expect(lb.Exists != s.balancer.now().off, "the Service exists: %t", lb.Exists)
@@ -222,8 +256,11 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			continue
 		}
 		if rel.endpoint == plan.RouteEndpoint {
-			host, _, _ := strings.Cut(rel.AppBag(s.proxy.App)["external_host"], ":")
-			s.expect(hosts == nil || !s.forwards(leader.Port("web")) || slices.Contains(hosts, host), "%s is told the host %q", rel, host)
+			host := strings.FieldsFunc(rel.AppBag(s.proxy.App)["external_host"]+":none", func(r rune) bool { return r == ':' || r == '/' })[0]
+			fits := slices.ContainsFunc(s.upstream.good, func(v *simValue) bool {
+				return v.base == "" && slices.Contains(hosts, host) || v.base != "" && host == simFront
+			})
+			s.expect(hosts == nil || !s.forwards(leader.Port("web")) || fits, "%s is told the host %q", rel, host)
 			continue
 		}
 		urls := s.urls(rel)
@@ -256,8 +293,14 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 		host, port, err := net.SplitHostPort(text)
 		return err == nil && slices.Contains(hosts, host) && port == leader.Port(route.EntryPoint)
 	}
+	for _, v := range s.upstream.good {
+		if path, behind := strings.CutPrefix(text, v.base); behind && v.base != "" {
+			s.saw(simSawUpstream, true)
+			return strings.Contains(route.Rule, "Path(`"+path+"`)")
+		}
+	}
 	u, err := url.Parse(text)
-	if err != nil {
+	if err != nil || s.upstream.surely(func(v *simValue) bool { return v.base != "" }) {
 		return false
 	}
 	scheme, port := "http", strings.TrimSuffix(":"+leader.Port("web"), ":80")
@@ -270,14 +313,15 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 }
 
 // promise makes what is served now the thing that must stay.
-func (s *simulation) promise(v *fake.Served) {
+func (s *simulation) promise(leader *simReplica) {
+	v := leader.Serves()
 	for sender := range s.senders() {
-		request, _ := find(v, sender)
+		request, route := find(v, sender)
 		sender.rel.doubted = false
 		if sender.isBackend() && !balances(v, sender.rel) && sender.rel.live() && (sender.wants != nil || sender.invalid) {
 			continue // what is held for it does not show
 		}
-		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != ""
+		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != "" && s.forwards(leader.Port(route.EntryPoint))
 		sender.possible = slices.DeleteFunc(sender.possible, func(r *simRequest) bool { return r != request && r != sender.wants })
 	}
 }
@@ -296,6 +340,9 @@ func (s *simulation) checkIdle() {
 		states[r.Unit.Name()] = fmt.Sprint(r.Unit.State())
 	}
 	s.model.Observe(func(run harness.Run) {
+		if s.behind { // A fault that was waiting for an update-status has struck this one.
+			return
+		}
 		was, is := states[run.Unit], fmt.Sprint(s.replicaNamed(run.Unit).Unit.State())
 		// A unit remembers a departure until an update-status finds that no peer or
 		// backup can bring the sender back. To forget it then is not idleness.

@@ -4,27 +4,38 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	_ "github.com/holdfast-ingress/holdfast/charm"
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
-var histories = flag.Int("histories", 2000, "how many random histories TestSimulation runs")
+var (
+	histories = flag.Int("histories", 2000, "how many random histories TestSimulation runs")
+	fresh     = flag.Bool("fresh", false, "take a new seed, and print it")
+)
 
-// TestSimulation tries the same histories each time, unless -rapid.seed gives others.
+// TestSimulation tries the same histories each time, unless -fresh or -rapid.seed gives others.
 func TestSimulation(t *testing.T) {
 	const shards = 4
 	seed := cmp.Or(strings.TrimLeft(flag.Lookup("rapid.seed").Value.String(), "0"), "1")
+	if *fresh {
+		seed = strconv.FormatUint(1+rand.Uint64N(1<<62), 10)
+		fmt.Printf("to try these histories again: -histories=%d -rapid.seed=%s\n", *histories, seed)
+	}
 	require.NoError(t, flag.Set("rapid.seed", seed))
 	require.NoError(t, flag.Set("rapid.checks", strconv.Itoa((*histories+shards-1)/shards)))
 	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
@@ -47,7 +58,7 @@ func TestSimulation(t *testing.T) {
 type simHistory struct {
 	Order    uint64 // picks among the orders in which Juju may run hooks
 	Replicas int
-	Theme    int
+	Mix      uint64      // says which steps are likely, and which never happen
 	Opening  []simDice   // a working requirer each, and perhaps an option
 	Rounds   [][]simDice // a step each; the model settles after each round
 }
@@ -74,9 +85,9 @@ func simHistories(shard int) *rapid.Generator[simHistory] {
 	return rapid.Custom(func(t *rapid.T) simHistory {
 		d := dice.Draw(t, "start")
 		return simHistory{
-			Replicas: simPick(&d, 1, 1, 1, 2, 2, 3), Theme: d.roll(len(simThemes)), Order: uint64(d),
+			Replicas: simPick(&d, 1, 1, 1, 2, 2, 3), Order: uint64(d), Mix: uint64(dice.Draw(t, "mix")),
 			Opening: rapid.SliceOfN(dice, 1, 3).Draw(t, "opening"),
-			Rounds:  rapid.SliceOfN(rapid.SliceOfN(dice, 1, 6), 1, 6).Draw(t, "rounds"),
+			Rounds:  rapid.SliceOfN(rapid.SliceOfN(dice, 1, 8), 1, 5).Draw(t, "rounds"),
 		}
 	})
 }
@@ -98,14 +109,17 @@ type simulation struct {
 	// behind says that something happened which no hook has to tell the charm of
 	// before update-status.
 	behind bool
-	// missed says that a relation-changed was skipped. No other hook judges a bag
-	// that has been judged before, so it takes the resync action.
-	missed bool
 	// These two have happened since the last update-status or settled state.
 	departure, election bool
 	// amnesia says that every record of what was accepted has been lost at some time.
 	amnesia bool
 	service fake.Service // as the last hook left it
+	// tampered says that the Service has been changed from outside since the model settled.
+	tampered bool
+	// published has the URL of each sender as the last hook left it.
+	published map[*simSender]string
+	// unheard has the relations on which a unit has skipped a relation-changed.
+	unheard map[int]bool
 }
 
 // simReplica is what the outsider knows of one of the proxy's units.
@@ -125,6 +139,7 @@ func simulate(t harness.T, history simHistory) *simulation {
 	s := &simulation{
 		t: t, model: harness.NewModel(t, "lab", harness.Seed(history.Order)), simSettings: newSimSettings(),
 		apps: map[string]*harness.App{}, replicas: map[*harness.Unit]*simReplica{}, seen: map[simSight]bool{},
+		published: map[*simSender]string{}, unheard: map[int]bool{},
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -141,10 +156,11 @@ func simulate(t harness.T, history simHistory) *simulation {
 		}
 	}
 	s.settle()
+	steps := simMix(history.Mix)
 	for _, round := range history.Rounds {
 		for _, d := range round {
-			simPick(&d, simThemes[history.Theme]...)(s, &d)
-			for range simPick(&d, 0, 0, 0, 1, 2, 3, 5, 9) {
+			simPick(&d, steps...)(s, &d)
+			for range simPick(&d, 0, 0, 0, 1, 2, 3, 5, 9, 40) {
 				s.model.Step()
 			}
 		}
@@ -196,23 +212,84 @@ func (s *simulation) app(name string) *harness.App {
 	return s.apps[name]
 }
 
-// settle runs hooks until none is due. The harness fails the history if one
-// fails, or if they never stop.
+// settle runs hooks until none is due, and checks that all is as it was asked for.
+// The harness fails the history if a hook fails, or if they never stop.
+//
+// Some faults bring no hook. For those the design promises only that the next
+// update-status mends all, so that is let pass first.
 func (s *simulation) settle() {
-	s.model.Settle()
+	for s.model.Settle(); s.catchUp(); s.model.Settle() {
+		s.expect(len(s.story) < 5000, "the proxy never catches up")
+	}
+	s.tell("settled")
+	s.departure, s.election, s.tampered = false, false, false
+	s.checkSettled()
+}
+
+// catchUp brings about the next thing that the proxy may be waiting for, if there is one.
+func (s *simulation) catchUp() bool {
 	for _, r := range s.staying() {
-		if r.damaged || r.Absent {
-			s.tell("settled, with %s out of order", r.Unit.Name())
-			return
+		if r.Absent {
+			s.tell("the Pebble of %s is back", r.Unit.Name())
+			r.Revive()
+			r.damaged = true
 		}
+		s.behind = s.behind || r.damaged
+	}
+	if len(s.unheard) > 0 {
+		s.sayAgain()
+		return true
 	}
 	// A new leader drops what it inherited only on a departure or at update-status,
 	// and Juju sends it no departure for a sender that it never saw.
-	if s.behind = s.behind || s.departure && s.election; s.behind {
-		s.tell("settled, until update-status")
-		return
+	if !s.behind && (!s.departure || !s.election) {
+		return false
 	}
-	s.tell("settled")
-	s.departure, s.election = false, false
-	s.checkSettled()
+	s.passTime(5 * time.Minute)
+	return true
+}
+
+// passTime ends with an update-status on every unit.
+func (s *simulation) passTime(d time.Duration) {
+	s.tell("%v pass", d)
+	s.proxy.Now = s.proxy.Now.Add(d)
+	s.behind, s.departure, s.election = false, false, false
+	s.model.UpdateStatus()
+}
+
+// sayAgain has the other side of each relation with a skipped relation-changed write
+// its bags again, as they are. Only that hook judges a bag that has been judged before.
+func (s *simulation) sayAgain() {
+	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
+		app := s.apps[name]
+		for _, endpoint := range simEndpoints {
+			for _, rel := range app.Relations(endpoint) {
+				if s.unheard[rel.ID()] && rel.Life() == harness.Alive && !s.shut(rel) {
+					s.tell("%s writes its bags again", name)
+					rewrite(rel, app)
+				}
+			}
+		}
+	}
+	clear(s.unheard)
+}
+
+var simEndpoints = []string{
+	plan.IngressEndpoint, plan.PerUnitEndpoint, plan.RouteEndpoint,
+	plan.ForwardAuthEndpoint, plan.CertificatesEndpoint, plan.UpstreamEndpoint,
+}
+
+func (s *simulation) shut(rel *harness.Relation) bool {
+	return slices.ContainsFunc(s.relations, func(r *simRelation) bool { return r.Relation == rel && r.suspended })
+}
+
+func rewrite(rel *harness.Relation, app *harness.App) {
+	for _, value := range []string{"again", ""} {
+		rel.SetAppBag(app, harness.Bag{"said": value})
+		for _, u := range app.Units() {
+			if u.Life() == harness.Alive {
+				rel.SetUnitBag(u, harness.Bag{"said": value})
+			}
+		}
+	}
 }

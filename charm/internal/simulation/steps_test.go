@@ -2,7 +2,10 @@ package simulation
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
@@ -16,28 +19,36 @@ var (
 	simRequirerSteps = []simStep{
 		(*simulation).writeInvalid, (*simulation).writeInvalid, (*simulation).writeValid, (*simulation).writeValid,
 		(*simulation).writeValid, (*simulation).writeNothing, (*simulation).join, (*simulation).relate,
-		(*simulation).unrelate, (*simulation).scaleRequirer, (*simulation).cutOff,
+		(*simulation).unrelate, (*simulation).scaleRequirer, (*simulation).cutOff, (*simulation).inherit,
 	}
 	simReplicaSteps = []simStep{(*simulation).scale, (*simulation).elect, (*simulation).elect, (*simulation).retireLeader}
 	simSettingSteps = []simStep{
 		(*simulation).configure, (*simulation).configure, (*simulation).configure, (*simulation).configure,
 		(*simulation).provideForwardAuth, (*simulation).provideForwardAuth, (*simulation).provideCertificate, (*simulation).provideCertificate,
+		(*simulation).provideUpstream, (*simulation).age,
 	}
 	simFaultSteps = []simStep{
-		(*simulation).churn, (*simulation).loseState, (*simulation).failHook, (*simulation).skipHook,
+		(*simulation).churn, (*simulation).loseState, (*simulation).failHook, (*simulation).skipHook, (*simulation).failTool,
 		(*simulation).failPebble, (*simulation).failTraefik, (*simulation).failKubernetes, (*simulation).act,
-		(*simulation).updateStatus, (*simulation).mend,
-	}
-
-	// A history keeps to one theme, so that steps which bear on each other meet.
-	simThemes = [][]simStep{
-		slices.Concat(simRequirerSteps, simFaultSteps),
-		slices.Concat(simRequirerSteps, simReplicaSteps, simReplicaSteps),
-		slices.Concat(simRequirerSteps, simReplicaSteps, simFaultSteps),
-		slices.Concat(simSettingSteps, simSettingSteps, simReplicaSteps, simFaultSteps),
-		slices.Concat(simRequirerSteps, simSettingSteps, simReplicaSteps, simFaultSteps),
+		(*simulation).updateStatus, (*simulation).mend, (*simulation).loseKey, (*simulation).reuseStorage,
 	}
 )
+
+// simMix returns the steps of one history, each as often as it is to be likely. With
+// every kind of step in every history, most would undo or hide each other. So a
+// history leaves out whole families, and then single steps, and dwells on a few.
+func simMix(seed uint64) (steps []simStep) {
+	random := rand.New(rand.NewPCG(seed, 0))
+	for len(steps) == 0 {
+		for _, family := range [][]simStep{simRequirerSteps, simReplicaSteps, simSettingSteps, simFaultSteps} {
+			weight := []int{0, 1, 1, 2}[random.IntN(4)]
+			for _, step := range family {
+				steps = append(steps, slices.Repeat([]simStep{step}, weight*[]int{0, 1, 1, 4}[random.IntN(4)])...)
+			}
+		}
+	}
+	return steps
+}
 
 func (s *simulation) anyReplica(d *simDice) *simReplica { return simPick(d, s.staying()...) }
 
@@ -95,6 +106,7 @@ func (s *simulation) noteLosses() {
 	remembered := false
 	for _, r := range s.staying() {
 		r.witness = r.witness && (!r.stateLost || !r.fileLost)
+		r.ready = r.ready && (!r.stateLost || !r.fileLost) // With neither, it is a new replica again.
 		remembered = remembered || r.witness
 	}
 	if !remembered {
@@ -119,6 +131,38 @@ func (s *simulation) failHook(d *simDice) {
 		s.tell("fail the commit of the next %q hook of %s", kind, u.Name())
 		u.FailCommit(kind)
 	}
+}
+
+// simToolFault is what a hook tool says when it is made to fail.
+const simToolFault = "the controller is away"
+
+func (s *simulation) failTool(d *simDice) {
+	u, kind := s.anyReplica(d).Unit, simPick(d, "", "", "relation-changed", "update-status", "upgrade-charm")
+	tool := simPick(d, "secret-get", "secret-get", "secret-get", "relation-get", "relation-get", "relation-list", "relation-ids",
+		"relation-set", "config-get", "is-leader", "secret-info-get", "state-set", "status-set")
+	s.tell("fail %s in the next %q hook of %s", tool, kind, u.Name())
+	u.FailTool(kind, tool, simToolFault)
+}
+
+// reuseStorage gives a unit the storage of a proxy in another model, whose backup must
+// speak for none of ours, and takes away the state that would outrank it.
+func (s *simulation) reuseStorage(d *simDice) {
+	r := s.anyReplica(d)
+	if r.Absent || !r.Serving() {
+		return
+	}
+	s.tell("give %s the storage of another model", r.Unit.Name())
+	// The other proxy held a request on every relation that this one has, or may have.
+	var records []string
+	for _, rel := range s.relations {
+		if rel.endpoint == plan.IngressEndpoint {
+			records = append(records, fmt.Sprintf(`{"id":%d,"app":%q,"senders":[{"accepted":{"model":"other","name":"stranger%[1]d","host":"stranger.test","port":80}}]}`, rel.ID(), rel.app.Name()))
+		}
+	}
+	r.Tamper(fake.DynamicFile, []byte("# holdfast {\"format\":1,\"model\":\"another\"}\n# holdfast/ingress ["+strings.Join(records, ",")+"]\n{}\n"))
+	r.Unit.ReplaceState(nil)
+	r.damaged, r.fileLost, r.stateLost = true, true, true
+	s.noteLosses()
 }
 
 func (s *simulation) skipHook(d *simDice) {
@@ -168,7 +212,12 @@ const simWarning = "the address pool is exhausted"
 
 func (s *simulation) failKubernetes(d *simDice) {
 	lb := s.proxy.Service
-	switch d.roll(4) {
+	switch d.roll(5) {
+	case 4:
+		lb.ReadOnly = simPick(d, plan.ErrRejected, nil)
+		s.tell("have Kubernetes answer changes with %v", lb.ReadOnly)
+		s.behind = true
+		return
 	case 0:
 		lb.Err = simPick(d, plan.ErrUntrusted, plan.ErrUnauthorized, errors.New("status 503"), nil)
 		s.tell("have Kubernetes answer %v", lb.Err)
@@ -184,7 +233,7 @@ func (s *simulation) failKubernetes(d *simDice) {
 		lb.Address, lb.Events = simPick(d, "192.0.2.20", "lb.cloud.test", ""), []string{simWarning}
 		s.tell("give the Service the address %q", lb.Address)
 	}
-	if s.service = *lb; d.roll(2) == 0 {
+	if s.service, s.tampered = *lb, true; d.roll(2) == 0 {
 		s.behind = true
 		return
 	}
@@ -203,40 +252,25 @@ func (s *simulation) act(d *simDice) {
 // updateStatus lets five minutes pass, in which all other hooks have run.
 func (s *simulation) updateStatus(*simDice) {
 	s.model.Settle()
-	s.proxy.Now = s.proxy.Now.Add(5 * time.Minute)
-	if s.missed {
-		s.missed = false
-		for _, r := range s.staying() {
-			r.Unit.RunAction("resync", nil)
-		}
-	}
-	s.behind, s.departure, s.election = s.missed, false, false
-	s.model.UpdateStatus()
-	s.settle()
+	s.passTime(5 * time.Minute)
+	s.model.Settle()
 }
 
-// mend ends every fault. Those that were waiting for a hook may still strike, and
-// each that does is allowed another update-status.
+// mend ends every fault that outlasts a round.
 func (s *simulation) mend(*simDice) {
 	s.tell("mend everything")
 	for _, r := range s.staying() {
-		s.behind = s.behind || r.Absent || r.damaged
+		r.damaged = r.damaged || r.Absent
 		r.Revive()
 	}
-	if lb := s.proxy.Service; lb.Err != nil || lb.Address == "" {
-		lb.Err, lb.Address, s.behind = nil, fake.Address, true
+	if lb := s.proxy.Service; lb.Err != nil || lb.ReadOnly != nil || lb.Address == "" {
+		lb.Err, lb.ReadOnly, lb.Address = nil, nil, fake.Address
 	}
 	for _, rel := range s.relations {
 		if rel.unreadable {
 			s.setUnreadable(rel, false)
 		}
 	}
-	s.updateStatus(nil)
-	for s.behind || slices.ContainsFunc(s.staying(), func(r *simReplica) bool { return r.damaged }) {
-		s.expect(len(s.story) < 5000, "the proxy never catches up")
-		for _, r := range s.staying() {
-			r.Revive()
-		}
-		s.updateStatus(nil)
-	}
+	s.behind = true
+	s.settle()
 }

@@ -1,0 +1,156 @@
+package simulation
+
+import (
+	"crypto/x509"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
+)
+
+// provider returns the relation on which a provider is to give a value. The default
+// value is to have none, and then it returns nil.
+func (s *simulation) provider(endpoint string, g *simSetting, v *simValue) (*harness.Relation, *harness.App) {
+	app := s.app(strings.TrimPrefix(endpoint, "experimental-"))
+	switch relations := app.Relations(endpoint); {
+	case len(relations) == 0:
+		s.tell("relate %s", endpoint)
+		return s.model.Relate(s.proxy.Name()+":"+endpoint, app.Name()+":"+endpoint), app
+	case relations[0].Life() != harness.Alive:
+	case v == g.values[0]:
+		s.tell("remove %s", endpoint)
+		relations[0].Remove()
+		g.set(v)
+	default:
+		return relations[0], app
+	}
+	return nil, nil
+}
+
+func (s *simulation) provideForwardAuth(d *simDice) {
+	v := simPick(d, s.forwardAuth.values...)
+	if rel, app := s.provider(plan.ForwardAuthEndpoint, s.forwardAuth, v); rel != nil && v != s.forwardAuth.values[0] {
+		s.tell("forward-auth writes %v", v.bag)
+		rel.ReplaceAppBag(app, v.bag)
+		s.forwardAuth.set(v)
+		if s.auth.now() == s.auth.values[0] {
+			s.setOptions(s.auth, s.auth.values[3])
+		}
+	}
+}
+
+func (s *simulation) provideCertificate(d *simDice) {
+	v := simPick(d, s.issuer.values...)
+	rel, app := s.provider(plan.CertificatesEndpoint, s.issuer, v)
+	if rel == nil || v == s.issuer.values[0] {
+		return
+	}
+	bag := v.bag
+	if v.tls {
+		if len(rel.AppBag(s.proxy.App)) == 0 {
+			s.model.Settle()
+		}
+		if bag = simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag == nil {
+			return
+		}
+		s.answered = s.certificateRequest()
+	}
+	s.tell("the issuer writes %.20v", bag)
+	rel.ReplaceAppBag(app, bag)
+	s.issuer.set(v)
+}
+
+// certificateRequest returns what the proxy is asking the issuer for, if anything.
+func (s *simulation) certificateRequest() string {
+	for _, rel := range s.proxy.Relations(plan.CertificatesEndpoint) {
+		return rel.AppBag(s.proxy.App)["certificate_signing_requests"]
+	}
+	return ""
+}
+
+// age lets a third of a certificate's life pass, and more.
+func (s *simulation) age(d *simDice) {
+	s.model.Settle()
+	s.passTime(simPick[time.Duration](d, 35, 65) * 24 * time.Hour)
+	s.model.Settle()
+}
+
+// loseKey removes the secret that has the key of the issued certificate, and one
+// unit's dynamic file, which has it too.
+func (s *simulation) loseKey(d *simDice) {
+	secret, r := s.proxy.Secret("tls-key"), s.anyReplica(d)
+	if secret == nil || !s.issuer.surely(simHasTLS) {
+		return
+	}
+	s.tell("lose the key, and the file of %s", r.Unit.Name())
+	secret.Remove()
+	r.Tamper(fake.DynamicFile, nil)
+	s.keyLost, r.damaged, r.fileLost = true, true, true
+	s.noteLosses()
+	s.model.Settle()
+	s.passTime(5 * time.Minute)
+	s.model.Settle()
+	if r.Serving() && !r.fileLost && r.keyless() {
+		s.saw(simSawLostKey, true)
+		s.expect(strings.Contains(r.Unit.Status().Message, "private key"), "%s does not say that it has no key: %v", r.Unit.Name(), r.Unit.Status())
+	}
+	// The authority answers the request that the new key has made.
+	for s.keyLost {
+		s.model.Settle()
+		s.passTime(5 * time.Minute)
+		s.model.Settle()
+		s.answer()
+		s.model.Settle()
+		s.keyLost = s.catchUp() || s.proxy.Secret("tls-key") == nil && s.certificateRequest() != "" && len(s.story) < 1000
+	}
+}
+
+// answer has the authority issue what it is asked for.
+func (s *simulation) answer() {
+	for _, rel := range s.proxy.Relations(plan.CertificatesEndpoint) {
+		if bag := simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag != nil && rel.Life() == harness.Alive {
+			s.tell("the issuer answers")
+			rel.ReplaceAppBag(s.app(plan.CertificatesEndpoint), bag)
+			s.answered = s.certificateRequest()
+			s.issuer.set(s.issuer.values[1])
+		}
+	}
+}
+
+// keyless reports whether a unit serves its placeholder for want of a key.
+func (r *simReplica) keyless() bool {
+	certificates := r.Serves().Certificates
+	return len(certificates) > 0 && strings.HasSuffix(simLeaf(certificates[0]).Subject.CommonName, "placeholder")
+}
+
+func simLeaf(chain string) *x509.Certificate { return fake.Must(pki.ParseCertificates(chain))[0] }
+
+// checkRenewal checks that a certificate near its end has been asked for again. It
+// reports whether one has expired.
+func (s *simulation) checkRenewal(r *simReplica) (expired bool) {
+	for _, chain := range r.Serves().Certificates {
+		end := simLeaf(chain).NotAfter
+		if s.proxy.Now.After(end.Add(-fake.CertificateLife/3+time.Hour)) && s.issuer.now().tls && s.hosts() != nil {
+			s.saw(simSawRenewal, true)
+			s.expect(s.certificateRequest() != s.answered, "%s serves a certificate that ends on %v, and no other is asked for", r.Unit.Name(), end)
+		}
+		expired = expired || s.proxy.Now.After(end)
+	}
+	return expired
+}
+
+func (s *simulation) provideUpstream(d *simDice) {
+	if slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.subdomains }) {
+		return
+	}
+	v := simPick(d, s.upstream.values...)
+	if rel, app := s.provider(plan.UpstreamEndpoint, s.upstream, v); rel != nil && v != s.upstream.values[0] {
+		s.tell("the upstream writes %v", v.bag)
+		rel.ReplaceAppBag(app, v.bag)
+		s.upstream.set(v)
+	}
+}
