@@ -118,8 +118,11 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 			s.expect(hasPort(&s.service, port.Number) || r.listens(port.Number), "%s gives the Service port %d, on which it does not listen", run, port.Number)
 		}
 		for sender := range s.senders() {
-			// A unit that turns from TCP to HTTP has itself let go of its port.
-			if slices.ContainsFunc(sender.possible, func(r *simRequest) bool { return r.kind == simUnitHTTP }) {
+			// A unit that takes another name or kind of route has itself let go of its URL,
+			// and one in a bag that Juju keeps shut cannot be moved.
+			if sender.rel.doubted || slices.ContainsFunc(sender.possible, func(r *simRequest) bool {
+				return r.kind != sender.possible[0].kind || r.name() != sender.possible[0].name()
+			}) {
 				continue
 			}
 			port := simPortOf(s.url(sender))
