@@ -36,16 +36,33 @@ options:
   routes:
     type: string
     description: |
-      Settings for single routes, as YAML keyed by the route's <model>-<name>:
+      Settings for routes, as YAML keyed by the route's <model>-<name>. The page
+      docs/routes.md describes them all.
 
+        "*":                         # defaults; a route's own value replaces one
+          hsts: true
         lab-shop:
-          host: shop.example.test  # its own hostname
-          path: /                  # its own path
-          allow: [192.0.2.0/24]    # source addresses
-          rate_limit: 100          # requests a second for each client
-          sticky: true             # keep a client on one backend
-          health_check: /healthz   # for a requirer that asks for none
-          auth: false              # exempt from basic_auth_user
+          host: [shop.example.test, store.example.test]  # the first is published
+          path: /                    # its own path
+          redirect_from: [www.shop.example.test]
+          shared: true               # others may serve below it and on its hosts
+          allow: [192.0.2.0/24]      # source addresses
+          rate_limit: 100            # requests a second for each client
+          auth: false                # exempt from basic_auth_user
+          client_ca: <PEM>           # demand a client certificate
+          headers: {X-Frame-Options: DENY}  # on responses
+          compress: true
+          add_slash: true            # redirect the bare path to path/
+          use_ip: true               # reach units by address
+          sticky: true               # keep a client on one backend
+          health_check: /healthz     # or {path: /healthz, interval: 10s}
+          timeout: 30s               # for a backend's first byte; then 504
+          split: {lab-shop-next: 10} # percent, to another route's backends
+          maintenance: true          # 503; the URL stays
+        lab-legacy:
+          backends: [http://192.0.2.7:8080]  # a site that no charm runs
+        lab-grafana:
+          tls_twins: false           # for a traefik-route requirer
 
   # TLS
   tls-cert:

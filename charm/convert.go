@@ -40,7 +40,7 @@ func (r *relations) routes() []plan.Route {
 func planRoute(r *relation.Route) plan.Route {
 	route := plan.Route{
 		Relation: plan.Relation(r.Relation), App: r.App, Unit: string(r.Unit), Model: r.Model, Name: r.Name, Prefix: r.Prefix,
-		Hosts: r.Hosts, Port: r.Port, Scheme: string(r.Scheme), TCP: r.TCP,
+		Hosts: r.Hosts, IPs: r.IPs, Port: r.Port, Scheme: string(r.Scheme), TCP: r.TCP,
 		StripPrefix: r.StripPrefix, RedirectHTTPS: r.RedirectHTTPS, Place: plan.Place(r.Place), URL: r.URL,
 	}
 	if check := r.HealthCheck; check != nil {
@@ -74,6 +74,7 @@ func describeForwardAuth(r *forwardauth.Requirer) plan.ForwardAuth {
 // ingressPolicy passes the library's questions on to the plan's policy.
 func (r *relations) ingressPolicy() relation.Policy {
 	return relation.Policy{
+		IPs:   true,
 		Check: func(route relation.Route) error { return asFault(r.policy.CheckRoute(new(planRoute(&route)))) },
 		Claims: func(route relation.Route) []relation.Claim {
 			return claims(r.policy.RouteClaims(new(planRoute(&route))))

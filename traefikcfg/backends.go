@@ -118,7 +118,7 @@ func (b *builder) addPool(name string, of, asked *Route) string {
 		name = fallback
 	}
 	if all.PassiveHealthCheck != nil {
-		all.Servers = withLastResort(all.Servers)
+		all.Servers = withLastResort(all.Servers, asked.Sticky)
 	}
 	b.HTTP.Services[name] = service{LoadBalancer: all}
 	return front
@@ -129,11 +129,18 @@ func (b *builder) addPool(name string, of, asked *Route) string {
 // requests that cause a 500 would shut everyone out, as a failover cannot follow
 // a passive check. Traefik rests a server by its URL in the normal form, so it
 // never rests one whose scheme is in capitals.
-func withLastResort(servers []server) []server {
+//
+// The usual entry gets a final slash, which Traefik ignores. Its metrics call a
+// server down for good if a reload comes while it rests, and the slash lets alerts
+// pass over those. A sticky cookie stands for a URL, though, so that must not change.
+func withLastResort(servers []server, sticky bool) []server {
 	both := make([]server, 2*len(servers))
 	for i, s := range servers {
 		scheme, rest, _ := strings.Cut(s.URL, ":")
-		both[i], both[len(servers)+i] = server{URL: s.URL, Weight: usualWeight}, server{URL: strings.ToUpper(scheme) + ":" + rest, Weight: 1}
+		both[len(servers)+i] = server{URL: strings.ToUpper(scheme) + ":" + rest, Weight: 1}
+		if both[i] = (server{URL: s.URL, Weight: usualWeight}); !sticky {
+			both[i].URL += "/"
+		}
 	}
 	return both
 }

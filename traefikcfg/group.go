@@ -105,12 +105,15 @@ func (b *builder) ungroupable() map[spot]bool {
 
 // parent returns a router for exactly these hosts, or these paths and all below them.
 func (g group) parent(places []string) router {
-	quoted := make([]string, len(places))
-	for i, place := range places {
-		quoted[i] = regexp.QuoteMeta(place)
+	var quoted []string
+	for _, place := range places {
+		// Go runs a pattern twice as fast if it ends in $ and no text fits it in two ways.
+		if !slices.ContainsFunc(places, func(other string) bool { return isBelow(place, other) }) {
+			quoted = append(quoted, regexp.QuoteMeta(place))
+		}
 	}
 	oneOf := "^(?:" + strings.Join(quoted, "|") + ")"
-	r := router{EntryPoints: names{web}, Rule: "PathRegexp(`" + oneOf + "(?:/|$)`)", Priority: priority(pathBand)}
+	r := router{EntryPoints: names{web}, Rule: "PathRegexp(`" + oneOf + "(?:/(?s:.*))?$`)", Priority: priority(pathBand)}
 	if g.hosts {
 		r.Rule, r.Priority = "HostRegexp(`"+oneOf+`\.?$`+"`)", priority(hostBand)
 	}
@@ -122,4 +125,8 @@ func (g group) parent(places []string) router {
 		r.Rule += " && (Host(`" + strings.Join(places, "`) || Host(`") + "`))"
 	}
 	return r
+}
+
+func isBelow(path, other string) bool {
+	return len(path) > len(other) && path[len(other)] == '/' && strings.HasPrefix(path, other)
 }

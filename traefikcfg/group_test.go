@@ -132,7 +132,7 @@ type question struct{ url, host string }
 
 func (m *model) question() question {
 	host := pick(m, "gw.test", "gw.test", pick(m, m.hosts...), pick(m, m.hosts...), "other.test")
-	path := pick(m, pick(m, m.paths...), pick(m, m.paths...), m.path()) + pick(m, "", "", "/", "/x", "x", "%2Fx", "/../a", "//", "%0A", "?q")
+	path := pick(m, pick(m, m.paths...), pick(m, m.paths...), m.path()) + pick(m, "", "", "/", "/x", "x", "%2Fx", "/../a", "//", "%0A", "/%0A", "/%FF", "?q")
 	if m.IntN(20) == 0 {
 		path = "/.well-known/acme-challenge/token"
 	}

@@ -28,6 +28,7 @@ func tidy(text string) string { return strings.ToLower(strings.Trim(text, "\" \t
 func (r Report) Answer(q Query, config *traefikcfg.Config, base string) (string, error) {
 	keep := func(wanted func(Relation) bool) {
 		r.Relations = slices.DeleteFunc(r.Relations, func(rel Relation) bool { return !wanted(rel) })
+		r.Sites = slices.DeleteFunc(r.Sites, func(site Route) bool { return !wanted(Relation{Routes: []Route{site}}) })
 	}
 	if strings.TrimSpace(q.URL) != "" {
 		verdict, err := r.judge(strings.TrimSpace(q.URL), config, base)
@@ -51,7 +52,7 @@ func (r Report) Answer(q Query, config *traefikcfg.Config, base string) (string,
 				return slices.Contains([]string{route.App, route.Name, route.Sender}, app)
 			})
 		})
-		if len(r.Relations) == 0 && r.URL == nil {
+		if len(r.Relations)+len(r.Sites) == 0 && r.URL == nil {
 			return "", fmt.Errorf("no application %q is related; run explain with no parameters to list them", app)
 		}
 	}

@@ -3,6 +3,8 @@ package explain
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
@@ -18,9 +20,18 @@ type Report struct {
 
 	URL          *Verdict      `json:"url,omitempty"`
 	Relations    []Relation    `json:"relations"`
+	Sites        []Route       `json:"sites,omitempty"` // those that no charm runs
 	NotInEffect  []string      `json:"not-in-effect,omitempty"`
 	Balancer     Balancer      `json:"load-balancer"`
 	Certificates []Certificate `json:"certificates,omitempty"`
+}
+
+// routes returns those of all relations, and then the sites.
+func (r *Report) routes() (routes []Route) {
+	for _, rel := range r.Relations {
+		routes = append(routes, rel.Routes...)
+	}
+	return append(routes, r.Sites...)
 }
 
 // Relation is one relation's state.
@@ -42,6 +53,7 @@ type Route struct {
 	URL         string    `json:"url,omitempty"`
 	Rules       []string  `json:"rules,omitempty"` // of a traefik-route requirer
 	Backends    []Backend `json:"backends"`
+	Settings    []string  `json:"settings,omitempty"` // from the routes option, each as "key: value"
 	NotInEffect []string  `json:"not-in-effect,omitempty"`
 }
 
@@ -97,6 +109,12 @@ func Backends(runtime traefikapi.Runtime, service string, intended []string) []B
 		loaded := runtime[kind][service+"@file"]
 		for _, server := range loaded.LoadBalancer.Servers {
 			backend := Backend{Address: cmp.Or(server.URL, server.Address), Health: "unchecked"}
+			if i := slices.IndexFunc(intended, func(url string) bool { return strings.EqualFold(url, strings.TrimSuffix(server.URL, "/")) }); i >= 0 {
+				backend.Address = intended[i] // Traefik may have it twice, in other spellings.
+			}
+			if slices.ContainsFunc(backends, func(b Backend) bool { return b.Address == backend.Address }) {
+				continue
+			}
 			if loaded.LoadBalancer.HealthCheck != nil { // without one, Traefik calls a dead server up
 				backend.Health = cmp.Or(map[string]string{"UP": "up", "DOWN": "down"}[loaded.ServerStatus[backend.Address]], "unknown")
 			}

@@ -49,15 +49,18 @@ func (r *Report) table() string {
 		s.table([][]string{{r.URL.URL, r.URL.Reason}}, "URL", "Verdict")
 	}
 
-	var relations, routes, problems, notes [][]string
+	var relations, routes, settings, problems, notes [][]string
+	for _, route := range r.routes() {
+		routes = append(routes, route.rows()...)
+		for _, setting := range route.Settings {
+			settings = append(settings, []string{route.Name, setting})
+		}
+		for _, note := range route.NotInEffect {
+			notes = append(notes, []string{route.Name, note})
+		}
+	}
 	for _, rel := range r.Relations {
 		relations = append(relations, []string{rel.ID, rel.App, rel.State, rel.Since.Format(time.DateTime) + "Z", cmp.Or(rel.Why, "-")})
-		for _, route := range rel.Routes {
-			routes = append(routes, route.rows()...)
-			for _, note := range route.NotInEffect {
-				notes = append(notes, []string{route.Name, note})
-			}
-		}
 		for _, p := range rel.Problems {
 			problems = append(problems, p.rows(rel.ID)...)
 		}
@@ -67,6 +70,7 @@ func (r *Report) table() string {
 	}
 	s.table(relations, "Relation", "Application", "State", "Since", "Note")
 	s.table(routes, "Route", "URL or rule", "Backend", "Health")
+	s.table(settings, "Route", "Setting")
 	s.table(problems, "Blocked", "", "Why")
 	s.table(notes, "For", "Not in effect")
 

@@ -14,18 +14,20 @@ groups:
           description: Prometheus cannot scrape this unit. See "juju status" and the pod's events.
 
       # Traefik reports a removed server once more, which "for" outlasts. The
-      # average bridges reloads, each of which marks every server as up.
+      # average bridges reloads, each of which marks every server as up. A URL
+      # of ours that ends in a slash has no health check, and its series may be stale.
       - alert: HoldfastBackendDown
         expr: |
           max by (service, url) (
             avg_over_time(traefik_service_server_up[2m]) < 0.5 and traefik_service_server_up
+              unless traefik_service_server_up{service=~"(juju|holdfast)-.*", url=~".*/"}
           )
         for: 5m
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.url }} of {{ $labels.service }} fails its health check"
-          description: Traefik sends it no requests. With no healthy backend, the route answers 503.
+          description: Traefik sends it no requests while another backend of its route is healthy.
 
       # Without a health check, a dead backend shows only in the replies that
       # Traefik gives for it. One dead unit of twenty fails 5% of requests.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
@@ -74,7 +75,7 @@ const (
 // it holds nothing secret.
 type Values struct {
 	Routing Routing          `json:"routing"`
-	Routes  map[string]Route `json:"routes,omitempty"`
+	Routes  site.Routes `json:"routes,omitempty"`
 	TLS     *TLS             `json:"tls,omitempty"`
 	Auth    Auth             `json:"auth,omitzero"`
 	// Balancer is nil until the group is first valid. Defaults would not do: a
@@ -93,6 +94,8 @@ type Problem struct {
 	Cause  string `json:"cause"`
 	// Port, if set, is one that the option waits for another to let go of.
 	Port int `json:"port,omitempty"`
+	// Mistyped says that a key of the routes option matches no application, which may change.
+	Mistyped bool `json:"mistyped,omitempty"`
 }
 
 func (p *Problem) String() string { return "option " + p.Option + ": " + p.Cause }
@@ -109,7 +112,7 @@ func expected(option, want, got string) *Problem {
 type Settings struct {
 	Good     Values    `json:"good"`
 	Problems []Problem `json:"problems,omitempty"`
-	// Restricted names the routes that an invalid routes option gives an allow list.
+	// Restricted names the guards that an invalid routes option asks for.
 	Restricted []string `json:"restricted,omitempty"`
 	// ForwardAuthAsked is that option's value, whatever is wrong with its group.
 	ForwardAuthAsked bool `json:"forward-auth-asked,omitempty"`
@@ -139,6 +142,8 @@ type Context struct {
 	Upstream bool
 	// Secret reads a Juju user secret, or fails with [ErrNoSecret].
 	Secret func(uri string) (map[string]string, error)
+	// Mistyped, if set, refuses a routes option that lifts a guard by a slip in a key.
+	Mistyped func(site.Routes) error
 }
 
 // Judge returns the settings that follow s when the configuration is raw.
@@ -155,10 +160,10 @@ func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
 	if routing, problem := parseRouting(raw, ctx); valid(GroupRouting, problem) {
 		next.Good.Routing = routing
 	}
-	if routes, problem := parseRoutes(raw.Routes); valid(GroupRoutes, problem) {
+	if routes, problem := parseRoutes(raw.Routes, ctx); valid(GroupRoutes, problem) {
 		next.Good.Routes = routes
 	} else {
-		next.Restricted = restrictedRoutes(raw.Routes)
+		next.Restricted = site.Restricted(raw.Routes)
 	}
 	if tls, key, problem := parseTLS(raw, ctx); valid(GroupTLS, problem) {
 		next.Good.TLS, secrets.Key = tls, key

@@ -5,9 +5,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
-// Route is the operator's settings for one route.
-type Route = site.Settings
-
 // RouteKey returns a route's name as the routes option is keyed.
 func RouteKey(name string) string { return site.Key(name) }
 
@@ -19,12 +16,17 @@ func (s *Settings) Sites() site.Option {
 	return site.Option{Routes: s.Good.Routes, Restricted: s.Restricted, BasicAuth: s.BasicAuth()}
 }
 
-func parseRoutes(text string) (site.Routes, *Problem) {
+func parseRoutes(text string, ctx Context) (site.Routes, *Problem) {
 	routes, err := site.Parse(text)
 	if err != nil {
 		return nil, problemf("routes", "%v", err)
 	}
+	if ctx.Mistyped != nil {
+		if err := ctx.Mistyped(routes); err != nil {
+			problem := problemf("routes", "%v", err)
+			problem.Mistyped = true
+			return nil, problem
+		}
+	}
 	return routes, nil
 }
-
-func restrictedRoutes(text string) []string { return site.Restricted(text) }

@@ -45,6 +45,7 @@ type Route struct {
 	Model, Name, Prefix string // as the requirer names itself
 
 	Hosts  []string
+	IPs    []string // of the hosts, as far as they were sent
 	Port   int
 	Scheme string
 	TCP    bool

@@ -65,6 +65,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 
 	s.Memory.Synced, s.Memory.Balancer = o.Traefik.Mark, p.concludeService(o)
 	s.Memory.Fleet, s.restarts = p.concludeFleet(o), o.Traefik.Restarts
+	s.Memory.Condemned = p.condemned()
 	s.config.Host = s.Memory.host()
 	if o.Traefik.Serving {
 		s.Memory.Opened = p.jujuPorts()

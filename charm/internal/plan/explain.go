@@ -30,7 +30,7 @@ func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
 	report := explain.Report{
 		Unit: f.Unit.Name, Leader: f.Role.Leader, Status: string(status.Name), Message: status.Message,
 		Traefik: s.Memory.Version, NotInEffect: append(s.proxyNotes(), s.workloadNotes(seen)...),
-		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen),
+		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen), Sites: s.explainSites(seen.Runtime.Value),
 	}
 	for _, cert := range s.plan.credentials.certificates {
 		report.Certificates = append(report.Certificates, explain.Certificate{
@@ -64,15 +64,17 @@ func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
 func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
 	runtime, routes := seen.Runtime.Value, map[Relation][]explain.Route{}
 	for i, r := range seen.Routes {
-		served := &p.served.config.Routes[i]
+		served, n := &p.served.config.Routes[i], p.routeNotes(i)
+		backendNotes(&n, &p.served.config, served, runtime)
 		routes[r.Relation] = append(routes[r.Relation], explain.Route{
 			Name: served.Name, Sender: cmp.Or(r.Unit, r.App), App: appOf(r.Name), URL: r.URL,
-			Backends: explain.Backends(runtime, served.Service(), served.Servers()), NotInEffect: p.routeNotes(i),
+			Backends: explain.Backends(runtime, served.Service(), served.Servers()), Settings: p.served.applied.Route(i).Settings, NotInEffect: n,
 		})
 	}
 	for i, tenant := range p.accepted.Tenants {
 		t := &p.served.config.Tenants[i]
 		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules(), NotInEffect: p.tenantNotes(i)}
+		route.Settings = p.served.applied.Tenant(i).Settings
 		for _, service := range t.Services() {
 			route.Backends = append(route.Backends, explain.Backends(runtime, service, nil)...)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -18,11 +19,12 @@ type Needs struct {
 	Ports       []PodPort
 	Service     bool
 	Fleet       bool
+	Health bool
 }
 
 // Any reports whether a fact is missing.
 func (n *Needs) Any() bool {
-	return n.Options || n.HeldSecrets || n.Service || n.Fleet || len(n.Ports)+len(n.UserSecrets)+len(n.Keys)+len(n.Trials) > 0
+	return n.Options || n.HeldSecrets || n.Service || n.Fleet || n.Health || len(n.Ports)+len(n.UserSecrets)+len(n.Keys)+len(n.Trials) > 0
 }
 
 // Gathered answers [Needs]. A fact that nobody has asked for is nil, or absent from
@@ -39,6 +41,8 @@ type Gathered struct {
 	Obstacles map[PodPort]string
 	Service   *Reply[ServiceState]
 	Fleet     *Fleet
+	// Health is Traefik's account of what it had loaded before this hook changed anything.
+	Health *Reply[traefikapi.Runtime]
 }
 
 // A Reply is the answer to a read, or why there is none.

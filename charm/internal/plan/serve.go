@@ -23,6 +23,9 @@ type served struct {
 func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	s := served{config: t.config}
 	s.secure(c)
+	if !s.config.Subdomains {
+		s.config.UpstreamPrefix = upstreamPrefix(f.Providers.Upstream)
+	}
 	routes, tenants := make([]site.Sender, len(accepted.Routes)), make([]site.Sender, len(accepted.Tenants))
 	s.config.Routes = make([]traefikcfg.Route, len(accepted.Routes))
 	for i := range accepted.Routes {
@@ -72,7 +75,7 @@ func (r *Route) key() string { return options.RouteKey(r.Prefix) }
 func (r *Route) appKey() string { return options.RouteKey(r.Model + "-" + appOf(r.Name)) }
 
 func (r *Route) sender() site.Sender {
-	sender := site.Sender{Key: r.key()}
+	sender := site.Sender{Key: r.key(), IPs: r.IPs}
 	if r.Unit != "" {
 		sender.AppKey = r.appKey()
 	}

@@ -1,6 +1,8 @@
 package site
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"gopkg.in/yaml.v3"
@@ -23,8 +25,9 @@ func (t *timeout) parse(node *yaml.Node) error {
 func (timeout) scope() scope { return httpRoutes | defaults }
 
 func (t timeout) render(d *draft) {
-	if d.route.Timeout = max(time.Duration(t), 0); t > 0 && d.route.Scheme == "h2c" && d.config.Major < 3 {
-		d.note("timeout: Traefik 2 has none for an h2c backend")
+	d.route.Timeout = max(time.Duration(t), 0)
+	if t > 0 && slices.ContainsFunc(d.route.Servers(), func(url string) bool { return strings.HasPrefix(url, "h2c:") }) {
+		d.note("timeout: Traefik has none for an h2c backend")
 	}
 }
 

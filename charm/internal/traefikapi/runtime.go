@@ -18,8 +18,10 @@ type Runtime map[string]map[string]struct {
 	Errors       []string          `json:"error"`
 	ServerStatus map[string]string `json:"serverStatus"`
 	LoadBalancer struct {
-		HealthCheck *struct{} `json:"healthCheck"`
-		Servers     []struct {
+		HealthCheck *struct {
+			Path string `json:"path"`
+		} `json:"healthCheck"`
+		Servers []struct {
 			URL     string `json:"url"`
 			Address string `json:"address"`
 		} `json:"servers"`
@@ -33,6 +35,15 @@ func ParseRuntime(body []byte) (Runtime, error) {
 		return nil, fmt.Errorf("cannot decode Traefik's API: %w", err)
 	}
 	return runtime, nil
+}
+
+// AllDown reports whether each of these servers of an HTTP service, and there are
+// some, has failed a health check at this path.
+func (r Runtime) AllDown(service, path string, servers []string) bool {
+	loaded := r["services"][service+"@file"]
+	check := loaded.LoadBalancer.HealthCheck
+	return check != nil && check.Path == path && len(servers) > 0 &&
+		!slices.ContainsFunc(servers, func(server string) bool { return loaded.ServerStatus[server] != "DOWN" })
 }
 
 // Disabled says of each router that Traefik could not build, why.

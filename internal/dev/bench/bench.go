@@ -30,6 +30,7 @@ var parts = map[string]func(*bench) error{
 	"idle":      (*bench).idle,
 	"losses":    (*bench).losses,
 	"relations": (*bench).relations,
+	"requests":  (*bench).requests,
 	"rollout":   (*bench).rollout,
 	"units":     (*bench).units,
 }

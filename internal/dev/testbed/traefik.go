@@ -66,7 +66,7 @@ func (tr *Traefik) Load(c *traefikcfg.Config) {
 		file := filepath.Join(tr.dir, "static.yaml")
 		must(t, "write the static configuration", os.WriteFile(file, static, 0o600))
 		cmd := exec.Command(Program(t, fmt.Sprintf("traefik%d/bin/traefik", c.Major)), "--configFile", file)
-		cmd.Env = []string{} // so that it uses no proxy
+		cmd.Env = []string{"GOGC=200"} // as in a container with no memory limit, and no proxy
 		tr.process, err = startProcess(cmd, filepath.Join(tr.dir, "log"), syscall.SIGKILL)
 		must(t, "start Traefik", err)
 		tr.static = string(static)

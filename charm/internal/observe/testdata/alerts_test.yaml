@@ -42,6 +42,7 @@ tests:
       - {series: 'traefik_service_server_up{service="a@file",url="http://sick:80"}', values: 0x15 1 0x4}
       - {series: 'traefik_service_server_up{service="a@file",url="http://well:80"}', values: 1x20}
       - {series: 'traefik_service_server_up{service="a@file",url="http://gone:80"}', values: 0x18 stale}
+      - {series: 'traefik_service_server_up{service="juju-b-service@file",url="http://rested:80/"}', values: 0x20}
     promql_expr_test:
       - expr: count by (alertname, alertstate, url) (ALERTS)
         eval_time: 10m
