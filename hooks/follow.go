@@ -47,10 +47,11 @@ func (h *Hook) Follow(endpoints ...string) error {
 }
 
 // Missed reports whether a hook of an endpoint has gone by since [Hook.Follow] was
-// last called for it.
+// last called for it, or it never was.
 func (h *Hook) Missed(endpoint string) (bool, error) {
 	missed, err := h.readFollowed()
-	return missed[endpoint], err
+	gap, followed := missed[endpoint]
+	return gap || !followed, err
 }
 
 func (h *Hook) readFollowed() (map[string]bool, error) {

@@ -11,7 +11,10 @@ import (
 // verdicts is what the policy refuses on the relation that it was last asked about.
 type verdicts struct {
 	rec     *record
-	refused map[*request]error
+	refused map[*request]error // A unit's request is judged with the application's accepted one.
+	// hopeful says that all that is wanted passes together. A unit is then granted its
+	// host, and is served there only if the application is granted its request too.
+	hopeful bool
 }
 
 // check returns the policy's verdict on one request of a sender. The ledger asks
@@ -21,7 +24,10 @@ func (e *endpoint) check(rec *record, s *sender, r *request) error {
 		return e.ask(rec, s, r, nil)
 	}
 	if s.Unit == "" || e.checked.rec != rec {
-		e.checked = verdicts{rec, e.blame(rec)}
+		e.checked = e.blame(rec)
+	}
+	if e.checked.hopeful && r == s.Pending {
+		return nil
 	}
 	return e.checked.refused[r]
 }
@@ -37,10 +43,10 @@ func (e *endpoint) ask(rec *record, s *sender, r *request, units []*request) err
 }
 
 // blame returns why each request on a relation is refused, if it is.
-func (e *endpoint) blame(rec *record) map[*request]error {
+func (e *endpoint) blame(rec *record) verdicts {
 	app := rec.Sender("")
 	if app == nil || app.Accepted == nil && app.Pending == nil {
-		return nil
+		return verdicts{rec: rec}
 	}
 	units := rec.Senders[1:]
 	wanted := make([]*request, len(units))
@@ -49,7 +55,7 @@ func (e *endpoint) blame(rec *record) map[*request]error {
 	}
 	allWanted := e.ask(rec, app, cmp.Or(app.Pending, app.Accepted), wanted)
 	if allWanted == nil && (app.Pending == nil || app.Accepted == nil) {
-		return nil
+		return verdicts{rec: rec}
 	}
 
 	// The units are added one by one to the route as it stands, so the newcomer is to blame.
@@ -77,15 +83,8 @@ func (e *endpoint) blame(rec *record) map[*request]error {
 	}
 	refused[standing] = verdict
 
-	// The application's new request goes with the hosts that are kept, or better with all.
-	switch {
-	case app.Accepted == nil || app.Pending == nil:
-	case allWanted != nil:
+	if allWanted != nil && app.Accepted != nil && app.Pending != nil {
 		refused[app.Pending] = e.ask(rec, app, app.Pending, kept)
-	default:
-		for _, r := range wanted {
-			delete(refused, r)
-		}
 	}
-	return refused
+	return verdicts{rec, refused, allWanted == nil}
 }

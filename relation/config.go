@@ -24,7 +24,8 @@ type heldConfig struct {
 // So give options that do not depend on each other a struct each.
 //
 // With [Options.Peers], a new replica starts from its leader's last good options.
-// They are kept in unit state and the peer bag, so give a password as a secret.
+// They are kept in unit state and the peer bag, under the name of T, so give a
+// password as a secret.
 func Config[T any](l *Ledger) (*T, error) {
 	t := reflect.TypeFor[T]()
 	if t.Kind() != reflect.Struct {

@@ -152,3 +152,28 @@ func TestAPolicyThatCountsHostsRefusesOnlyTheOneTooMany(t *testing.T) {
 	assert.Equal(t, "shop/2", shop.problem().Sender)
 	assert.Equal(t, []string{"lab-shop shop-0,shop-1:8080"}, l.served())
 }
+
+func TestAHostIsJudgedWithTheRequestThatIsServed(t *testing.T) {
+	l := newLab(t)
+	var loops bool
+	l.policy.Check = func(r route) error {
+		if loops && r.Port == 8080 && slices.Contains(r.Hosts, "localhost") {
+			return errors.New("it loops")
+		}
+		return nil
+	}
+	shop := l.ask("shop", 1)
+	l.ask("blog", 1)
+	l.Settle()
+	loops = true
+	shop.say(bag{"name": `"blog"`, "port": "81"}) // The name is taken, so port 8080 stays.
+	shop.unitSays(0, bag{"host": `"localhost"`})
+	assert.NotContains(t, l.served(), "lab-shop localhost:8080")
+	l.UpdateStatus()
+	l.Settle()
+	assert.NotContains(t, l.served(), "lab-shop localhost:8080")
+
+	shop.say(bag{"name": `"shop"`})
+	assert.Contains(t, l.served(), "lab-shop localhost:81")
+	assert.Equal(t, hooks.Active(""), l.status())
+}

@@ -29,13 +29,13 @@ type claimant struct {
 	rank     int // Of two holders of one standing whose claims have come to clash, the higher gives way.
 	held     []Claim
 	holds    bool          // It has an accepted request, even if that claims nothing.
-	bids     iter.Seq[bid] // best first; nil if it asks for nothing new
+	bids     iter.Seq[bid] // The best comes first. It is nil if the sender asks for nothing new.
 
-	// The outcome. With no bid won, holds says whether it kept what it had.
+	// The allocation sets these. With no bid won, holds says whether it kept what it had.
 	won   *bid
 	clash *clash
 
-	party party // the allocation does not look inside
+	party party // The allocation does not look inside it.
 }
 
 // bid is one way to satisfy a claimant.
@@ -84,7 +84,7 @@ func (c Claim) key() claimKey { return claimKey{c.Kind, c.Name} }
 type seat struct {
 	share   string
 	holder  *claimant
-	sharers []*claimant // besides the holder
+	sharers []*claimant // They hold the claim together with the holder.
 }
 
 // admits reports whether claim can be held together with those in the seat.
@@ -187,7 +187,7 @@ func (reg register) take(c *claimant, claims []Claim) {
 		switch {
 		case !taken:
 			s = seat{share: claim.Share, holder: c}
-		case s.share != claim.Share: // its holder asks in two ways, so it shares with none
+		case s.share != claim.Share: // Its holder asks in two ways, so it shares with none.
 			s.share = ""
 		case s.holder != c && (len(s.sharers) == 0 || s.sharers[len(s.sharers)-1] != c):
 			s.sharers = append(s.sharers, c)
@@ -202,7 +202,7 @@ func (reg register) release(c *claimant) {
 		key := claim.key()
 		s, taken := reg[key]
 		switch {
-		case !taken: // it was listed twice
+		case !taken: // The claim was listed twice.
 			continue
 		case s.holder != c:
 			s.sharers = slices.DeleteFunc(s.sharers, func(sharer *claimant) bool { return sharer == c })

@@ -247,7 +247,7 @@ func (e entry[R]) settle(c *claimant) {
 				grant.kind = tried
 			}
 			s.step(grant, false)
-			e.check() // the verdict on what was accepted before no longer counts
+			e.recheck()
 		}
 	case !c.holds:
 		s.accept(nil)
@@ -255,9 +255,23 @@ func (e entry[R]) settle(c *claimant) {
 	}
 }
 
+// recheck replaces the verdicts that were about what the sender had before. Those on
+// an application's units may have depended on it.
+func (e entry[R]) recheck() {
+	e.check()
+	if e.sender.Unit != "" {
+		return
+	}
+	for _, unit := range e.record.Senders[1:] {
+		if unit.unserved {
+			entry[R]{e.table, e.record, unit}.check()
+		}
+	}
+}
+
 func (e entry[R]) probe() bool {
 	if e.record.Presence == Rumoured {
-		return false // Juju has yet to tell us of it, and would deny that it exists
+		return false // Juju has yet to tell us of it, and would deny that it exists.
 	}
 	if _, err := e.table.bag(e.record, e.sender.Unit); !errors.Is(err, hooks.ErrRelationGone) {
 		return false

@@ -20,7 +20,7 @@ func (l *Ledger) readHandover() *ruling {
 		return nil
 	}
 	for _, unit := range l.head.Peers.Units {
-		bag, _ := l.hook.UnitBag(rel, unit) // unreadable, it holds no answer
+		bag, _ := l.hook.UnitBag(rel, unit) // A bag that cannot be read holds no answer.
 		if r, _ := l.parseRuling(bag, fromHandover); r != nil {
 			return r
 		}

@@ -29,10 +29,10 @@ var ErrNewerFormat = errors.New("state is in a newer format")
 
 // Options says where a ledger is kept and how much to trust it.
 type Options struct {
-	Key    string // the prefix of the ledger's keys, in unit state and in the peer bag
-	Peers  string // the peer endpoint, if replicas are to agree
-	Resync bool   // read and judge every bag
-	Forget bool   // the stored ledger is out of date: start as if it were lost
+	Key    string // Key starts each of the ledger's keys, in unit state and in the peer bag.
+	Peers  string // Peers is the peer endpoint, if replicas are to agree.
+	Resync bool   // Resync has this hook read and judge every bag.
+	Forget bool   // Forget treats the stored ledger as lost, because it is out of date.
 	Now    time.Time
 	// Backup returns the last [Ledger.Snapshot] that the caller kept, which may be
 	// nil, or false if it cannot look yet. It is asked only after state is lost.
@@ -52,14 +52,14 @@ type Ledger struct {
 	role  role
 	depth depth
 
-	stored map[string]string // unit state as the hook found it
-	size   int               // of unit state, with what this hook has added
+	stored map[string]string // This is unit state as the hook found it.
+	size   int               // This is the size of unit state, with what this hook has added.
 	head   head
 	lost   bool // There was no stored ledger to trust.
 
 	mirror mirror
-	ruling *ruling                    // what this hook goes by besides unit state, if anything
-	shared map[string]json.RawMessage // the memos for the mirror and for snapshots
+	ruling *ruling                    // It overrules unit state in this hook, and may be nil.
+	shared map[string]json.RawMessage // These memos go into the mirror and into snapshots.
 
 	tables    []table
 	undecided bool // A table with claims is tracked, and Decide has yet to run.

@@ -49,7 +49,7 @@ func (t *Table[R]) survey() (listing, error) {
 	relations, err := t.ledger.hook.Relations(t.spec.Endpoint)
 	if err != nil {
 		if _, refused := errors.AsType[*hooks.ToolError](err); refused {
-			return nil, nil // a failed listing shows nothing, so it drops nothing
+			return nil, nil // A failed listing shows nothing, so it drops nothing.
 		}
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func (t *Table[R]) surveyRelation(rec *Record[R]) (units []hooks.Unit) {
 		rec.App = units[0].App()
 	}
 	if rec.App == "" {
-		rec.App, _ = h.RemoteApp(rel) // on failure, so does the read of its bag
+		rec.App, _ = h.RemoteApp(rel) // If this fails, the read of its bag fails too.
 	}
 	for _, unit := range append([]hooks.Unit{""}, units...) {
 		if s := rec.Sender(unit); s == nil || t.ledger.depth == resync || s.Reading.owesRead() {
@@ -129,7 +129,7 @@ func encodedSize[R any](request *R) int {
 	if request == nil {
 		return 0
 	}
-	text, _ := json.Marshal(request) // a request that cannot be encoded fails Commit
+	text, _ := json.Marshal(request) // A request that cannot be encoded fails Commit.
 	return len(text)
 }
 
@@ -152,7 +152,7 @@ func judge[R any](bag hooks.Bag, err error, decode func(hooks.Bag) (*R, error), 
 		return input[R]{kind: readFailed}
 	}
 	for _, key := range [...]string{"ingress-address", "egress-subnets", "private-address"} {
-		delete(bag, key) // Juju writes these, so they are no word from the sender
+		delete(bag, key) // Juju writes these, so they are no word from the sender.
 	}
 	if len(bag) == 0 {
 		return input[R]{kind: sawNothing}

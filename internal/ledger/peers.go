@@ -37,9 +37,9 @@ type mirror struct {
 	read bool // A leader's quick hook does not read what it wrote itself.
 	bag  hooks.Bag
 	// At most one of the rest is set.
-	ruling   *ruling // from another unit, or from this one before it last took the lead
+	ruling   *ruling // Another unit wrote it, or this one did before it last took the lead.
 	question bool    // An asker wants to know what its peers hold.
-	newer    int     // the format, if it is too new for us to read
+	newer    int     // This is the mirror's format, if that is too new for us to read.
 }
 
 // meetPeers keeps the list of peers, and reads the mirror if it may hold

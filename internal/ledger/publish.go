@@ -11,7 +11,7 @@ import (
 // Scope picks one of our two bags on a relation.
 type Scope bool
 
-// The scopes. Only the leader writes the application's bag.
+// These are the scopes. Only the leader writes the application's bag.
 const (
 	AppBag  Scope = true
 	UnitBag Scope = false

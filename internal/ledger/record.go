@@ -10,7 +10,7 @@ import (
 // Presence is whether a relation is there to be used.
 type Presence string
 
-// The presences. Our own bags are written only where a relation is Present.
+// These are the presences. Our own bags are written only where a relation is Present.
 const (
 	Present  Presence = ""
 	Rumoured Presence = "inherited"   // A ruling has it, and Juju has yet to tell this unit of it.
@@ -21,9 +21,9 @@ const (
 // Record is what is known of one relation.
 type Record[R any] struct {
 	ID       int          `json:"id"`
-	App      string       `json:"app,omitempty"` // Juju's name for the other side
+	App      string       `json:"app,omitempty"` // App is Juju's name for the other side.
 	Presence Presence     `json:"reading,omitempty"`
-	Senders  []*Sender[R] `json:"senders,omitempty"` // by unit name, so the application is first
+	Senders  []*Sender[R] `json:"senders,omitempty"` // They are in order of unit name, so the application is first.
 
 	// State is the one that was last logged, and Since is when it began, in Unix time.
 	State State `json:"state,omitempty"`
@@ -40,8 +40,8 @@ type Record[R any] struct {
 
 // Answer is one published URL.
 type Answer struct {
-	Name string     `json:"name,omitempty"` // its key in a per-unit answer
-	Unit hooks.Unit `json:"unit,omitempty"` // whose it is, where that is known
+	Name string     `json:"name,omitempty"` // Name is its key in a per-unit answer.
+	Unit hooks.Unit `json:"unit,omitempty"` // Unit is whose URL it is, where that is known.
 	URL  string     `json:"url"`
 	// Left marks a URL that we found in our bag and have no record of publishing.
 	Left bool `json:"left,omitempty"`

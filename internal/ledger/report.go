@@ -14,7 +14,7 @@ import (
 // State is a relation's place in the state machine.
 type State string
 
-// The states.
+// These are the states.
 const (
 	Waiting State = "waiting"
 	Ready   State = "ready"

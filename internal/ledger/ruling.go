@@ -13,7 +13,7 @@ import (
 type ruling struct {
 	rulingHead
 	source   source
-	sections map[string]string // each endpoint's records, by their key
+	sections map[string]string // This has each endpoint's records, by their key.
 }
 
 // rulingHead is the part of a snapshot that belongs to no endpoint.

@@ -11,7 +11,7 @@ import (
 // [Sender.next] is its one transition, and docs/states.md draws the machine.
 type Reading string
 
-// The readings. Under all but Valid, Empty and Gone, what was accepted is held.
+// These are the readings. Under all but Valid, Empty and Gone, what was accepted is held.
 const (
 	Valid       Reading = ""            // The bag holds a good request.
 	Empty       Reading = "empty"       // The bag holds no request.
@@ -29,7 +29,7 @@ func (r Reading) owesRead() bool { return r != Valid && r != Empty && r != Inval
 // Sender is an application or a unit on the other side of a relation.
 // Requests are never changed in place, so they are shared freely.
 type Sender[R any] struct {
-	Unit     hooks.Unit `json:"unit,omitempty"` // empty for the application
+	Unit     hooks.Unit `json:"unit,omitempty"` // Unit is empty for the application.
 	Reading  Reading    `json:"reading,omitempty"`
 	Accepted *R         `json:"accepted,omitempty"`
 	// Pending is a valid request that differs from the accepted one.
@@ -45,9 +45,9 @@ type Sender[R any] struct {
 
 	// The rest is worked out afresh in each hook.
 	ruled    bool   // Accepted comes from a ruling.
-	refusal  *Fault // why the caller's check refuses a request
+	refusal  *Fault // This is why the caller's check refuses a request.
 	unserved bool   // The check refuses even what was accepted.
-	clash    *clash // the claim that keeps the sender from what it wants
+	clash    *clash // This claim keeps the sender from what it wants.
 }
 
 // Wants returns the sender's present request, or nil if it has no valid one.

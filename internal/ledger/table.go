@@ -41,14 +41,14 @@ type Spec[R any] struct {
 	// Claims lists what a request needs for itself. With it, requests are
 	// accepted by [Ledger.Decide]; without, as soon as they are valid.
 	Claims func(*Record[R], *Sender[R], *R) []Claim
-	// Check is the caller's own verdict on a request. Optional.
+	// Check is the caller's own verdict on a request. It is optional.
 	Check func(*Record[R], *Sender[R], *R) error
 	// Offers lists what could be accepted for a sender, best first, given its
 	// valid and checked request, which may be nil. Nil offers just that request.
 	Offers func(rec *Record[R], s *Sender[R], wants *R) iter.Seq[Offer[R]]
 	// Concede returns an offered request less the parts that need a contested claim,
 	// or nil. What is left may be accepted, and the sender stays blocked. held is the
-	// request that the sender has meanwhile, if any. Optional.
+	// request that the sender has meanwhile, if any. It is optional.
 	Concede func(rec *Record[R], offered, held *R, contested func(Claim) bool) *R
 	// Rank says who gives way when accepted requests come to clash with no change of
 	// their own: the higher, and of equals the newer relation. Nil means zero.

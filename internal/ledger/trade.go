@@ -63,9 +63,9 @@ func (reg register) moveTogether(members []*claimant, best map[*claimant]bid) bo
 // or through others, for all the rest. A group comes after those that it waits for.
 // This is Tarjan's algorithm for strongly connected components.
 func cycles(claimants []*claimant, waitsFor map[*claimant][]*claimant) (groups [][]*claimant) {
-	var path []*claimant             // visited, and not yet given to a group
-	place := map[*claimant]int{}     // where each visited claimant went on the path
-	finished := map[*claimant]bool{} // taken off the path again
+	var path []*claimant             // These are visited, and not yet given to a group.
+	place := map[*claimant]int{}     // This is where each visited claimant went on the path.
+	finished := map[*claimant]bool{} // These have been taken off the path again.
 	// visit returns the earliest place on the path that c leads back to.
 	var visit func(c *claimant) int
 	visit = func(c *claimant) int {

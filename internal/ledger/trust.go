@@ -4,9 +4,9 @@ package ledger
 type source string
 
 const (
-	fromMirror   source = "mirror"   // the peer application bag, which the leader writes
-	fromBackup   source = "backup"   // a snapshot that the caller kept outside Juju
-	fromHandover source = "handover" // a peer's unit bag, in answer to an asker
+	fromMirror   source = "mirror"   // The leader writes it in the peer application bag.
+	fromBackup   source = "backup"   // The caller keeps it outside Juju.
+	fromHandover source = "handover" // A peer writes it in its unit bag, in answer to an asker.
 )
 
 // trust is the order of trust among the four places that keep accepted state. It
