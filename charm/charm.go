@@ -10,6 +10,7 @@ import (
 	"crypto"
 	"crypto/rand"
 	"crypto/rsa"
+	"net"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
@@ -30,12 +31,27 @@ func Run(h *hooks.Hook) error {
 	return run(world.World{
 		Pod:       p,
 		Now:       time.Now(),
+		Addresses: func() []string { return addresses(p) },
 		Container: func() (workload.Container, error) { return workload.Dial(p) },
 		Service:   func() (world.Service, error) { return balancer.Connect(p, h.Model, h.Unit.App()) },
 		Fleet:     func() (world.Fleet, error) { return fleet.Connect(p, h.Unit.App()) },
 		// RSA, because the Python charm takes no other kind if it is refreshed back in.
 		NewKey: func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) },
 	}, h)
+}
+
+// addresses returns those of the network that the pod's containers share.
+func addresses(p pod.Pod) (own []string) {
+	if p.IP != "" {
+		return []string{p.IP}
+	}
+	found, _ := net.InterfaceAddrs() // Without them, a loop is still known by loopback and by name.
+	for _, address := range found {
+		if network, ok := address.(*net.IPNet); ok {
+			own = append(own, network.IP.String())
+		}
+	}
+	return own
 }
 
 // Supervise is the process that runs Traefik, given the arguments after "supervise".

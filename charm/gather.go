@@ -73,16 +73,25 @@ func (out *outside) privateKey(id string) (string, error) {
 	return pki.EncodeKey(key)
 }
 
-// try runs the trials until one gives no verdict, since the rest would take as long.
+// try runs the trials in order. It gives up on the rest after a few have stalled, or
+// after any other failure, which they would meet too.
 func (out *outside) try(facts *plan.Facts, trials []plan.Trial) {
 	traefik, err := out.traefik()
+	stalls := 0
 	for _, trial := range trials {
-		var refusal string
-		if err == nil {
-			if refusal, err = traefik.Try(trial.Config); err != nil {
-				facts.Failures = append(facts.Failures, plan.Failure(fmt.Errorf("cannot try a traefik-route configuration: %w", err)))
+		if err != nil {
+			note(&facts.Trials, trial.Key, "", err)
+			continue
+		}
+		refusal, failure := traefik.Try(trial.Config)
+		note(&facts.Trials, trial.Key, refusal, failure)
+		if err = failure; errors.Is(failure, plan.ErrStalled) {
+			if stalls, err = stalls+1, nil; stalls == plan.StallsPerHook {
+				err = errors.New("too many were slow, and the rest wait for the next hook")
 			}
 		}
-		note(&facts.Trials, trial.Key, refusal, err)
+		if err != nil {
+			facts.Failures = append(facts.Failures, plan.Failure(fmt.Errorf("cannot try a traefik-route configuration: %w", err)))
+		}
 	}
 }

@@ -58,7 +58,7 @@ func open(out *outside) (*relations, *plan.Facts, error) {
 
 // read adds the facts that every hook needs. It writes nothing.
 func (out *outside) read(rels *relations, facts *plan.Facts) error {
-	if err := rels.trackRequirers(); err != nil {
+	if err := rels.trackRequirers(facts); err != nil {
 		return err
 	}
 	traefik, err := out.traefik()
@@ -83,7 +83,8 @@ func (out *outside) read(rels *relations, facts *plan.Facts) error {
 	if issued, ok := rels.issuer.Certificate(); ok {
 		facts.Providers.Issued = &plan.Issued{Chain: issued.Chain, CA: issued.CA, Awaited: rels.issuer.Awaited()}
 	}
-	facts.Held, facts.Allocate = rels.accepted(), rels.allocate
+	facts.Held, facts.Candidates, facts.Allocate = rels.accepted(), planTenants(rels.route.Candidates()), rels.allocate
+	facts.Addresses = out.world.Addresses()
 	if event := out.hook.Event; event.Kind == hooks.SecretRemove {
 		// A secret that cannot be described keeps its revision, which costs only space.
 		if info, err := out.hook.SecretInfo(event.SecretID); err == nil {

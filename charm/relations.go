@@ -42,12 +42,12 @@ func (r *relations) role() plan.Role {
 }
 
 // trackRequirers judges the relations that ask for routes.
-func (r *relations) trackRequirers() (err error) {
+func (r *relations) trackRequirers(facts *plan.Facts) (err error) {
 	r.ingress, err = r.public().Provide(relation.Endpoints{PerApp: plan.IngressEndpoint, PerUnit: plan.PerUnitEndpoint}, r.ingressPolicy())
 	if err != nil {
 		return err
 	}
-	r.route, err = route.Provide(r.public(), plan.RouteEndpoint, r.tenantPolicy())
+	r.route, err = route.Provide(r.public(), plan.RouteEndpoint, r.tenantPolicy(facts))
 	return err
 }
 

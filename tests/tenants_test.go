@@ -3,10 +3,13 @@ package tests_test
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
@@ -183,6 +186,49 @@ tcp:
 			s.isActive()
 			assert.Contains(s, s.act("show-config", nil)["static"], "maxIdleConnsPerHost: 7")
 			v.reaches(plain+"/grafana", "grafana")
+		})
+	})
+}
+
+func TestTenantsShareTheProxyAsPublishedCharmsDo(t *testing.T) {
+	onBothTraefiks(t, func(st *story, traefik int) {
+		s := deploy(st, traefik)
+		v := s.visitor()
+		shop := s.ingress("shop", 1)
+
+		s.step("two use the same names, and a name that differs only in case", func() {
+			for name, service := range map[string]string{"nova": "api", "ironic": "api", "heat": "API"} {
+				s.offerTenant(name).route(strings.ReplaceAll(`
+http:
+  routers: {r: {rule: "PathPrefix('/$NAME')", service: all@file, middlewares: [chain]}}
+  middlewares: {chain: {chain: {middlewares: [strip@file]}}, strip: {stripPrefix: {prefixes: [/$NAME]}}}
+  services:
+    all: {weighted: {services: [{name: SERVICE}]}}
+    SERVICE: {loadBalancer: {servers: [{url: "http://$BACKEND"}]}}`, "SERVICE", service), "")
+			}
+			s.isActive()
+			for _, name := range []string{"nova", "ironic", "heat"} {
+				assert.Equal(s, "/v2", v.reaches(plain+"/"+name+"/v2", name).Echo.Path)
+			}
+		})
+
+		guest := s.offerTenant("guest")
+		s.losesNothing(shop.url(), "a path below a route needs the operator's leave", func() {
+			guest.route(strings.Replace(prefixRoute, "/$NAME", "/lab-shop/admin", 1), "")
+			s.isBlocked("guest", "/lab-shop/", "shop")
+			v.reaches(shop.url()+"/admin", "shop/0")
+			s.configure(harness.Config{"routes": "lab-shop: {shared: true}"})
+			s.isActive()
+			v.reaches(shop.url()+"/admin", "guest")
+		})
+
+		s.step("a refusal quotes no file", func() {
+			users := filepath.Join(s.TempDir(), "users")
+			require.NoError(s, os.WriteFile(users, []byte("hunter2\n"), 0o600))
+			guest.route(strings.Replace(prefixRoute, "service: $NAME", "service: $NAME, middlewares: [m]", 1)+
+				"  middlewares: {m: {basicAuth: {usersFile: "+users+"}}}", "")
+			s.isBlocked("guest", "usersFile")
+			assert.NotContains(s, fmt.Sprint(s.act("explain", nil), s.edge.Unit(0).State()), "hunter2")
 		})
 	})
 }

@@ -18,8 +18,7 @@ import (
 // An Order is all that a [Set] asks for.
 type Order struct {
 	// Requests get a certificate each. A name that a wildcard among them covers is
-	// left out, since ACME authorities refuse the two together. A request's Also get
-	// a request of their own, though not while an inherited one stands for its Names.
+	// left out, since ACME authorities refuse the two together.
 	Requests []Request
 	// Subject goes into every request, with the request's first name as its common name.
 	Subject pkix.Name
@@ -107,7 +106,7 @@ func (o *Order) tidy() ([]Request, error) {
 		if len(count) > MaxNames {
 			return nil, ledger.InvalidRequest(fmt.Errorf("cannot ask for certificates for more than the limit of %d names", MaxNames))
 		}
-		if len(tidied.Names) > 0 && (len(r.Also) > 0 || !slices.ContainsFunc(wanted, func(w Request) bool { return covers(w.Names, tidied.Names) })) {
+		if len(tidied.Names) > 0 && !slices.ContainsFunc(wanted, func(w Request) bool { return covers(w.Names, tidied.Names) }) {
 			wanted = append(wanted, tidied)
 		}
 	}
@@ -174,27 +173,25 @@ func (s *Set) stale(e *sent, order *Order, wanted []Request) bool {
 func match(existing []sent, wanted []Request) (kept []wireRequest, missing [][]string) {
 	used := make([]bool, len(existing))
 	own := map[string]int{}
+	key := func(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), " ") }
 	for i, e := range existing {
 		if !e.inherited {
-			own[strings.Join(e.names, " ")] = i
+			own[key(e.names)] = i
 		}
 	}
-	// find reports whether the request that stands for names is inherited.
-	find := func(names []string, optional bool) bool {
-		i, found := own[strings.Join(slices.Sorted(slices.Values(names)), " ")]
+	for _, w := range wanted {
+		all := slices.Concat(w.Names, pki.Uncovered(w.Names, w.Also))
+		i, found := own[key(all)]
 		if !found {
-			i = slices.IndexFunc(existing, func(e sent) bool { return e.inherited && covers(e.names, names) })
+			i, found = own[key(w.Names)]
+		}
+		if !found {
+			i = slices.IndexFunc(existing, func(e sent) bool { return e.inherited && covers(e.names, w.Names) })
 		}
 		if i >= 0 {
 			used[i] = true
-		} else if !optional {
-			missing = append(missing, names)
-		}
-		return i >= 0 && !found
-	}
-	for _, w := range wanted {
-		if inherited := find(w.Names, false); len(w.Also) > 0 {
-			find(w.Also, inherited)
+		} else {
+			missing = append(missing, all)
 		}
 	}
 	for i, e := range existing {

@@ -210,7 +210,7 @@ func TestAnInheritedRequestStaysUntilItsRenewal(t *testing.T) {
 		s.serves(answer)
 
 		s.tick()
-		assert.Equal(t, []string{"edge.test", "*.edge.test", "shop.test"}, s.asked())
+		assert.Equal(t, []string{"*.edge.test edge.test", "shop.test"}, s.asked())
 		edge := s.sign(testca.Leaf{}, s.sent()[0])[0]
 		s.hears(edge)
 		s.serves(edge, answer)

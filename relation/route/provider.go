@@ -55,14 +55,14 @@ type (
 // A Provider is a proxy's side of the interface.
 type Provider struct {
 	endpoint string
-	policy   Policy
+	policy   *Policy
 	table    *ledger.Table[request]
 }
 
 // Provide judges the endpoint's relations. New configurations are accepted by
 // [relation.Ledger.Decide].
 func Provide(l *relation.Ledger, endpoint string, policy Policy) (_ *Provider, err error) {
-	p := &Provider{endpoint: endpoint, policy: policy}
+	p := &Provider{endpoint: endpoint, policy: &policy}
 	spec := ledger.Spec[request]{Endpoint: endpoint, App: p.decode, MaxBag: maxSize, Claims: p.claims, Offers: offers, Rank: p.rank}
 	if policy.Check != nil {
 		spec.Check = func(_ *record, _ *sender, r *request) error { return policy.Check(r.Config) }

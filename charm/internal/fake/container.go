@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
@@ -307,5 +308,12 @@ func (c *Container) Try(prepare func(apiAddress string) (workload.Trial, error))
 		return "", err
 	}
 	c.Trials++
-	return refusalOf(c.Files[path.Dir(trial.StaticFile)+"/dynamic.yaml"]), nil
+	file := c.Files[path.Dir(trial.StaticFile)+"/dynamic.yaml"]
+	if bytes.Contains(file, []byte(Stalls)) {
+		return "", plan.ErrStalled
+	}
+	return refusalOf(file), nil
 }
+
+// Stalls is a word that makes the trial of a configuration run out of time.
+const Stalls = "molasses"

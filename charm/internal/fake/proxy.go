@@ -50,7 +50,7 @@ func Deploy(m *harness.Model, name string, units int) *Proxy {
 func (p *Proxy) Run(h *hooks.Hook) error {
 	c := p.Containers[h.Unit]
 	return world.Run(world.World{
-		Now: p.Now,
+		Now: p.Now, Addresses: func() []string { return []string{c.Unit.Address()} },
 		Container: func() (workload.Container, error) {
 			if c.Absent {
 				return nil, errors.New("dial unix pebble.socket: no such file or directory")

@@ -13,16 +13,24 @@ import (
 type admission struct {
 	q     *inquiry
 	terms *terms
-	// verdicts has those of Traefik's verdicts that the allocation used.
-	verdicts map[string]string
+	// config is that of the terms, with all else that claims and checks depend on.
+	config traefikcfg.Config
+	trials *trials
 }
 
-// admit returns what is accepted under these terms, and the verdicts to remember.
-func admit(q *inquiry, t *terms) (Accepted, map[string]string) {
-	a := &admission{q: q, terms: t, verdicts: map[string]string{}}
+// admit returns what is accepted under these terms, which it tells what to remember.
+func admit(q *inquiry, t *terms) Accepted {
+	t.keepPlaces(q.Facts)
+	a := &admission{q: q, terms: t, config: t.config, trials: newTrials(q, t)}
+	a.config.Self = t.self(q.Facts)
+	a.config.Expect(t.tenants(q.Facts, q.Candidates))
+	if chosen, _ := findCertificates(q.Facts, t); len(chosen) > 0 {
+		a.config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
+	}
 	accepted := q.Allocate(a)
 	q.probePorts(&accepted)
-	return accepted, a.keptVerdicts(accepted.Tenants)
+	a.trials.remember(accepted.Tenants)
+	return accepted
 }
 
 // Reserved implements [Policy].
@@ -42,11 +50,11 @@ func (t *terms) reserved() []traefikcfg.Claim {
 // CheckRoute implements [Policy].
 func (a *admission) CheckRoute(r *Route) error {
 	route := r.placed()
-	if !r.TCP {
+	if route.Backends = r.Hosts; !r.TCP {
 		host, _ := a.terms.Settings.Sites().Place(r.key())
 		route.Host = cmp.Or(host, route.Host)
 	}
-	return a.terms.config.Check(&route)
+	return a.config.Check(&route)
 }
 
 // Places implements [Policy].
@@ -73,7 +81,9 @@ func (a *admission) Places(r *Route) iter.Seq[Place] {
 
 // RouteClaims implements [Policy].
 func (a *admission) RouteClaims(r *Route) []traefikcfg.Claim {
-	return a.terms.config.Claims(new(r.placed()))
+	route := r.placed()
+	route.Shared = a.terms.Settings.Sites().Shared(r.key())
+	return a.config.Claims(&route)
 }
 
 // listenPort returns the port of a TCP route, and 0 for any other.
@@ -87,6 +97,6 @@ func (r *Route) listenPort() int {
 // placed returns as much of a route as its claims and its URL depend on.
 func (r *Route) placed() traefikcfg.Route {
 	return traefikcfg.Route{
-		Name: cmp.Or(r.Place.Name, r.Prefix), Host: r.Place.Host, Path: r.Place.Path, ListenPort: r.listenPort(), Port: r.Port,
+		Name: cmp.Or(r.Place.Name, r.Prefix), App: r.App, Host: r.Place.Host, Path: r.Place.Path, ListenPort: r.listenPort(), Port: r.Port,
 	}
 }

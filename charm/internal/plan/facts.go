@@ -34,7 +34,9 @@ type Facts struct {
 	Event Event
 	Now   time.Time
 	Pod   pod.Pod
-	Role  Role
+	// Addresses are the pod's own.
+	Addresses []string
+	Role      Role
 
 	// Memory is what this unit's last hook left.
 	Memory Memory
@@ -47,6 +49,8 @@ type Facts struct {
 
 	// Held is what was accepted before this hook.
 	Held Accepted
+	// Candidates are all the configurations that tenants have or ask for.
+	Candidates []Tenant
 	// Allocate returns what a policy would have accepted. It has no effect.
 	Allocate func(Policy) Accepted
 

@@ -19,6 +19,13 @@ type Memory struct {
 	// Trials is Traefik's verdict on each tenant's configuration: why it refused it,
 	// or "". The key is a digest of the configuration and of Traefik's version.
 	Trials map[string]string `json:"trials,omitempty"`
+	// Stalls counts the trials that ran out of time, by the same key.
+	Stalls map[string]int `json:"stalls,omitempty"`
+	// Kept has the paths below others' that tenants had under an earlier charm, by the
+	// ID of the relation. It is nil in what such a charm stored. KeptUnsure says that
+	// its files have yet to be read.
+	Kept       map[int][]string `json:"kept,omitzero"`
+	KeptUnsure bool             `json:"kept-unsure,omitempty"`
 
 	// Base is the URL that the published ones are built on.
 	Base string `json:"base,omitempty"`
@@ -68,11 +75,16 @@ type Shared struct {
 	Former     *WebPorts         `json:"former,omitempty"`
 	Ports      []traefikcfg.Port `json:"ports,omitempty"`
 	NoWildcard bool              `json:"no-wildcard,omitempty"`
+	Kept       map[int][]string  `json:"kept,omitzero"`
 }
 
 // backup leaves out what Kubernetes knows, so that the dynamic file does not change with it.
 func (m *Memory) backup() Shared {
-	return Shared{Good: m.Settings.Good, Former: m.Former, NoWildcard: m.NoWildcard}
+	shared := Shared{Good: m.Settings.Good, Former: m.Former, NoWildcard: m.NoWildcard}
+	if !m.KeptUnsure {
+		shared.Kept = m.Kept
+	}
+	return shared
 }
 
 func (m *Memory) shared() Shared {

@@ -58,7 +58,7 @@ func (q *inquiry) probePorts(accepted *Accepted) {
 		}
 	}
 	for _, tenant := range accepted.Tenants {
-		for _, claim := range q.parse(tenant.Config).claims {
+		for _, claim := range q.portClaims(tenant) {
 			if udp := claim.Kind == udpPortKind; udp || claim.Kind == traefikcfg.PortClaim(0).Kind {
 				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
 				q.obstacle(PodPort{number, udp})

@@ -43,13 +43,13 @@ func (p *Plan) decide(q *inquiry) {
 	if p.terms = judgeTerms(q); q.open() {
 		return
 	}
-	p.accepted, p.terms.Trials = admit(q, &p.terms)
+	p.accepted = admit(q, &p.terms)
 	// An option that waits for a relation's port applies in the hook that frees it.
 	if p.terms.freedBy(q, &p.accepted) {
 		if p.terms = rejudgeTerms(q, &p.accepted); q.open() {
 			return
 		}
-		p.accepted, p.terms.Trials = admit(q, &p.terms)
+		p.accepted = admit(q, &p.terms)
 	}
 	p.credentials = findCredentials(q, &p.terms)
 	p.Hold = heldChange(q, &p.terms)

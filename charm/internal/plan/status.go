@@ -70,6 +70,7 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	}
 	r = append(r, s.reasons...)
 	r.fail(failures...)
+	r.add(Waiting, p.stalledTenants()...)
 	s.certificateTroubles(&r)
 	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
 	r.add(Waiting, s.Memory.Fleet.Trouble)

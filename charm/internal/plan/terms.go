@@ -84,7 +84,7 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 		}
 	}
 	for _, tenant := range accepted.Tenants {
-		if slices.ContainsFunc(q.parse(tenant.Config).claims, func(c traefikcfg.Claim) bool {
+		if slices.ContainsFunc(q.portClaims(tenant), func(c traefikcfg.Claim) bool {
 			return traefikcfg.Claim{Kind: c.Kind, Name: c.Name} == traefikcfg.PortClaim(port)
 		}) {
 			return fmt.Sprintf("%s %s", tenant.Relation, tenant.App)

@@ -14,6 +14,8 @@ import (
 
 	"github.com/canonical/pebble/client"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 )
 
@@ -68,6 +70,9 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 	}
 	if refusal, refused := errors.AsType[refusalError](context.Cause(ctx)); refused {
 		return string(refusal), nil
+	}
+	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
+		return "", plan.ErrStalled
 	}
 	if err != nil {
 		return "", fmt.Errorf("a scratch Traefik gave no verdict: %w", context.Cause(ctx))

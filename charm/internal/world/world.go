@@ -14,8 +14,10 @@ import (
 
 // World is the outside of one hook.
 type World struct {
-	Pod       pod.Pod
-	Now       time.Time
+	Pod pod.Pod
+	Now time.Time
+	// Addresses returns the pod's own.
+	Addresses func() []string
 	Container func() (workload.Container, error)
 	Service   func() (Service, error)
 	Fleet     func() (Fleet, error)
