@@ -16,10 +16,7 @@ import (
 // so that the plan need not import anything that can call Juju.
 
 func (r *relations) accepted() (a plan.Accepted) {
-	a.Routes = r.routes()
-	for _, t := range r.route.Tenants() {
-		a.Tenants = append(a.Tenants, plan.Tenant{Relation: plan.Relation(t.Relation), App: t.App, Config: plan.TenantConfig(t.Config)})
-	}
+	a.Routes, a.Tenants = r.routes(), planTenants(r.route.Tenants())
 	reports := r.ledger.Reports()
 	a.Reports = make([]plan.Report, len(reports))
 	for i, report := range reports {
@@ -50,6 +47,20 @@ func planRoute(r *relation.Route) plan.Route {
 		}
 	}
 	return route
+}
+
+func planTenants(tenants []route.Tenant) (converted []plan.Tenant) {
+	for i := range tenants {
+		converted = append(converted, *planTenant(&tenants[i]))
+	}
+	return converted
+}
+
+func planTenant(t *route.Tenant) *plan.Tenant {
+	if t == nil {
+		return nil
+	}
+	return &plan.Tenant{Relation: plan.Relation(t.Relation), App: t.App, Config: plan.TenantConfig(t.Config), Without: t.Without}
 }
 
 func planReport(r ledger.Report) plan.Report {
@@ -88,11 +99,14 @@ func (r *relations) ingressPolicy() relation.Policy {
 }
 
 // tenantPolicy does the same for traefik-route.
-func (r *relations) tenantPolicy() route.Policy {
+func (r *relations) tenantPolicy(facts *plan.Facts) route.Policy {
 	return route.Policy{
-		Check: func(config route.Config) error { return asFault(r.policy.CheckTenant(plan.TenantConfig(config))) },
-		Claims: func(config route.Config) []relation.Claim {
-			return claims(r.policy.TenantClaims(plan.TenantConfig(config)))
+		Screen:       func(config route.Config) error { return asFault(facts.ScreenTenant(plan.TenantConfig(config))) },
+		Check:        func(config route.Config) error { return asFault(r.policy.CheckTenant(plan.TenantConfig(config))) },
+		TenantClaims: func(t route.Tenant) []relation.Claim { return claims(r.policy.TenantClaims(planTenant(&t))) },
+		Yields:       func(t route.Tenant) bool { return r.policy.Yields(planTenant(&t)) },
+		Concede: func(t route.Tenant, held *route.Tenant, contested func(relation.Claim) bool) string {
+			return r.policy.Concede(planTenant(&t), planTenant(held), func(c traefikcfg.Claim) bool { return contested(relation.Claim(c)) })
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
@@ -39,6 +40,11 @@ func (out *outside) gather(facts *plan.Facts, needs plan.Needs) error {
 	out.probe(facts, needs.Ports)
 	if needs.Service {
 		facts.Service = new(out.lookAtService())
+	}
+	if needs.Health {
+		traefik, _ := out.traefik() // A plan asks only while Pebble is there.
+		runtime, err := traefik.Runtime()
+		facts.Health = &plan.Reply[traefikapi.Runtime]{Value: runtime, Err: err}
 	}
 	if needs.Fleet {
 		facts.Fleet = new(out.lookAtFleet(facts.Role.Leader))

@@ -52,6 +52,13 @@ func (c *Config) checkBackends(r *Route) error {
 			return refuse("host", loopCause, netname.Authority(host, r.Port, 0))
 		}
 	}
+	for _, text := range r.URLs {
+		if u, err := url.Parse(text); err == nil {
+			if err := c.checkBackends(&Route{Backends: []string{u.Hostname()}, Port: netname.PortOf(u)}); err != nil {
+				return err
+			}
+		}
+	}
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
@@ -97,7 +98,7 @@ func TestOptionsAsPeopleTypeThem(t *testing.T) {
 	require.Empty(t, s.Problems)
 	assert.Equal(t, Values{
 		Routing: Routing{Hostname: "gw.test", Subdomains: true, HTTPPort: 80, HTTPSPort: 443, FirstSpare: 20000, LastSpare: 20099, StaticSections: []string{}},
-		Routes:  map[string]Route{},
+		Routes:  site.Routes{},
 		Auth:    Auth{Basic: true},
 		Balancer: &Balancer{
 			Annotations: map[string]string{}, TrafficPolicy: "Local", Distribution: "PreferClose", TrustedProxies: []string{"192.0.2.0/24", "2001:db8::1/128"},

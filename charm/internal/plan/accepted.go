@@ -70,6 +70,8 @@ type Tenant struct {
 	Relation Relation
 	App      string
 	Config   TenantConfig
+	// Without names the parts of Config that are not served, because others hold them.
+	Without string
 }
 
 // TenantConfig is what a tenant sends, as JSON.
@@ -121,5 +123,10 @@ type Policy interface {
 	RouteClaims(*Route) []traefikcfg.Claim
 
 	CheckTenant(TenantConfig) error
-	TenantClaims(TenantConfig) []traefikcfg.Claim
+	TenantClaims(*Tenant) []traefikcfg.Claim
+	// Concede returns what a tenant must go without to need no contested claim, or "".
+	// held is what it has now, and may be nil.
+	Concede(tenant, held *Tenant, contested func(traefikcfg.Claim) bool) string
+	// Yields reports whether a tenant gives way when accepted claims come to clash.
+	Yields(*Tenant) bool
 }

@@ -22,7 +22,6 @@ type admission struct {
 func admit(q *inquiry, t *terms) Accepted {
 	t.keepPlaces(q.Facts)
 	a := &admission{q: q, terms: t, config: t.config, trials: newTrials(q, t)}
-	a.config.Self = t.self(q.Facts)
 	a.config.Expect(t.tenants(q.Facts, q.Candidates))
 	if chosen, _ := findCertificates(q.Facts, t); len(chosen) > 0 {
 		a.config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.

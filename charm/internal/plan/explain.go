@@ -71,11 +71,11 @@ func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
 			Backends: explain.Backends(runtime, served.Service(), served.Servers()), Settings: p.served.applied.Route(i).Settings, NotInEffect: n,
 		})
 	}
-	for i, tenant := range p.accepted.Tenants {
-		t := &p.served.config.Tenants[i]
-		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules(), NotInEffect: p.tenantNotes(i)}
-		route.Settings = p.served.applied.Tenant(i).Settings
-		for _, service := range t.Services() {
+	for i, tenancy := range p.served.config.Tenancies() {
+		tenant, t := p.accepted.Tenants[i], &p.served.config.Tenants[i]
+		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules()}
+		route.Settings, route.NotInEffect = p.served.applied.Tenant(i).Settings, append(p.tenantNotes(i), tenancy.Notes...)
+		for _, service := range tenancy.Services {
 			route.Backends = append(route.Backends, explain.Backends(runtime, service, nil)...)
 		}
 		routes[tenant.Relation] = []explain.Route{route}

@@ -16,7 +16,7 @@ import (
 // No hook is sent when they turn, so a quick one goes by what the last thorough one saw.
 func (p *Plan) wantsHealth() bool {
 	f := p.facts
-	return f.Role.Thorough && f.Workload != nil && f.Memory.Synced.Static != "" &&
+	return f.Role.Thorough && f.Workload != nil && f.Memory.Synced.Dynamic != "" &&
 		slices.ContainsFunc(p.served.config.Routes, func(r traefikcfg.Route) bool { return r.HealthCheck != nil })
 }
 

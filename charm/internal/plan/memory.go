@@ -26,6 +26,8 @@ type Memory struct {
 	// its files have yet to be read.
 	Kept       map[int][]string `json:"kept,omitzero"`
 	KeptUnsure bool             `json:"kept-unsure,omitempty"`
+	// Condemned has the path of each health check that no backend passes, by route.
+	Condemned map[string]string `json:"condemned,omitempty"`
 
 	// Base is the URL that the published ones are built on.
 	Base string `json:"base,omitempty"`

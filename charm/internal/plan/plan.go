@@ -44,8 +44,9 @@ func (p *Plan) decide(q *inquiry) {
 		return
 	}
 	p.accepted = admit(q, &p.terms)
-	// An option that waits for a relation's port applies in the hook that frees it.
-	if p.terms.freedBy(q, &p.accepted) {
+	// An option that waits for a relation's port, or for an application that a key
+	// names, applies in the hook that brings it.
+	if p.terms.freedBy(q, &p.accepted) || p.terms.misjudgedKeys(q.Facts, &p.accepted) {
 		if p.terms = rejudgeTerms(q, &p.accepted); q.open() {
 			return
 		}
@@ -61,6 +62,7 @@ func (p *Plan) decide(q *inquiry) {
 		q.service()
 	}
 	p.terms.learnFleet(q)
+	q.needs.Health = q.Health == nil && p.wantsHealth()
 	p.Backup = p.terms.backup()
 	p.Traefik = p.orderTraefik()
 }

@@ -97,10 +97,9 @@ func traefikRoute(f *Facts, t *terms, r *Route) traefikcfg.Route {
 }
 
 func traefikTenant(f *Facts, t *terms, tenant Tenant) traefikcfg.Tenant {
-	parsed := f.parse(tenant.Config).tenant
-	parsed.Name = tenant.Relation.String()
+	parsed := t.tenant(f, &tenant)
 	parsed.Guard = guard(f, t, func(app string) bool { return app == tenant.App })
-	return parsed
+	return *parsed
 }
 
 // guard returns what stands before a route, until the routes option is applied.

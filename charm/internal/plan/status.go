@@ -106,6 +106,7 @@ func (s *Settlement) remarks(r *reasons) {
 	if p.related(ForwardAuthEndpoint) && !s.Memory.Settings.ForwardAuth() {
 		r.add(Active, "forward-auth is related but not enabled")
 	}
+	r.add(Active, healthRemark(s.Memory.Condemned))
 	if unused := p.served.applied.Unused(); len(unused) > 0 {
 		r.add(Active, "routes has settings for "+unused[0]+", which is not served")
 	}

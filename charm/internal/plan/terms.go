@@ -61,7 +61,7 @@ func judge(q *inquiry, holders *Accepted) *judgement {
 	}
 	settings, secrets := q.Memory.Settings.Judge(*raw, options.Context{
 		Now: q.Now, Upstream: q.Memory.Upstream && q.Providers.Upstream != "", Secret: q.userSecret,
-		PortHolder: func(port int) string { return q.portHolder(holders, port) },
+		PortHolder: func(port int) string { return q.portHolder(holders, port) }, Mistyped: q.mistyped(holders),
 	})
 	return &judgement{settings, &secrets}
 }
@@ -116,7 +116,7 @@ func (j *judgement) terms(q *inquiry) terms {
 func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
-		Major: f.Major(), Host: t.host(), Subdomains: good.Routing.Subdomains,
+		Major: f.Major(), Minor: minorOf(f.version()), Host: t.host(), Self: t.self(f), Subdomains: good.Routing.Subdomains,
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),
@@ -137,7 +137,7 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 
 // hasFastProxy reports whether a version of Traefik has the experimental proxy.
 func hasFastProxy(version string) bool {
-	return majorOf(version) >= 3 && !strings.HasPrefix(version, "3.0.") && !strings.HasPrefix(version, "3.1.")
+	return majorOf(version) > 3 || majorOf(version) == 3 && minorOf(version) >= 2
 }
 
 // majorOf returns the major part of a version. One that is no number, as a build
@@ -148,4 +148,10 @@ func majorOf(version string) int {
 		return major
 	}
 	return 3
+}
+
+// minorOf returns the minor part of a version, or 0 if it has none.
+func minorOf(version string) (minor int) {
+	_, _ = fmt.Sscanf(version, "%d.%d", new(int), &minor) // With 0, nothing is used that a version may lack.
+	return minor
 }

@@ -91,7 +91,7 @@ func (ts *trials) await(key string, stalls int, tenant traefikcfg.Tenant) {
 		return
 	}
 	q.needs.Trials = append(q.needs.Trials, Trial{Key: key, Config: traefikcfg.Config{
-		Major: config.Major, HTTPPort: config.HTTPPort, HTTPSPort: config.HTTPSPort,
+		Major: config.Major, Minor: config.Minor, HTTPPort: config.HTTPPort, HTTPSPort: config.HTTPSPort,
 		Tenants: []traefikcfg.Tenant{tenant},
 		// With a certificate, the TLS twins of its routers are tried too.
 		Certificates: []traefikcfg.Certificate{q.Workload.Secrets.Placeholder},

@@ -57,6 +57,10 @@ func (backends) scope() scope { return httpRoutes }
 // render puts the operator's word before that of an application of the same name,
 // so that nobody takes a site over by relating under its key.
 func (b backends) render(d *draft) {
+	if err := d.config.Check(&traefikcfg.Route{Name: d.route.Name, Host: d.route.Host, URLs: b}); err != nil {
+		d.note("backends: they are not used: %v", err)
+		return
+	}
 	if len(d.route.Backends) > 0 {
 		d.note("backends: they are used, and the application's own units are not")
 	}
@@ -78,7 +82,7 @@ func (a *applying) addSites(related map[string]bool) (drafts []*draft) {
 	c := a.config
 	c.Routes = slices.Grow(c.Routes, len(keys))
 	for _, key := range keys {
-		r := traefikcfg.Route{Name: key, Guard: traefikcfg.Guard{BasicAuth: a.option.BasicAuth}}
+		r := traefikcfg.Route{Name: key, URLs: a.option.Routes[key].Backends, Guard: traefikcfg.Guard{BasicAuth: a.option.BasicAuth}}
 		r.Host, r.Path = a.option.Place(key)
 		if err := a.checkSite(&r); err != nil {
 			d := a.draft(Sender{Key: key})
