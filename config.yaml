@@ -67,20 +67,35 @@ options:
   # TLS
   tls-cert:
     type: string
-    description: The certificate to serve, in PEM, with its chain in any order.
+    description: |
+      The certificates to serve, in PEM, with their chains, all in any order. Each
+      needs its key in tls-key or tls-key-secret.
   tls-key:
     type: string
-    description: The private key of tls-cert, in PEM. Prefer tls-key-secret.
+    description: The private keys of tls-cert, in PEM and in any order. Prefer tls-key-secret.
   tls-key-secret:
     type: secret
     description: |
-      A Juju user secret, granted to this application, with the private key of
+      A Juju user secret, granted to this application, with the private keys of
       tls-cert in its field "private-key".
   tls-ca:
     type: string
     description: |
       The authority that signed tls-cert, in PEM. It completes the chain and is
       trusted for HTTPS backends. Optional.
+
+  # Certificate requests
+  tls_wildcard:
+    type: boolean
+    default: true
+    description: |
+      Whether subdomain mode asks for one wildcard certificate. False asks for each
+      route's own name, for authorities that issue no wildcards.
+  csr_subject:
+    type: string
+    description: |
+      The subject of every certificate request, such as "O=Example, C=DE", for
+      authorities that demand one. It takes C, ST, L, O, OU and emailAddress.
 
   # Authentication
   basic_auth_user:

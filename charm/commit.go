@@ -8,7 +8,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation"
-	"github.com/holdfast-ingress/holdfast/relation/certificates"
 	"github.com/holdfast-ingress/holdfast/relation/route"
 )
 
@@ -19,10 +18,12 @@ const againKey = "holdfast-again"
 // commit hands a settlement to Juju, and ends with the one status.
 func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, error) {
 	var failures []error
-	if s.Certificate != nil {
-		if err := rels.issuer.Ask(certificates.Request(*s.Certificate)); err != nil {
+	if s.Order != nil {
+		_, keyName := s.OwnCertificate()
+		rels.issuer.Keep(s.InUse...)
+		if err := rels.issuer.Ask(libraryOrder(s.Order)); err != nil {
 			failures = append(failures, fmt.Errorf("cannot ask for a certificate: %w", err))
-		} else if err := out.keyring.Save(s.KeyName()); err != nil {
+		} else if err := out.keyring.Save(keyName); err != nil {
 			return plan.Status{}, err // A request without its key is worse than a failed hook, which discards it.
 		}
 	}

@@ -6,7 +6,9 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
 	"github.com/holdfast-ingress/holdfast/relation/forwardauth"
 	"github.com/holdfast-ingress/holdfast/relation/route"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -69,6 +71,30 @@ func planReport(r ledger.Report) plan.Report {
 		report.Problems = append(report.Problems, plan.Problem{Sender: p.Sender, Field: p.Field, Cause: p.Cause, Holder: p.Holder, Held: p.Held})
 	}
 	return report
+}
+
+// authority returns nil unless one is related.
+func (r *relations) authority(held *plan.Accepted) *plan.Authority {
+	if !held.Related(plan.CertificatesEndpoint) {
+		return nil
+	}
+	return &plan.Authority{Refusals: r.issuer.Refusals(), Certificates: func(names ...string) (certs []plan.Certificate) {
+		for _, c := range r.issuer.Certificates(names...) {
+			certs = append(certs, plan.Certificate{
+				Chain: c.Chain, CA: c.CA, Names: c.Names, NotBefore: c.NotBefore, NotAfter: c.NotAfter, KeyID: c.KeyID, Withdrawn: c.Withdrawn,
+			})
+		}
+		return certs
+	}}
+}
+
+func libraryOrder(order *plan.CertificateOrder) certificates.Order {
+	converted := certificates.Order{Retry: order.Retry}
+	converted.Subject, _ = pki.ParseSubject(order.Subject) // The option has been judged.
+	for _, request := range order.Requests {
+		converted.Requests = append(converted.Requests, certificates.Request(request))
+	}
+	return converted
 }
 
 func describeForwardAuth(r *forwardauth.Requirer) plan.ForwardAuth {

@@ -86,8 +86,8 @@ func (r *relations) tellPythonPeers(s *plan.Settlement) error {
 	}
 	return unlessDeposed(r.ledger.Update(peers, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[legacy.PeerCertificatesKey]
-		if issued, ok := r.issuer.Certificate(); ok && (others || text != "") {
-			text = legacy.PeerCertificates(text, s.KeyName(), issued.Chain, issued.CA)
+		if issued, name := s.OwnCertificate(); issued != nil && (others || text != "") {
+			text = legacy.PeerCertificates(text, name, issued.Chain, issued.CA)
 		} else if !s.Related(plan.CertificatesEndpoint) {
 			text = ""
 		}

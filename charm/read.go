@@ -80,10 +80,8 @@ func (out *outside) read(rels *relations, facts *plan.Facts) error {
 	if facts.Role = rels.role(); traefik != nil && (facts.Role.Thorough || !facts.Workload.Untouched) {
 		out.python.adopt(out.hook, traefik, out.world.Pod, rels)
 	}
-	if issued, ok := rels.issuer.Certificate(); ok {
-		facts.Providers.Issued = &plan.Issued{Chain: issued.Chain, CA: issued.CA, Awaited: rels.issuer.Awaited()}
-	}
 	facts.Held, facts.Candidates, facts.Allocate = rels.accepted(), planTenants(rels.route.Candidates()), rels.allocate
+	facts.Providers.Authority = rels.authority(&facts.Held)
 	facts.Addresses = out.world.Addresses()
 	if event := out.hook.Event; event.Kind == hooks.SecretRemove {
 		// A secret that cannot be described keeps its revision, which costs only space.

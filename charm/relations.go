@@ -23,7 +23,7 @@ type relations struct {
 
 	ingress     *relation.Provider
 	route       *route.Provider
-	issuer      *certificates.Requirer
+	issuer      *certificates.Set
 	forwardAuth *forwardauth.Requirer
 	upstream    *relation.Upstream
 
@@ -54,7 +54,7 @@ func (r *relations) trackRequirers(facts *plan.Facts) (err error) {
 // trackProviders judges the other relations, and adds what they give to the facts.
 func (r *relations) trackProviders(facts *plan.Facts, keys certificates.Keyring) (err error) {
 	l, given := r.public(), &facts.Providers
-	if r.issuer, err = certificates.Require(l, plan.CertificatesEndpoint, keys); err != nil {
+	if r.issuer, err = certificates.RequireSet(l, plan.CertificatesEndpoint, keys); err != nil {
 		return err
 	}
 	if given.CAs, err = catransfer.Require(l, plan.CAEndpoint); err != nil {

@@ -15,6 +15,10 @@ import (
 // ClockSkew is how far an issuer's clock may be ahead of ours.
 const ClockSkew = 5 * time.Minute
 
+// MaxNames is how many names one application asks for certificates for. Those then
+// fit in unit state twice over, as they must while a new answer is read.
+const MaxNames = 300
+
 // ErrKeyMismatch means that no certificate belongs to the private key.
 var ErrKeyMismatch = errors.New("no certificate matches the private key")
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -71,7 +72,7 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 		if err != nil || len(requestNames(request)) == 0 {
 			stray = cmp.Or(stray, fault)
 		} else if len(a.Failures) < 2*MaxNames {
-			a.Failures = append(a.Failures, failure{digest.Of(request.Raw), requestNames(request), quote.Line(fault.Error(), 300), spent})
+			a.Failures = append(a.Failures, failure{digest.Of(request.Raw), requestNames(request), quote.Line(strings.TrimPrefix(fault.Error(), refusalsKey+": "), 300), spent})
 		}
 	}
 	for _, e := range entries {

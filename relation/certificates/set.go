@@ -11,9 +11,8 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation"
 )
 
-// MaxNames is how many names a [Set] asks for in all. Their certificates then fit
-// in unit state twice over, as they must while a new answer is read.
-const MaxNames = 300
+// MaxNames, which is 300, is how many names a [Set] asks for in all.
+const MaxNames = pki.MaxNames
 
 // maxBag is the most that Juju lets a bag hold.
 const maxBag = 16 << 20

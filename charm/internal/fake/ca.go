@@ -2,6 +2,7 @@ package fake
 
 import (
 	"crypto"
+	"slices"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
@@ -27,13 +28,34 @@ func (ca *CA) Pair(from time.Time, names ...string) (cert, key string) {
 	return ca.Issue(leafFrom(from, signer.Public(), names...)), Must(pki.EncodeKey(signer))
 }
 
-// Answer returns a provider's bag that answers the request in a requirer's, or
+// Answer returns a provider's bag that answers every request in a requirer's, or
 // nil if that holds none.
 func (ca *CA) Answer(requirer harness.Bag, from time.Time) harness.Bag {
-	if requirer["certificate_signing_requests"] == "" {
+	return ca.Rule(requirer, from, "", "")
+}
+
+// Rule is [CA.Answer] from an authority that refuses each request with one name, and
+// never answers those with another.
+func (ca *CA) Rule(requirer harness.Bag, from time.Time, refused, ignored string) harness.Bag {
+	requests := testca.Requests(requirer)
+	if len(requests) == 0 {
 		return nil
 	}
-	return testca.Bag(Must(ca.Authority.Answer(requirer, leafFrom(from, nil))))
+	var answers []testca.Answer
+	var refusals []string
+	for _, request := range requests {
+		switch names := testca.Names(request); {
+		case slices.Contains(names, refused):
+			refusals = append(refusals, request)
+		case !slices.Contains(names, ignored):
+			answers = append(answers, Must(ca.Sign(request, leafFrom(from, nil))))
+		}
+	}
+	bag := testca.Bag(answers...)
+	if len(refusals) > 0 {
+		bag["request_errors"] = testca.Refusals("that name is not allowed", refusals...)
+	}
+	return bag
 }
 
 // Must is for what fails only if a test itself is wrong.

@@ -30,6 +30,9 @@ type Raw struct {
 	TLSKeySecret string `json:"tls-key-secret"`
 	TLSCA        string `json:"tls-ca"`
 
+	TLSWildcard bool   `json:"tls_wildcard"`
+	CSRSubject  string `json:"csr_subject"`
+
 	BasicAuthUser string `json:"basic_auth_user"`
 	ForwardAuth   bool   `json:"enable_experimental_forward_auth"`
 
@@ -53,7 +56,7 @@ type Raw struct {
 
 // Unset returns the configuration with every option at its default.
 func Unset() Raw {
-	return Raw{RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, BalancerEnabled: true, LogLevel: "info"}
+	return Raw{RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, BalancerEnabled: true, TLSWildcard: true, LogLevel: "info"}
 }
 
 // Group is a set of options that apply together or not at all.
@@ -64,6 +67,7 @@ const (
 	GroupRouting     Group = "routing"
 	GroupRoutes      Group = "routes"
 	GroupTLS         Group = "tls"
+	GroupRequests    Group = "certificate request"
 	GroupAuth        Group = "authentication"
 	GroupBalancer    Group = "load balancer"
 	GroupConnections Group = "connections"
@@ -74,15 +78,16 @@ const (
 // Values is a good value of each group. It is stored and shared with peers, so
 // it holds nothing secret.
 type Values struct {
-	Routing Routing          `json:"routing"`
+	Routing Routing     `json:"routing"`
 	Routes  site.Routes `json:"routes,omitempty"`
-	TLS     *TLS             `json:"tls,omitempty"`
-	Auth    Auth             `json:"auth,omitzero"`
+	TLS     *TLS        `json:"tls,omitempty"`
+	Auth    Auth        `json:"auth,omitzero"`
 	// Balancer is nil until the group is first valid. Defaults would not do: a
 	// mistyped annotation must not leave an internal proxy with a public address.
 	Balancer *Balancer `json:"balancer,omitempty"`
 	Logging  Logging   `json:"logging,omitzero"`
 
+	Requests    Requests    `json:"requests,omitzero"`
 	Connections Connections `json:"connections,omitzero"`
 	Resources   Resources   `json:"resources,omitzero"`
 }
@@ -127,7 +132,8 @@ func Defaults() Settings {
 // Secrets is the part of the valid groups that may not be stored.
 type Secrets struct {
 	Users []string
-	Key   string
+	// Key has the keys of all the operator's certificates, in PEM.
+	Key string
 }
 
 // ErrNoSecret is a secret that does not exist, or that the application may not read.
@@ -168,6 +174,9 @@ func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
 	if tls, key, problem := parseTLS(raw, ctx); valid(GroupTLS, problem) {
 		next.Good.TLS, secrets.Key = tls, key
 	}
+	if requests, problem := parseRequests(raw); valid(GroupRequests, problem) {
+		next.Good.Requests = requests
+	}
 	if users, problem := parseUsers(raw.BasicAuthUser); valid(GroupAuth, problem) {
 		next.Good.Auth, secrets.Users = Auth{Basic: len(users) > 0, Forward: raw.ForwardAuth}, users
 	}
@@ -202,6 +211,8 @@ func (s *Settings) Inherit(leader Values) {
 			s.Good.Routes = leader.Routes
 		case GroupTLS:
 			s.Good.TLS = leader.TLS
+		case GroupRequests:
+			s.Good.Requests = leader.Requests
 		case GroupAuth:
 			s.Good.Auth = leader.Auth
 		case GroupBalancer:

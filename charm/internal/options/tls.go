@@ -2,6 +2,7 @@ package options
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"maps"
 	"slices"
@@ -11,13 +12,19 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
 
-// TLS is the operator's own certificate, without its key.
+// TLS is the operator's own certificates, without their keys.
 type TLS struct {
-	Chain string `json:"chain"`
-	CA    string `json:"ca,omitempty"`
+	// Chain is the first certificate with its issuers, and More has the others.
+	Chain string   `json:"chain"`
+	More  []string `json:"more,omitempty"`
+	CA    string   `json:"ca,omitempty"`
 }
 
-const maxPEM = 64 << 10
+// Chains returns each certificate with its issuers, in PEM.
+func (t *TLS) Chains() []string { return append([]string{t.Chain}, t.More...) }
+
+// maxPEM has room for about a hundred RSA pairs.
+const maxPEM = 512 << 10
 
 func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
 	given := func(text string) bool { return strings.TrimSpace(text) != "" }
@@ -35,10 +42,10 @@ func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
 	if problem != nil {
 		return nil, "", problem
 	}
-	key, err := pki.ParseKey(keyText)
-	if err == nil {
-		keyPEM, err = pki.EncodeKey(key)
+	if len(keyText) > maxPEM {
+		return nil, "", problemf(option, "longer than the limit of %d KiB", maxPEM>>10)
 	}
+	keys, err := pki.ParseKeys(keyText)
 	if err != nil {
 		return nil, "", problemf(option, "%v", err)
 	}
@@ -47,6 +54,7 @@ func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
 		return nil, "", problemf("tls-cert", "%v", err)
 	}
 	var tls TLS
+	servers := len(certs)
 	if given(raw.TLSCA) {
 		ca, err := pki.ParseCertificates(raw.TLSCA)
 		if err != nil {
@@ -54,20 +62,43 @@ func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
 		}
 		tls.CA, certs = pki.EncodeCertificates(ca...), append(certs, ca...)
 	}
-	chain, err := pki.Chain(certs, key.Public())
+	pairs, keyless, unused := pki.Match(certs, keys)
+	keyless = slices.DeleteFunc(keyless, func(c *x509.Certificate) bool { return !slices.Contains(certs[:servers], c) })
 	switch {
-	case err != nil:
+	case len(keyless) > 0:
+		return nil, "", problemf("tls-cert", "the certificate for %s does not match any private key in %s", pki.Title(keyless[0]), option)
+	case len(pairs) == 0:
 		return nil, "", problemf("tls-cert", "does not match the private key in %s", option)
-	case ctx.Now.After(chain[0].NotAfter):
-		return nil, "", problemf("tls-cert", "expired on %s", chain[0].NotAfter.Format(time.DateTime))
-	case ctx.Now.Add(pki.ClockSkew).Before(chain[0].NotBefore):
-		return nil, "", problemf("tls-cert", "not valid until %s", chain[0].NotBefore.Format(time.DateTime))
+	case len(unused) > 0:
+		return nil, "", problemf(option, "private key %d of %d has no certificate in tls-cert", unused[0]+1, len(keys))
 	}
-	tls.Chain = pki.EncodeCertificates(chain...)
-	return &tls, keyPEM, nil
+	var chains, keyTexts []string
+	for _, pair := range pairs {
+		if problem := checkDates(pair.Chain[0], ctx.Now); problem != nil {
+			return nil, "", problem
+		}
+		text, err := pki.EncodeKey(pair.Key)
+		if err != nil {
+			return nil, "", problemf(option, "%v", err)
+		}
+		chains, keyTexts = append(chains, pki.EncodeCertificates(pair.Chain...)), append(keyTexts, text)
+	}
+	tls.Chain, tls.More = chains[0], append([]string(nil), chains[1:]...)
+	return &tls, strings.Join(slices.Compact(keyTexts), ""), nil
 }
 
-// findKey returns the key's text, and the option that gave it.
+func checkDates(leaf *x509.Certificate, now time.Time) *Problem {
+	switch {
+	case now.After(leaf.NotAfter):
+		return problemf("tls-cert", "expired on %s, for %s", leaf.NotAfter.Format(time.DateTime), pki.Title(leaf))
+	case now.Add(pki.ClockSkew).Before(leaf.NotBefore):
+		return problemf("tls-cert", "not valid until %s, for %s", leaf.NotBefore.Format(time.DateTime), pki.Title(leaf))
+	}
+	return nil
+}
+
+// findKey returns the keys' text, and the option that gave it. In a secret they may
+// all be in the field private-key, or else be spread over any fields.
 func findKey(raw Raw, ctx Context) (option, text string, _ *Problem) {
 	key, uri := strings.TrimSpace(raw.TLSKey), strings.TrimSpace(raw.TLSKeySecret)
 	switch {
@@ -87,13 +118,12 @@ func findKey(raw Raw, ctx Context) (option, text string, _ *Problem) {
 	if err != nil {
 		return "", "", problemf(option, "%v", err)
 	}
-	text = content["private-key"]
 	for _, field := range slices.Sorted(maps.Keys(content)) {
 		if strings.Contains(content[field], "PRIVATE KEY-----") {
-			text = cmp.Or(text, content[field])
+			text += content[field] + "\n"
 		}
 	}
-	if text == "" {
+	if text = cmp.Or(content["private-key"], text); text == "" {
 		return "", "", problemf(option, "%s has no field private-key", uri)
 	}
 	return option, text, nil

@@ -20,7 +20,8 @@ type Accepted struct {
 	Reports []Report
 }
 
-func (a *Accepted) related(endpoint string) bool {
+// Related reports whether an endpoint has a relation.
+func (a *Accepted) Related(endpoint string) bool {
 	return slices.ContainsFunc(a.Reports, func(r Report) bool { return r.Relation.Endpoint == endpoint })
 }
 

@@ -23,7 +23,7 @@ func admit(q *inquiry, t *terms) Accepted {
 	t.keepPlaces(q.Facts)
 	a := &admission{q: q, terms: t, config: t.config, trials: newTrials(q, t)}
 	a.config.Expect(t.tenants(q.Facts, q.Candidates))
-	if chosen, _ := findCertificates(q.Facts, t); len(chosen) > 0 {
+	if len(t.certificates(q.Facts, t.host())) > 0 {
 		a.config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
 	}
 	accepted := q.Allocate(a)
@@ -62,6 +62,9 @@ func (a *admission) Places(r *Route) iter.Seq[Place] {
 	return func(yield func(Place) bool) {
 		if !r.TCP {
 			host, path := a.terms.Settings.Sites().Place(r.key())
+			if a.terms.holdsBack(a.q.Facts, r.Place.Host, host) {
+				host, path = r.Place.Host, r.Place.Path
+			}
 			yield(Place{Host: host, Path: path})
 			return
 		}

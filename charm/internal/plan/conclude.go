@@ -23,10 +23,12 @@ type Settlement struct {
 
 	// URLs has the URL of each route that may be given one. Any other keeps what it has.
 	URLs map[Sender]string
-	// Gateway, Upstream and Certificate are written to their relations unless nil.
-	Gateway     *Gateway
-	Upstream    *UpstreamRequest
-	Certificate *CertificateRequest
+	// Gateway, Upstream and Order are written to their relations unless nil.
+	Gateway  *Gateway
+	Upstream *UpstreamRequest
+	Order    *CertificateOrder
+	// InUse goes with Order. A certificate that was withdrawn is kept only for these names.
+	InUse []string
 	// Announce says that forward-auth is to be told the applications in Guardable.
 	Announce  bool
 	Guardable []string
@@ -74,7 +76,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 			s.publish()
 		}
 	}
-	s.Certificate = s.certificateRequest()
+	s.orderCertificates()
 	s.announce()
 	s.PythonPeers = f.Role.Leader && (f.Role.Thorough || f.Event.Endpoint == CertificatesEndpoint)
 	if s.Memory.Version != f.Memory.Version {

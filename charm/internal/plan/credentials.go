@@ -24,10 +24,10 @@ type Secrets struct {
 type credentials struct {
 	Secrets
 	// certificates are those that should be served, and pairs those whose keys are at hand.
-	certificates []certificate
+	certificates []Certificate
 	pairs        []traefikcfg.Certificate
-	// cas signed the certificates. Backends are usually signed by the same.
-	cas []string
+	// parsed has the keys in each text that was searched for one, by their IDs.
+	parsed map[string]map[string]string
 
 	// secure says that the application serves TLS, whether or not this unit can.
 	secure bool
@@ -37,15 +37,19 @@ type credentials struct {
 }
 
 // findCredentials gets the users and keys from wherever they are nearest.
-func findCredentials(q *inquiry, t *terms) (c credentials) {
-	c.certificates, c.cas = findCertificates(q.Facts, t)
+func findCredentials(q *inquiry, t *terms, accepted *Accepted) (c credentials) {
+	var names []string
+	if q.Providers.Authority != nil {
+		names = append(t.order(accepted).inUse(), t.host())
+	}
+	c.certificates = t.certificates(q.Facts, names...)
 	if c.secure = len(c.certificates) > 0; q.Workload == nil {
 		return c
 	}
 	c.Placeholder = q.Workload.Secrets.Placeholder
 	c.findUsers(q, t)
-	for _, cert := range c.certificates {
-		c.findKey(q, t, cert)
+	for i := range c.certificates {
+		c.findKey(q, t, &c.certificates[i])
 	}
 	if !c.secure && certificateUnread(q.Facts) {
 		c.secure, c.lacking = true, true
@@ -88,44 +92,52 @@ func (c *credentials) findUsers(q *inquiry, t *terms) {
 	}
 }
 
-func (c *credentials) findKey(q *inquiry, t *terms, cert certificate) {
-	id := pki.KeyID(cert.leaf.PublicKey)
-	switch key, err := privateKey(q, t, cert.source, id); {
+func (c *credentials) findKey(q *inquiry, t *terms, cert *Certificate) {
+	switch key, err := c.privateKey(q, t, cert); {
 	case err != nil:
 		c.lacking = true
-		c.reasons.fail(fmt.Errorf("cannot read the private key of %s: %w", cert.source, err))
+		c.reasons.fail(fmt.Errorf("cannot read the private key of %s: %w", cert.source(), err))
 	case key == "":
 		// A single unit has no peer to leave the traffic to, and serves what it can.
 		c.lacking = c.lacking || q.Role.Replicated
-		c.reasons.add(Blocked, fmt.Sprintf("the private key of %s is no longer in Juju's secrets, so it is not served", cert.source))
+		c.reasons.add(Blocked, fmt.Sprintf("the private key of %s is no longer in Juju's secrets, so it is not served", cert.source()))
 	default:
 		if c.Keys == nil {
 			c.Keys = map[string]string{}
 		}
-		c.Keys[id] = key
-		c.pairs = append(c.pairs, traefikcfg.Certificate{Chain: cert.chain, Key: key})
+		c.Keys[cert.KeyID] = key
+		c.pairs = append(c.pairs, traefikcfg.Certificate{Chain: cert.Chain, Key: key})
 	}
 }
 
-// privateKey returns the key with an ID in PEM, or "" if it is lost.
-func privateKey(q *inquiry, t *terms, source, id string) (string, error) {
-	fits := func(text string) bool {
-		key, err := pki.ParseKey(text)
-		return err == nil && pki.KeyID(key.Public()) == id
-	}
+// privateKey returns a certificate's key in PEM, or "" if it is lost.
+func (c *credentials) privateKey(q *inquiry, t *terms, cert *Certificate) (string, error) {
+	id := cert.KeyID
 	switch found := q.Workload.Secrets.Keys[id]; {
-	case found != "" && (q.untouched() || fits(found)):
+	case found != "" && (q.untouched() || c.keyIn(found, id) != ""):
 		return found, nil
-	case source == fromRelation:
+	case !cert.own:
 		return q.key(id)
-	case t.judged != nil && fits(t.judged.Key):
-		return t.judged.Key, nil
+	case t.judged != nil && c.keyIn(t.judged.Key, id) != "":
+		return c.keyIn(t.judged.Key, id), nil
 	}
 	held, err := q.heldSecrets()
-	if !fits(held.Key) {
-		return "", err
+	return c.keyIn(held.Key, id), err
+}
+
+// keyIn returns the key with an ID from among those in PEM text, or "".
+func (c *credentials) keyIn(text, id string) string {
+	if c.parsed == nil {
+		c.parsed = map[string]map[string]string{}
 	}
-	return held.Key, nil
+	if c.parsed[text] == nil {
+		c.parsed[text] = map[string]string{}
+		keys, _ := pki.ParseKeys(text) // What cannot be read has no key.
+		for _, key := range keys {
+			c.parsed[text][pki.KeyID(key.Public())], _ = pki.EncodeKey(key)
+		}
+	}
+	return c.parsed[text][id]
 }
 
 // A HeldChange is new content for the secret that keeps the secret part of the last

@@ -33,10 +33,11 @@ func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
 		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen), Sites: s.explainSites(seen.Runtime.Value),
 	}
 	for _, cert := range s.plan.credentials.certificates {
-		report.Certificates = append(report.Certificates, explain.Certificate{
-			Source: cert.source, Names: pki.Names(cert.leaf), Expires: cert.leaf.NotAfter,
-			Issuer: cmp.Or(cert.leaf.Issuer.CommonName, cert.leaf.Issuer.String()),
-		})
+		described := explain.Certificate{Source: cert.source(), Names: cert.Names, Expires: cert.NotAfter}
+		if chain, err := pki.ParseCertificates(cert.Chain); err == nil {
+			described.Issuer = cmp.Or(chain[0].Issuer.CommonName, chain[0].Issuer.String())
+		}
+		report.Certificates = append(report.Certificates, described)
 	}
 	return report
 }

@@ -66,8 +66,9 @@ type Facts struct {
 
 // memo spares the plans of one hook from repeating slow, pure work.
 type memo struct {
-	judgement *judgement
-	tenants   map[TenantConfig]parsedTenant
+	judgement    *judgement
+	certificates map[*options.TLS][]Certificate
+	tenants      map[TenantConfig]parsedTenant
 }
 
 // Unit says which unit a hook runs on.
@@ -122,9 +123,9 @@ type Workload struct {
 
 // Providers is what the relations that ask for no routes have given.
 type Providers struct {
-	// Issued is the certificate from the certificates relation, if there is one.
-	Issued *Issued
-	CAs    []string // in PEM
+	// Authority is nil unless one is related.
+	Authority *Authority
+	CAs       []string // in PEM
 
 	ForwardAuth ForwardAuth
 	// Upstream is the URL that a proxy in front has given this one.

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -35,6 +37,8 @@ type Memory struct {
 	Upstream bool `json:"upstream,omitempty"`
 	// Former has the web ports that URLs name, while they are not the options' own.
 	Former *WebPorts `json:"former,omitempty"`
+	// Staying is what waits for a certificate.
+	Staying Staying `json:"staying,omitzero"`
 	// Moves counts the times that this unit has moved URLs off a port.
 	Moves int `json:"moves,omitempty"`
 	// Opened has the ports that this unit has opened in Juju, such as "80/tcp".
@@ -75,6 +79,7 @@ type Shared struct {
 	Endpoint
 	Good       options.Values    `json:"good"`
 	Former     *WebPorts         `json:"former,omitempty"`
+	Staying    Staying           `json:"staying,omitzero"`
 	Ports      []traefikcfg.Port `json:"ports,omitempty"`
 	NoWildcard bool              `json:"no-wildcard,omitempty"`
 	Kept       map[int][]string  `json:"kept,omitzero"`
@@ -82,7 +87,7 @@ type Shared struct {
 
 // backup leaves out what Kubernetes knows, so that the dynamic file does not change with it.
 func (m *Memory) backup() Shared {
-	shared := Shared{Good: m.Settings.Good, Former: m.Former, NoWildcard: m.NoWildcard}
+	shared := Shared{Good: m.Settings.Good, Former: m.Former, Staying: m.Staying, NoWildcard: m.NoWildcard}
 	if !m.KeptUnsure {
 		shared.Kept = m.Kept
 	}
@@ -96,12 +101,7 @@ func (m *Memory) shared() Shared {
 }
 
 // host returns the proxy's own name or address, or "" if it has none yet.
-func (m *Memory) host() string {
-	if name := m.Settings.Good.Routing.Hostname; name != "" {
-		return name
-	}
-	return m.Balancer.Address
-}
+func (m *Memory) host() string { return cmp.Or(m.naming().Hostname, m.Balancer.Address) }
 
 func (m *Memory) serviceOff() bool {
 	settings := m.Settings.Good.Balancer

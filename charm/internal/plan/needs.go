@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
@@ -19,7 +20,7 @@ type Needs struct {
 	Ports       []PodPort
 	Service     bool
 	Fleet       bool
-	Health bool
+	Health      bool
 }
 
 // Any reports whether a fact is missing.
@@ -92,7 +93,9 @@ func (q *inquiry) service() { q.needs.Service = q.Service == nil }
 func lookUp[T any](replies map[string]Reply[T], name string, needed *[]string) (T, error) {
 	reply, gathered := replies[name]
 	if !gathered {
-		*needed, reply.Err = append(*needed, name), errNotGathered
+		if reply.Err = errNotGathered; !slices.Contains(*needed, name) {
+			*needed = append(*needed, name)
+		}
 	}
 	return reply.Value, reply.Err
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -40,7 +39,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 		n.when(true, "%s; the last good %s options stay", problem.String(), problem.Group)
 	}
 	keys := p.routeKeys()
-	for _, key := range p.served.applied.Unused() {
+	for _, key := range slices.DeleteFunc(slices.Clone(p.served.applied.Unused()), settings.Sites().IsCharmless) {
 		nearest := ""
 		if len(keys) > 0 {
 			nearest = "; the nearest is " + options.Nearest(key, keys)
@@ -53,10 +52,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 	s.processNotes(&n)
 	p.authNotes(&n)
 	n.when(s.config.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
-	if missing := p.credentials.uncovered(s.publishedNames()); len(p.credentials.certificates) > 0 && len(missing) > 0 {
-		n.when(!s.Memory.NoWildcard, "TLS: no certificate is for %s", strings.Join(missing, ", "))
-		n.when(s.Memory.NoWildcard, "TLS: no certificate is for %s; the resync action on the leader asks for one", strings.Join(missing, ", "))
-	}
+	s.certificateNotes(&n)
 	if b := settings.Good.Balancer; b != nil && b.Off {
 		n.when(len(b.Annotations) > 0 || b.TrafficPolicy != "" || b.Distribution != "", "the Service's options: loadbalancer_enabled is false")
 	}
@@ -97,7 +93,7 @@ func (p *Plan) routeNotes(i int) notes {
 		n.when(r.Place.Port != 0, "port %d: it was taken, so this unit has %d from tcp_port_range", r.Port, r.Place.Port)
 		return n
 	}
-	n.when(r.RedirectHTTPS && !p.credentials.secure, "redirect-https: TLS is off, so there is nothing to redirect to")
+	n.when(r.RedirectHTTPS && !p.served.config.SecureAt(p.served.config.HostOf(&p.served.config.Routes[i])), "redirect-https: TLS is off, so there is nothing to redirect to")
 	n.when(r.StripPrefix && p.terms.config.Subdomains && r.Place.Path == "", "strip-prefix: in subdomain mode there is no prefix to strip")
 	n.when(r.StripPrefix && r.Place.Path == "/", "strip-prefix: at the path / there is no prefix to strip")
 	n.when(r.Place.Host != "" && p.behindUpstream(), "upstream-ingress: a route with its own host is published without it")

@@ -52,12 +52,13 @@ func (p *Plan) decide(q *inquiry) {
 		}
 		p.accepted = admit(q, &p.terms)
 	}
-	p.credentials = findCredentials(q, &p.terms)
+	p.credentials = findCredentials(q, &p.terms, &p.accepted)
 	p.Hold = heldChange(q, &p.terms)
 	if q.open() {
 		return
 	}
 	p.served = serve(q.Facts, &p.terms, &p.accepted, &p.credentials)
+	p.terms.keepPlain(q.Facts, &p.served, p.credentials.certificates)
 	if p.terms.serviceChanged(q.Facts, p.served.config.Ports()) {
 		q.service()
 	}
@@ -68,4 +69,4 @@ func (p *Plan) decide(q *inquiry) {
 }
 
 // related reports whether an endpoint has a relation.
-func (p *Plan) related(endpoint string) bool { return p.accepted.related(endpoint) }
+func (p *Plan) related(endpoint string) bool { return p.accepted.Related(endpoint) }

@@ -55,8 +55,8 @@ func (s *Settlement) publish() {
 	p, m := s.plan, &s.Memory
 	moved := m.moveWebPorts(&s.config)
 	m.Upstream = p.behindUpstream()
-	webPort := s.config.HTTPPort
-	if p.credentials.secure {
+	webPort, secure := s.config.HTTPPort, s.config.SecureAt("")
+	if secure {
 		webPort = s.config.HTTPSPort
 	}
 	if m.Base == "" && !m.serviceOff() && !m.Balancer.forwards(webPort) {
@@ -76,7 +76,7 @@ func (s *Settlement) publish() {
 	scheme, host, _ := strings.Cut(m.Base, "://")
 	s.Gateway = &Gateway{Scheme: scheme, Host: host}
 	if p.related(UpstreamEndpoint) && !s.config.Subdomains && s.config.Host != "" {
-		s.Upstream = &UpstreamRequest{Host: s.config.Host, IP: m.Balancer.IP, Port: webPort, Secure: p.credentials.secure}
+		s.Upstream = &UpstreamRequest{Host: s.config.Host, IP: m.Balancer.IP, Port: webPort, Secure: secure}
 	}
 }
 
@@ -84,9 +84,10 @@ func (s *Settlement) publish() {
 func (s *Settlement) publishURLs() (moved bool) {
 	routes := s.plan.accepted.Routes
 	s.URLs = make(map[Sender]string, len(routes))
+	certified := coverageOf(s.plan.credentials.certificates)
 	for i := range routes {
 		r := &routes[i]
-		if r.TCP && !s.mayName(r) {
+		if r.TCP && !s.mayName(r) || s.unnamed(r, certified) {
 			continue
 		}
 		url := s.config.URL(new(r.placed()), s.Memory.Base)

@@ -178,18 +178,28 @@ func (s *script) askTCP(c command) {
 }
 
 // certify has the authority "ca", which it relates if need be, answer our requests.
-func (s *script) certify(command) {
+func (s *script) certify(c command) {
 	n, related := s.neighbours["ca"]
 	if !related {
 		n = s.join(plan.CertificatesEndpoint, "ca", 1)
 		s.Settle()
 	}
-	n.ReplaceAppBag(n.App, s.ca.Answer(n.AppBag(s.edge.App), s.edge.Now))
+	n.ReplaceAppBag(n.App, s.ca.Rule(n.AppBag(s.edge.App), s.edge.Now, c.value("refuse", ""), c.value("ignore", "")))
 }
 
-// pair makes a certificate for the names given, as $cert and $key.
+// pair makes a certificate for the names given, as $cert and $key. With "more", it goes
+// after the certificates that those have, and before their keys.
 func (s *script) pair(c command) {
-	s.words["cert"], s.words["key"] = s.ca.Pair(s.edge.Now, strings.Split(c.value("names", "gw.test"), ",")...)
+	cert, key := s.ca.Pair(s.edge.Now, strings.Split(c.value("names", "gw.test"), ",")...)
+	if c.HasArg("more") {
+		cert, key = s.words["cert"]+cert, key+s.words["key"]
+	}
+	if !c.HasArg("key-only") {
+		s.words["cert"] = cert
+	}
+	if !c.HasArg("cert-only") {
+		s.words["key"] = key
+	}
 }
 
 // secret makes or changes a secret of the operator's, whose URI is then $<name>, or

@@ -35,7 +35,7 @@ func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	for i, tenant := range accepted.Tenants {
 		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenant.key(f.Unit)
 	}
-	s.applied = t.Settings.Sites().Apply(&s.config, routes, tenants)
+	s.applied = t.sites().Apply(&s.config, routes, tenants)
 	s.keepFormerPorts(accepted.Routes, &t.Balancer, t.reserved)
 	if s.config.Ready = f.Role.Informed && !c.lacking; !s.config.Ready {
 		s.closeAll()
@@ -50,9 +50,9 @@ func (s *served) secure(c *credentials) {
 	if c.secure && len(c.pairs) == 0 {
 		s.config.Certificates = []traefikcfg.Certificate{c.Placeholder}
 	}
-	for _, ca := range c.cas {
-		if !slices.Contains(s.config.CAs, ca) {
-			s.config.CAs = append(slices.Clip(s.config.CAs), ca)
+	for _, cert := range c.certificates { // Backends are usually signed by the same authorities.
+		if cert.CA != "" && !slices.Contains(s.config.CAs, cert.CA) {
+			s.config.CAs = append(slices.Clip(s.config.CAs), cert.CA)
 		}
 	}
 }

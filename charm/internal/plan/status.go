@@ -17,6 +17,9 @@ const (
 	Maintenance StatusName = "maintenance"
 	Waiting     StatusName = "waiting"
 	Blocked     StatusName = "blocked"
+
+	// warning is no status. A reason of that name goes at the end of any message.
+	warning StatusName = "warning"
 )
 
 // Status is what "juju status" shows.
@@ -71,7 +74,6 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	r = append(r, s.reasons...)
 	r.fail(failures...)
 	r.add(Waiting, p.stalledTenants()...)
-	s.certificateTroubles(&r)
 	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
 	r.add(Waiting, s.Memory.Fleet.Trouble)
 	if s.config.Subdomains && p.related(UpstreamEndpoint) {
@@ -81,28 +83,27 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 		r.add(Waiting, "waiting for the leader's routes")
 	}
 	r.add(relations.Name, p.facts.nameObstacles(relations.Message))
+	s.certificateTroubles(&r)
 	s.remarks(&r)
 
 	blocked, waiting, base := r.named(Blocked), r.named(Waiting), p.base(&s.config)
+	// An active message starts as that of traefik-k8s does, for whatever reads it.
+	name, parts := Active, append([]string{"Serving at " + base}, r.named(Active)...)
 	switch {
 	case len(blocked) > 0:
-		return Status{Blocked, strings.Join(append(blocked, waiting...), "; ")}
+		name, parts = Blocked, append(blocked, waiting...)
 	case len(waiting) > 0:
-		return Status{Waiting, strings.Join(waiting, "; ")}
+		name, parts = Waiting, waiting
 	case base == "":
-		return Status{Waiting, "there is no address yet"}
+		name, parts = Waiting, []string{"there is no address yet"}
 	}
-	// It starts as that of traefik-k8s does, for whatever reads it.
-	return Status{Active, strings.Join(append([]string{"Serving at " + base}, r.named(Active)...), "; ")}
+	return Status{name, strings.Join(append(parts, r.named(warning)...), "; ")}
 }
 
 // remarks adds the things with no effect that could leave a route more open than
 // the operator believes. The explain action has these and the lesser ones.
 func (s *Settlement) remarks(r *reasons) {
 	p := s.plan
-	if p.related(CertificatesEndpoint) && len(p.credentials.certificates) == 0 {
-		r.add(Active, "no certificate yet")
-	}
 	if p.related(ForwardAuthEndpoint) && !s.Memory.Settings.ForwardAuth() {
 		r.add(Active, "forward-auth is related but not enabled")
 	}

@@ -104,10 +104,11 @@ func (j *judgement) terms(q *inquiry) terms {
 		t.Settings.Inherit(leaders.Good)
 		t.NoWildcard = leaders.NoWildcard
 	}
-	t.NoWildcard = t.NoWildcard && t.Settings.Good.Routing.Subdomains && !q.Event.Resync
+	t.NoWildcard = t.NoWildcard && t.Settings.Good.Routing.Subdomains && !t.Settings.Good.Requests.NoWildcard && !q.Event.Resync
 	if !q.open() { // Whether there is a Service to look at depends on the options.
 		t.learnService(q)
 	}
+	t.stay(q.Facts)
 	t.config = t.baseConfig(q.Facts)
 	t.openWebPorts(q.Facts)
 	return t
@@ -116,7 +117,7 @@ func (j *judgement) terms(q *inquiry) terms {
 func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
-		Major: f.Major(), Minor: minorOf(f.version()), Host: t.host(), Self: t.self(f), Subdomains: good.Routing.Subdomains,
+		Major: f.Major(), Minor: minorOf(f.version()), Host: t.host(), Self: t.self(f), Subdomains: t.naming().Subdomains,
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),

@@ -155,8 +155,8 @@ func (p *Plan) metrics() []byte {
 		}
 	}
 	for _, cert := range p.credentials.certificates {
-		if counts.Expiry.IsZero() || cert.leaf.NotAfter.Before(counts.Expiry) {
-			counts.Expiry = cert.leaf.NotAfter
+		if counts.Expiry.IsZero() || cert.NotAfter.Before(counts.Expiry) {
+			counts.Expiry = cert.NotAfter
 		}
 	}
 	return counts.Text()

@@ -186,6 +186,7 @@ func describeBag(bag harness.Bag) (words []string) {
 			for _, wire := range requests {
 				request := fake.Must(pki.ParseRequest(wire.PEM))
 				words = append(words, fmt.Sprint("request", request.DNSNames, request.IPAddresses))
+				words = append(words, request.Subject.Organization...)
 			}
 		case key == "ingress":
 			words = append(words, strings.NewReplacer(`{"url": `, "", `"`, "", "{", "", "}", "").Replace(bag[key]))

@@ -164,6 +164,7 @@ func (s *simulation) checkNewURLs(r *simReplica, run harness.Run) {
 	for sender := range s.senders() {
 		was, is := s.published[sender], s.url(sender)
 		s.published[sender] = is
+		s.checkNewHost(r, run, sender, was, is)
 		port := simPortOf(is)
 		if !s.direct(is) || !s.direct(was) || port == simPortOf(was) || s.tampered || s.amnesia {
 			continue
@@ -196,6 +197,7 @@ func (s *simulation) checkOwed(r *simReplica) {
 		s.saw(simSawHeldByNewReplica, sender.invalid && !r.witness)
 		s.expect(request != nil, "%s does not serve %s, which has not let go", name, sender)
 	}
+	s.checkCertified(r)
 	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
 		s.expect(len(v.Certificates) > 0, "%s serves no certificate: %v", name, r.Unit.Status())

@@ -54,7 +54,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 		if len(rel.AppBag(s.proxy.App)) == 0 {
 			s.model.Settle()
 		}
-		if bag = simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag == nil {
+		if bag = simPKI().ca.Rule(rel.AppBag(s.proxy.App), s.proxy.Now, v.refused, v.ignored); bag == nil {
 			return
 		}
 		s.answered = s.certificateRequest()
@@ -128,20 +128,6 @@ func (r *simReplica) keyless() bool {
 }
 
 func simLeaf(chain string) *x509.Certificate { return fake.Must(pki.ParseCertificates(chain))[0] }
-
-// checkRenewal checks that a certificate near its end has been asked for again. It
-// reports whether one has expired.
-func (s *simulation) checkRenewal(r *simReplica) (expired bool) {
-	for _, chain := range r.Serves().Certificates {
-		end := simLeaf(chain).NotAfter
-		if s.proxy.Now.After(end.Add(-fake.CertificateLife/3+time.Hour)) && s.issuer.now().tls && s.hosts() != nil {
-			s.saw(simSawRenewal, true)
-			s.expect(s.certificateRequest() != s.answered, "%s serves a certificate that ends on %v, and no other is asked for", r.Unit.Name(), end)
-		}
-		expired = expired || s.proxy.Now.After(end)
-	}
-	return expired
-}
 
 func (s *simulation) provideUpstream(d *simDice) {
 	if slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.subdomains }) {

@@ -24,6 +24,9 @@ const (
 	simSawFailedTool       simSight = "a hook tool that fails"
 	simSawPortMove         simSight = "a URL that moves to another port"
 	simSawRenewal          simSight = "a certificate due for renewal"
+	simSawRefusal          simSight = "a name that the authority refuses"
+	simSawDelay            simSight = "a name that the authority has not answered for"
+	simSawSiteMove         simSight = "a route that moves to a certified host"
 	simSawLostKey          simSight = "a unit that has lost its key"
 	simSawUpstream         simSight = "a URL behind an upstream"
 	simSawMore             simSight = "more problems than a status names"
@@ -65,7 +68,7 @@ func (r *simReach) check(t *testing.T) {
 	for _, sight := range []simSight{
 		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader,
 		simSawNoAddress, simSawAllow, simSawBasic, simSawForward, simSawAdopted, simSawFailedTool,
-		simSawPortMove, simSawRenewal, simSawLostKey, simSawUpstream, simSawMore,
+		simSawPortMove, simSawRenewal, simSawLostKey, simSawUpstream, simSawMore, simSawRefusal, simSawDelay, simSawSiteMove,
 	} {
 		t.Logf("%6d with %s", r.met[sight], sight)
 		assert.GreaterOrEqual(t, r.met[sight], max(1, r.histories/2000), "too few histories have %s", sight)

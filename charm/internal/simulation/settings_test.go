@@ -33,10 +33,13 @@ type simValue struct {
 	user       string
 	basic      bool
 	forward    bool
-	guarded    []string // applications that forward-auth names
-	allow      []string // prefixes with an allow list
-	base       string   // the URL that an upstream gives
-	exempt     string   // a prefix that needs no password
+	guarded    []string          // applications that forward-auth names
+	allow      []string          // prefixes with an allow list
+	base       string            // the URL that an upstream gives
+	exempt     string            // a prefix that needs no password
+	sites      map[string]string // the host of each prefix that has its own
+	// An authority refuses each request with the one name, and never answers those with the other.
+	refused, ignored string
 }
 
 // simSetting is something that is held: an invalid value leaves the last good one.
@@ -113,7 +116,7 @@ var simPKI = sync.OnceValue(func() (pki struct {
 type simSettings struct {
 	routing, routes, tls, auth, balancer, logging *simSetting
 	forwardAuth, issuer, upstream                 *simSetting
-	answered                                      string // the request that the issuer last answered
+	answered                                      string // the requests that the issuer last ruled on
 	// keyLost says that the secret with the key of the issued certificate has been removed.
 	keyLost bool
 }
@@ -138,6 +141,11 @@ func newSimSettings() simSettings {
 			&simValue{},
 			&simValue{config: config{"routes": "lab-shop: {allow: [192.0.2.0/24]}\nlab-shop-0: {allow: [192.0.2.0/24]}"}, allow: shop},
 			&simValue{config: config{"routes": "lab-blog: {auth: false, path: /front}\nlab-shop: {allow: [192.0.2.0/24]}"}, allow: shop[:1], exempt: "lab-blog"},
+			&simValue{
+				config: config{"routes": "lab-shop: {host: shop.test, allow: [192.0.2.0/24]}\nlab-blog: {host: blog.test}"},
+				allow:  shop[:1], sites: map[string]string{"lab-shop": "shop.test", "lab-blog": "blog.test"},
+			},
+			&simValue{config: config{"routes": "lab-shop: {host: mall.test}\nfar-wiki: {host: blog.test}"}, sites: map[string]string{"lab-shop": "mall.test", "far-wiki": "blog.test"}},
 			&simValue{config: config{"routes": "lab-shop: {allow: [everyone]}"}, fault: "option routes", allow: shop[:1]},
 			&simValue{config: config{"routes": "["}, fault: "option routes"},
 		),
@@ -185,6 +193,8 @@ func newSimSettings() simSettings {
 			&simValue{},
 			&simValue{tls: true},
 			&simValue{tls: true},
+			&simValue{tls: true, refused: "blog.test"},
+			&simValue{tls: true, ignored: "shop.test"},
 			&simValue{bag: harness.Bag{"certificates": "["}, fault: plan.CertificatesEndpoint},
 			&simValue{silent: true},
 		),

@@ -45,6 +45,7 @@ func (s *simulation) checkSettled() {
 	if !unreadable {
 		s.promise(leader)
 	}
+	s.promiseCertificates(leader)
 }
 
 // common returns as much of what is served as all replicas must agree on. One that
@@ -153,7 +154,8 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	for _, fault := range options {
 		s.expect(strings.Contains(status.Message, fault), "%s does not name %s: %v", r.Unit.Name(), fault, status)
 	}
-	blocked = append(blocked, options...)
+	refused, awaited := s.checkNames(r)
+	blocked = slices.Concat(blocked, options, refused)
 	off := s.balancer.now().off
 	if !off && lb.Err == nil && lb.Exists && lb.Address == "" {
 		s.saw(simSawNoAddress, true)
@@ -169,10 +171,12 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 		want = append(want, hooks.StatusWaiting, hooks.StatusBlocked)
 	case !off && (lb.Err != nil || lb.Address == ""):
 		want = []hooks.StatusName{hooks.StatusWaiting}
-	case strings.Contains(status.Message, "certificate") && (s.issuer.now().silent || s.answered != s.certificateRequest() || !s.issuer.now().tls):
+	case strings.Contains(status.Message, "certificate") && (awaited || s.issuer.now().silent || s.answered != s.certificateRequest() || !s.issuer.now().tls):
 		want = append(want, hooks.StatusWaiting)
 	}
-	if unreadable { // what was last read there may have been invalid
+	// What was last read on an unreadable relation may have been invalid. And a refusal
+	// stands until the authority says something else that is valid.
+	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && s.mayRefuse() {
 		want = append(want, hooks.StatusBlocked)
 	}
 	s.expect(slices.Contains(want, status.Name), "%s should be %v, and is %v", r.Unit.Name(), want, status)
@@ -245,7 +249,7 @@ func (s *simulation) hosts() (hosts []string) {
 			return nil
 		}
 	}
-	return hosts
+	return append(hosts, s.formerHosts(hosts)...)
 }
 
 // checkURLs checks that each route has a URL that leads to it, and no other URL is out.
@@ -276,6 +280,9 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			// No URL may name a port that the Service lacks, so none is owed for one.
 			owed := hosts != nil && s.forwards(leader.Port("web")) && s.forwards(leader.Port(route.EntryPoint))
 			s.expect(!owed || s.leadsTo(urls[key], hosts, leader, route), "%s has the URL %q for %+v", sender, urls[key], *route)
+			if owed {
+				s.checkSite(leader, request, urls[key])
+			}
 			delete(urls, key)
 			if !owed { // A unit that changes its name then keeps the URL under its old one.
 				maps.DeleteFunc(urls, func(name, _ string) bool { return strings.HasSuffix(name, fmt.Sprint("/", sender.number)) })
@@ -300,14 +307,19 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 		}
 	}
 	u, err := url.Parse(text)
-	if err != nil || s.upstream.surely(func(v *simValue) bool { return v.base != "" }) {
+	site := err == nil && slices.Contains(simSites, u.Hostname())
+	if err != nil || !site && s.upstream.surely(func(v *simValue) bool { return v.base != "" }) {
 		return false
 	}
 	scheme, port := "http", strings.TrimSuffix(":"+leader.Port("web"), ":80")
-	if len(leader.Serves().Certificates) > 0 {
+	// A host that an authority has yet to certify may stay on HTTP while others have TLS.
+	if len(leader.Serves().Certificates) > 0 && (u.Scheme == "https" || s.authority() == nil || s.certified(leader, u.Hostname())) {
 		scheme, port = "https", ""
 	}
 	ours := slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+u.Host, "."+host+port) })
+	if site {
+		ours = strings.HasPrefix(route.Rule, "Host(`"+u.Hostname()+"`)") && u.Host == u.Hostname()+port
+	}
 	matches := strings.Contains(route.Rule, "Path(`"+u.Path+"`)") || route.Rule == "Host(`"+u.Hostname()+"`)"
 	return u.Scheme == scheme && ours && matches
 }

@@ -118,6 +118,10 @@ type simulation struct {
 	tampered bool
 	// published has the URL of each sender as the last hook left it.
 	published map[*simSender]string
+	// settledAuthority is the certificates relation as of when the model last settled, and
+	// certifiedUntil the end of the certificate that each sender's own host had then.
+	settledAuthority *harness.Relation
+	certifiedUntil   map[*simSender]time.Time
 	// unheard has the relations on which a unit has skipped a relation-changed.
 	unheard map[int]bool
 }

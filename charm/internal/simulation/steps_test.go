@@ -25,7 +25,7 @@ var (
 	simSettingSteps = []simStep{
 		(*simulation).configure, (*simulation).configure, (*simulation).configure, (*simulation).configure,
 		(*simulation).provideForwardAuth, (*simulation).provideForwardAuth, (*simulation).provideCertificate, (*simulation).provideCertificate,
-		(*simulation).provideUpstream, (*simulation).age,
+		(*simulation).provideUpstream, (*simulation).age, (*simulation).openSite,
 	}
 	simFaultSteps = []simStep{
 		(*simulation).churn, (*simulation).loseState, (*simulation).failHook, (*simulation).skipHook, (*simulation).failTool,

@@ -16,6 +16,8 @@ type Option struct {
 	Restricted []string
 	// BasicAuth says that routes ask for a password, unless their settings say not to.
 	BasicAuth bool
+	// Staying has where each site that no charm runs is served, if it may not move yet.
+	Staying map[string]Place
 }
 
 // Applied is what became of the settings in one configuration.

@@ -69,21 +69,43 @@ func (b backends) render(d *draft) {
 
 func (b backends) String() string { return strings.Join(b, ", ") }
 
-// addSites adds a route for each key that has backends and no sender. It comes
-// before anything points into the configuration's routes, since it may move them.
-func (a *applying) addSites(related map[string]bool) (drafts []*draft) {
-	var keys []string
-	for key := range a.option.Routes {
-		if !related[key] && len(a.option.Routes[key].Backends) > 0 {
+// A Place is the host and the path of a route. Each is empty if it is left to the routing mode.
+type Place struct {
+	Host string `json:"host,omitempty"`
+	Path string `json:"path,omitempty"`
+}
+
+// IsCharmless reports whether a key has backends, and so needs no relation.
+func (o Option) IsCharmless(key string) bool { return len(o.Routes[key].Backends) > 0 }
+
+// Charmless returns those keys, sorted.
+func (o Option) Charmless() (keys []string) {
+	for key := range o.Routes {
+		if o.IsCharmless(key) {
 			keys = append(keys, key)
 		}
 	}
 	slices.Sort(keys)
+	return keys
+}
+
+// PlaceOfCharmless returns where such a site is served for now.
+func (o Option) PlaceOfCharmless(key string) (host, path string) {
+	if place, stays := o.Staying[key]; stays {
+		return place.Host, place.Path
+	}
+	return o.Place(key)
+}
+
+// addSites adds a route for each key that has backends and no sender. It comes
+// before anything points into the configuration's routes, since it may move them.
+func (a *applying) addSites(related map[string]bool) (drafts []*draft) {
+	keys := slices.DeleteFunc(a.option.Charmless(), func(key string) bool { return related[key] })
 	c := a.config
 	c.Routes = slices.Grow(c.Routes, len(keys))
 	for _, key := range keys {
 		r := traefikcfg.Route{Name: key, URLs: a.option.Routes[key].Backends, Guard: traefikcfg.Guard{BasicAuth: a.option.BasicAuth}}
-		r.Host, r.Path = a.option.Place(key)
+		r.Host, r.Path = a.option.PlaceOfCharmless(key)
 		if err := a.checkSite(&r); err != nil {
 			d := a.draft(Sender{Key: key})
 			d.note("backends: the site is not served: %v", err)

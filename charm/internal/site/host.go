@@ -73,10 +73,10 @@ func (hosts) scope() scope { return httpRoutes }
 func (h hosts) render(d *draft) {
 	if d.route.Host != h[0] {
 		d.note("host: %s is held by another route, or has no certificate yet", h[0])
-		return
 	}
 	for _, alias := range h[1:] {
-		if d.free("host", alias, d.route.Path) {
+		// A route that waits to move keeps answering for the others.
+		if d.route.Host != "" && alias != d.route.Host && d.free("host", alias, d.route.Path) {
 			d.route.Aliases = append(d.route.Aliases, alias)
 		}
 	}

@@ -29,12 +29,12 @@ func (r redirectFrom) check(key string, option *checking) error {
 func (redirectFrom) scope() scope { return httpRoutes }
 
 func (r redirectFrom) render(d *draft) {
-	if d.route.Host != d.Host[0] || d.route.Host == d.config.Host {
+	if d.route.Host == "" || d.route.Host == d.config.Host {
 		d.note("redirect_from: the route is not on a host of its own")
 		return
 	}
 	for _, host := range r {
-		if d.free("redirect_from", host, "/") {
+		if host != d.route.Host && d.free("redirect_from", host, "/") {
 			d.route.RedirectFrom = append(d.route.RedirectFrom, host)
 		}
 	}
