@@ -153,7 +153,7 @@ func TestARefusalHarmsNoOtherName(t *testing.T) {
 	s.tick()
 	s.serves(answers[0])
 	assert.Equal(t, map[string]string{
-		"typo.test":      "request_errors: the provider refused our request: not yours",
+		"typo.test":      "the provider refused our request: not yours",
 		"short.test":     "certificates: the certificate is not for www.short.test",
 		"www.short.test": "certificates: the certificate is not for www.short.test",
 	}, s.refusals)

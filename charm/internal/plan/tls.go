@@ -98,16 +98,16 @@ func (t *terms) ownCertificates(f *Facts) []Certificate {
 // random between two for one name. The first is the default.
 func (t *terms) certificates(f *Facts, names ...string) []Certificate {
 	chosen := slices.Clone(t.ownCertificates(f))
+	// A client that names no host, as one that goes by address, is to get the proxy's own.
+	if i := slices.IndexFunc(chosen, func(c Certificate) bool { return coverageOf([]Certificate{c}).has(t.host()) }); i > 0 {
+		chosen[0], chosen[i] = chosen[i], chosen[0]
+	}
 	if authority := f.Providers.Authority; authority != nil {
 		lacking := coverageOf(chosen).lacks(names)
 		issued := authority.Certificates(lacking...)
 		if len(chosen) == 0 || len(coverageOf(issued).lacks(lacking)) < len(lacking) {
 			chosen = append(chosen, issued...)
 		}
-	}
-	// A client that names no host, as one that goes by address, is to get the proxy's own.
-	if i := slices.IndexFunc(chosen, func(c Certificate) bool { return coverageOf([]Certificate{c}).has(t.host()) }); i > 0 {
-		chosen[0], chosen[i] = chosen[i], chosen[0]
 	}
 	return chosen
 }

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -128,6 +129,10 @@ func newSimSettings() simSettings {
 	provider := func(address, apps string) harness.Bag {
 		return harness.Bag{"decisions_address": address, "app_names": apps, "headers": `["X-User"]`}
 	}
+	// All valid values have the same keys, so that none is taken for a slip that lifts a guard.
+	routes := func(settings ...any) config {
+		return config{"routes": fmt.Sprintf("lab-shop: %s\nlab-shop-0: %s\nlab-blog: %s\nfar-wiki: %s", settings...)}
+	}
 	return simSettings{
 		routing: newSimSetting(
 			&simValue{},
@@ -139,13 +144,13 @@ func newSimSettings() simSettings {
 		),
 		routes: newSimSetting(
 			&simValue{},
-			&simValue{config: config{"routes": "lab-shop: {allow: [192.0.2.0/24]}\nlab-shop-0: {allow: [192.0.2.0/24]}"}, allow: shop},
-			&simValue{config: config{"routes": "lab-blog: {auth: false, path: /front}\nlab-shop: {allow: [192.0.2.0/24]}"}, allow: shop[:1], exempt: "lab-blog"},
+			&simValue{config: routes("{allow: [192.0.2.0/24]}", "{allow: [192.0.2.0/24]}", "{}", "{}"), allow: shop},
+			&simValue{config: routes("{allow: [192.0.2.0/24]}", "{}", "{auth: false, path: /front}", "{}"), allow: shop[:1], exempt: "lab-blog"},
 			&simValue{
-				config: config{"routes": "lab-shop: {host: shop.test, allow: [192.0.2.0/24]}\nlab-blog: {host: blog.test}"},
+				config: routes("{host: shop.test, allow: [192.0.2.0/24]}", "{}", "{host: blog.test}", "{}"),
 				allow:  shop[:1], sites: map[string]string{"lab-shop": "shop.test", "lab-blog": "blog.test"},
 			},
-			&simValue{config: config{"routes": "lab-shop: {host: mall.test}\nfar-wiki: {host: blog.test}"}, sites: map[string]string{"lab-shop": "mall.test", "far-wiki": "blog.test"}},
+			&simValue{config: routes("{host: mall.test}", "{}", "{}", "{host: blog.test}"), sites: map[string]string{"lab-shop": "mall.test", "far-wiki": "blog.test"}},
 			&simValue{config: config{"routes": "lab-shop: {allow: [everyone]}"}, fault: "option routes", allow: shop[:1]},
 			&simValue{config: config{"routes": "["}, fault: "option routes"},
 		),
@@ -226,6 +231,11 @@ func (s *simulation) configure(d *simDice) {
 	// Turning the Service off is valid only with a hostname. The history keeps to
 	// that, so that whether a value is valid never depends on the order of hooks.
 	if v.off && !s.routing.surely(simHasHostname) || g == s.routing && v.valid() && v.hostname == "" && slices.ContainsFunc(s.balancer.good, simIsOff) {
+		return
+	}
+	// So is lifting the password beside keys that are new.
+	if v.exempt != "" && slices.Contains(s.routes.good, s.routes.values[0]) && !s.auth.surely(func(v *simValue) bool { return v == s.auth.values[0] }) ||
+		v.exempt != "" && !s.auth.now().valid() {
 		return
 	}
 	// The same goes for subdomains, which an upstream rules out.
