@@ -40,8 +40,7 @@ linters:
             - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/workload, desc: a decision does not reach Pebble}
             - {pkg: github.com/canonical/pebble, desc: a decision does not reach Pebble}
             - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/kube, desc: a decision does not reach Kubernetes}
-            - {pkg: k8s.io/client-go, desc: a decision does not reach Kubernetes}
-            - {pkg: k8s.io/api/, desc: a decision does not reach Kubernetes}
+            - {pkg: k8s.io, desc: a decision does not reach Kubernetes}
             - {pkg: os, desc: a decision does no I/O}
         product:
           files:

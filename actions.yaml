@@ -11,12 +11,26 @@ explain:
       description: Only this application's relations.
     url:
       type: string
-      description: Say which route takes this URL, or why none does.
+      description: |
+        Say which route takes this URL or why none does, list the guards that it
+        meets, and try that route's backends from the pod with a GET.
     format:
       type: string
       enum: [table, json]
       default: table
       description: A readable table, or JSON.
+  additionalProperties: false
+
+preview:
+  description: |
+    Say what other options would change, and change nothing: URLs, guards,
+    certificate requests, and what would be invalid. Works on any unit.
+  params:
+    options:
+      type: [string, object]
+      properties: {} # Without it, Juju fails on a map as it looks for defaults.
+      description: 'YAML of option names and values, such as "routing_mode: subdomain". Null resets one.'
+  required: [options]
   additionalProperties: false
 
 show-config:

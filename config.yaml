@@ -117,6 +117,31 @@ options:
     description: |
       Whether to keep the <app>-lb Service. False deletes it and needs
       external_hostname; the charm then needs no trust.
+  service_type:
+    type: string
+    default: LoadBalancer
+    description: |
+      The Service's type: LoadBalancer, NodePort or ClusterIP. A change from
+      LoadBalancer gives up the external address. With the other two, the address
+      is the Service's cluster IP unless external_hostname is set.
+  loadbalancer_class:
+    type: string
+    description: |
+      Which of the cluster's load balancers to use, such as example.com/internal.
+      Kubernetes cannot change it in place, so set it when you deploy.
+  loadbalancer_ip:
+    type: string
+    description: The address to ask the load balancer for, where it takes such a request.
+  loadbalancer_source_ranges:
+    type: string
+    description: |
+      Addresses or CIDR ranges, separated by commas, that the load balancer lets in.
+      Unset, it lets in all.
+  ip_families:
+    type: string
+    description: |
+      "IPv4", "IPv6", or both with the primary first. Kubernetes cannot change the
+      primary in place. Unset, the Service keeps what the cluster gave it.
   loadbalancer_annotations:
     type: string
     description: |

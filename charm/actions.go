@@ -2,6 +2,7 @@ package charm
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/probe"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 )
@@ -17,6 +19,7 @@ import (
 // The actions of actions.yaml.
 const (
 	actionExplain  = "explain"
+	actionPreview  = "preview"
 	actionConfig   = "show-config"
 	actionProxied  = "show-proxied-endpoints"
 	actionExternal = "show-external-endpoints"
@@ -83,7 +86,16 @@ func (out *outside) explain(rels *relations, s *plan.Settlement, status plan.Sta
 		return "", err
 	}
 	config, base := s.Served()
-	return s.Explain(status, out.inspect(rels, s)).Answer(query, config, base)
+	report, err := s.Explain(status, out.inspect(rels, s)).Select(query, config, base)
+	if err != nil {
+		return "", err
+	}
+	if report.URL != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), probe.Patience)
+		defer cancel()
+		out.world.Probe(ctx, report.URL.Probes, config.CAs)
+	}
+	return report.Print(query)
 }
 
 // inspect asks Traefik, Pebble and Kubernetes how things stand now.

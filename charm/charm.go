@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
 	"github.com/holdfast-ingress/holdfast/charm/internal/fleet"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/probe"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
@@ -35,6 +36,7 @@ func Run(h *hooks.Hook) error {
 		Container: func() (workload.Container, error) { return workload.Dial(p) },
 		Service:   func() (world.Service, error) { return balancer.Connect(p, h.Model, h.Unit.App()) },
 		Fleet:     func() (world.Fleet, error) { return fleet.Connect(p, h.Unit.App()) },
+		Probe:     probe.Try,
 		// RSA, because the Python charm takes no other kind if it is refreshed back in.
 		NewKey: func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) },
 	}, h)

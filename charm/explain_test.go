@@ -110,3 +110,44 @@ func TestALongResultComesInParts(t *testing.T) {
 	assert.Equal(t, text, parts["report"]+parts["report-2"]+parts["report-3"])
 	assert.True(t, strings.HasSuffix(parts["report"], "\n"))
 }
+
+func TestExplainFollowsARequest(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{
+		"external_hostname": "gw.test", "basic_auth_user": fake.User,
+		"routes": "lab-shop: {host: shop.test, redirect_from: www.shop.test, allow: 192.0.2.0/24}\nlab-wiki: {maintenance: true}",
+	})
+	s.Ask("shop", harness.Bag{"strip-prefix": "true"})
+	s.Ask("wiki", nil)
+	s.AskTCP("db", 1, "5432")
+	s.Join(plan.RouteEndpoint, "api").Send(harness.Bag{"config": "http: {routers: {r: {service: s, rule: 'Path(`/v1`)'}}}"})
+	s.Settle()
+	s.Edge.Container(0).RawData = `{"routers": {"r@file": {"service": "s"}}, "services": {"s@file": {"loadBalancer": {"servers": [{"url": "http://api.test"}]}}}}`
+	verdict := func(url string) *explain.Verdict { return report(t, s, 0, harness.Params{"url": url}).URL }
+
+	shop := verdict("http://shop.test/lab-shop/cart?id=7")
+	assert.Equal(t, []string{"allow 192.0.2.0/24", "basic auth (a password)"}, shop.Guards)
+	assert.Equal(t, []explain.Probe{{Backend: "http://shop-0.test:8080", Result: "asked for shop.test/cart?id=7"}}, shop.Probes)
+	assert.Equal(t, []explain.Probe{{Backend: "http://api.test", Result: "asked for gw.test/v1"}}, verdict("/v1").Probes)
+	assert.Equal(t, "db0.test:5432", verdict("gw.test:5432").Probes[0].Backend)
+	assert.Empty(t, verdict("gw.test:5432").Guards)
+	assert.Contains(t, verdict("/lab-wiki").Reason, "answers 503")
+	for _, old := range []string{"http://gw.test/lab-shop/cart", "http://www.shop.test/"} {
+		assert.Contains(t, verdict(old).Reason, "has moved to http://shop.test/lab-shop")
+		assert.Empty(t, verdict(old).Probes)
+	}
+	assert.Equal(t, "http://gw.test/lab-wiki", verdict("http://lab-wiki.gw.test/").MovedTo)
+}
+
+func TestPreviewWritesNothing(t *testing.T) {
+	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test"})
+	s.Ask("shop", nil)
+	s.Certify()
+	for unit := range 2 {
+		writes := s.Edge.Container(unit).Writes + s.Edge.Service.Writes
+		run := s.Edge.Unit(unit).RunAction(actionPreview, harness.Params{"options": "{http_port: 81, routes: {lab-shop: {host: shop.test}}}"})
+		require.NoError(t, run.Err)
+		assert.Contains(t, run.Results["report"], "https://gw.test/lab-shop  https://shop.test/lab-shop")
+		assert.Empty(t, run.Writes)
+		assert.Equal(t, writes, s.Edge.Container(unit).Writes+s.Edge.Service.Writes)
+	}
+}

@@ -29,6 +29,9 @@ func run(w world.World, h *hooks.Hook) error {
 	if err := out.read(rels, facts); err != nil {
 		return err
 	}
+	if h.Event.Kind == hooks.Action && h.Event.Name == actionPreview {
+		return out.preview(facts)
+	}
 	next, err := out.decide(rels, facts)
 	if err != nil {
 		return err
@@ -45,21 +48,27 @@ func run(w world.World, h *hooks.Hook) error {
 	return out.act(rels, settlement, status)
 }
 
-// decide plans, and plans again for as long as a plan asks for facts. The ledger
-// then accepts what the last one did.
+// decide makes the hook's plan, and has the ledger accept what that did.
 func (out *outside) decide(rels *relations, facts *plan.Facts) (*plan.Plan, error) {
-	for probed := false; ; {
+	next, err := out.plan(facts)
+	if err == nil && rels.ledger.Probe(rels.draft) { // One who blocked another turns out to be gone.
+		next, err = out.plan(facts)
+	}
+	if err == nil {
+		rels.ledger.Enact(rels.draft)
+	}
+	return next, err
+}
+
+// plan plans, and plans again for as long as a plan asks for facts.
+func (out *outside) plan(facts *plan.Facts) (*plan.Plan, error) {
+	for {
 		next := plan.Make(facts)
-		switch {
-		case next.Needs.Any():
-			if err := out.gather(facts, next.Needs); err != nil {
-				return nil, err
-			}
-		case !probed && rels.ledger.Probe(rels.draft): // One who blocked another turns out to be gone.
-			probed = true
-		default:
-			rels.ledger.Enact(rels.draft)
+		if !next.Needs.Any() {
 			return next, nil
+		}
+		if err := out.gather(facts, next.Needs); err != nil {
+			return nil, err
 		}
 	}
 }

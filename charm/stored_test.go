@@ -115,7 +115,7 @@ func TestFormat1IsOpenedWhole(t *testing.T) {
 	f.assertHeld(t, p, f.dynamic)
 	state := p.Unit(0).State()
 	for key, records := range f.state {
-		if key != stateKey {
+		if key != stateKey && key != stateKey+"/certificates" { // Those have a new shape, and assertHeld has seen them served.
 			assert.JSONEq(t, records, state[key], key)
 		}
 	}
@@ -158,13 +158,13 @@ func TestDamagedStateIsTreatedAsLost(t *testing.T) {
 	}
 }
 
-func fixtureInFormat2(stored map[string]string) {
-	stored[stateKey] = strings.Replace(stored[stateKey], `"format":1`, `"format":2`, 1)
+func fixtureInFormat3(stored map[string]string) {
+	stored[stateKey] = strings.Replace(stored[stateKey], `"format":1`, `"format":3`, 1)
 }
 
 func TestNewerStateIsLeftUntouched(t *testing.T) {
 	f := readFixture(t)
-	fixtureInFormat2(f.state)
+	fixtureInFormat3(f.state)
 	m, p := f.refresh(t)
 
 	for _, run := range m.Runs() {
@@ -173,24 +173,24 @@ func TestNewerStateIsLeftUntouched(t *testing.T) {
 	assert.Equal(t, f.state, p.Unit(0).State())
 	assert.Equal(t, string(f.dynamic), string(p.Container(0).Loaded), "Traefik is started on what the newer charm left")
 	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
-	assert.Contains(t, p.Unit(0).Status().Message, "it is format 2, and this version reads format 1")
+	assert.Contains(t, p.Unit(0).Status().Message, "it is format 3, and this version reads format 2")
 }
 
 func TestNewerMirrorIsLeftUntouched(t *testing.T) {
 	f := readFixture(t)
-	fixtureInFormat2(f.mirror)
+	fixtureInFormat3(f.mirror)
 	_, p := f.refresh(t)
 
 	f.assertHeld(t, p, f.dynamic)
 	for key, value := range f.mirror {
 		assert.Equal(t, value, p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)[key], key)
 	}
-	assert.Contains(t, p.Unit(0).Status().Message, "peer data is format 2, and this version reads format 1")
+	assert.Contains(t, p.Unit(0).Status().Message, "peer data is format 3, and this version reads format 2")
 }
 
 func TestStandingByStartsTraefikOnAnImageWithItsOwnLayer(t *testing.T) {
 	f := readFixture(t)
-	fixtureInFormat2(f.state)
+	fixtureInFormat3(f.state)
 	m, p := f.refresh(t)
 	c := p.Container(0)
 	c.Replace()

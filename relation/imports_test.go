@@ -13,6 +13,7 @@ import (
 func TestTheLibraryLinksNeitherKubernetesNorPebble(t *testing.T) {
 	const heavy = `(?m)^.*(k8s\.io/|canonical/pebble).*$`
 	assert.NotRegexp(t, heavy, linked(t, "./...", "../hooks", "../harness"))
+	assert.NotRegexp(t, heavy, linked(t, "../charm/internal/plan"), "nor does the plan, even by way of another package")
 	assert.Regexp(t, heavy, linked(t, "../cmd/holdfast"), "the charm links both, so the pattern must find them")
 }
 

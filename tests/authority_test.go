@@ -4,6 +4,7 @@ import (
 	"crypto"
 	"crypto/x509"
 	"encoding/pem"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,33 +108,56 @@ func (s *site) relateIssuer() *issuer {
 	return &issuer{s.relate("certificates", "ca"), s.trustedAuthority("Scripted CA")}
 }
 
+// requests returns all that the proxy asks for.
+func (i *issuer) requests() (requests []*x509.CertificateRequest) {
+	for _, wire := range decoded[[]signingRequest](i.t, i.received(requestsKey)) {
+		require.NotNil(i.t, wire.CA, "a Python provider ignores a bag without it")
+		block, _ := pem.Decode([]byte(wire.PEM))
+		require.NotNil(i.t, block)
+		request, err := x509.ParseCertificateRequest(block.Bytes)
+		require.NoError(i.t, err)
+		require.NoError(i.t, request.CheckSignature())
+		requests = append(requests, request)
+	}
+	return requests
+}
+
 // request returns the proxy's one request.
 func (i *issuer) request() *x509.CertificateRequest {
-	requests := decoded[[]signingRequest](i.t, i.received(requestsKey))
+	requests := i.requests()
 	require.Len(i.t, requests, 1)
-	require.NotNil(i.t, requests[0].CA, "a Python provider ignores a bag without it")
-	block, _ := pem.Decode([]byte(requests[0].PEM))
-	require.NotNil(i.t, block)
-	request, err := x509.ParseCertificateRequest(block.Bytes)
-	require.NoError(i.t, err)
-	require.NoError(i.t, request.CheckSignature())
-	return request
+	return requests[0]
 }
 
-// answer returns the provider's bag for a leaf, with the chain out of order.
+// answer returns the provider's bag for a leaf.
 func (i *issuer) answer(request *x509.CertificateRequest, leaf *x509.Certificate) harness.Bag {
-	return testca.Bag(testca.Answer{
+	return testca.Bag(i.entry(request, leaf))
+}
+
+// entry has the chain out of order.
+func (i *issuer) entry(request *x509.CertificateRequest, leaf *x509.Certificate) testca.Answer {
+	return testca.Answer{
 		Request: encodePEM("CERTIFICATE REQUEST", request.Raw), Certificate: certPEM(leaf), CA: certPEM(i.root),
 		Chain: []string{certPEM(i.root), certPEM(leaf), certPEM(i.intermediate)},
-	})
+	}
 }
 
-// grant answers the request as it stands, and settles.
-func (i *issuer) grant(life validity) *x509.Certificate {
+// grant answers each request but those for a name, and settles. It returns the last leaf.
+func (i *issuer) grant(life validity, refused ...string) (leaf *x509.Certificate) {
 	i.site.Helper()
-	request := i.request()
-	leaf := i.issue(request.PublicKey, life, request.DNSNames...)
-	i.send(i.answer(request, leaf))
+	var answers []testca.Answer
+	var refusals []string
+	for _, request := range i.requests() {
+		if slices.Contains(refused, request.DNSNames[0]) {
+			refusals = append(refusals, encodePEM("CERTIFICATE REQUEST", request.Raw))
+			continue
+		}
+		leaf = i.issue(request.PublicKey, life, request.DNSNames...)
+		answers = append(answers, i.entry(request, leaf))
+	}
+	bag := testca.Bag(answers...)
+	bag["request_errors"] = testca.Refusals("not your domain", refusals...)
+	i.send(bag)
 	return leaf
 }
 

@@ -45,10 +45,13 @@ func (s *story) serve(handler http.HandlerFunc) *testbed.Backend {
 func (s *story) serveTLS(ca *authority, handler http.HandlerFunc, names ...string) *testbed.Backend {
 	s.Helper()
 	listener, backend := s.listen()
+	return s.serveOn(tls.NewListener(listener, ca.serverConfig(append(names, backend.Host)...)), backend, handler)
+}
+
+func (a *authority) serverConfig(names ...string) *tls.Config {
 	key := testca.NewKey()
-	leaf := ca.issue(key.Public(), fresh, append(names, backend.Host)...)
-	cert := tls.Certificate{Certificate: [][]byte{leaf.Raw, ca.intermediate.Raw}, PrivateKey: key}
-	return s.serveOn(tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{cert}}), backend, handler)
+	leaf := a.issue(key.Public(), fresh, names...)
+	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{leaf.Raw, a.intermediate.Raw}, PrivateKey: key}}}
 }
 
 // echo answers as the testbed's own backends do.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -135,7 +136,7 @@ func TestTheServiceGivesTheProxyItsAddress(t *testing.T) {
 		assert.Len(s, ports(s.service()), 2)
 	})
 
-	s.step("only the last unit deletes it", func() {
+	s.step("scaling to zero keeps it", func() {
 		uid := s.service().UID
 		s.edge.Elect(1)
 		s.settle()
@@ -143,8 +144,72 @@ func TestTheServiceGivesTheProxyItsAddress(t *testing.T) {
 		s.settle()
 		assert.Equal(s, uid, s.service().UID)
 
-		s.edge.Remove()
+		s.edge.Scale(0)
 		s.model.Settle()
-		assert.Nil(s, s.kube.Service(serviceName))
+		assert.Equal(s, uid, s.service().UID)
 	})
+}
+
+func TestTheServiceTakesTheOperatorsSettings(t *testing.T) {
+	s := deployOnKubernetes(newStory(t))
+	s.configure(harness.Config{
+		"loadbalancer_class": "example.test/lb", "loadbalancer_ip": firstIP, "ip_families": "ipv4",
+		"loadbalancer_source_ranges": "192.0.2.0/24, 198.18.0.0/16", "loadbalancer_external_traffic_policy": "Local",
+	})
+	s.assign(firstIP)
+	shop, uid := s.ingress("shop", 1), s.service().UID
+
+	s.step("it has them from the start", func() {
+		spec := s.service().Spec
+		assert.Equal(s, new("example.test/lb"), spec.LoadBalancerClass)
+		assert.Equal(s, firstIP, spec.LoadBalancerIP)
+		assert.Equal(s, []string{"192.0.2.0/24", "198.18.0.0/16"}, spec.LoadBalancerSourceRanges)
+		assert.Equal(s, []corev1.IPFamily{corev1.IPv4Protocol}, spec.IPFamilies)
+	})
+
+	for i, stuck := range []harness.Config{{"loadbalancer_class": "example.test/other"}, {"loadbalancer_class": nil}, {"ip_families": "IPv6"}} {
+		s.step(fmt.Sprint("what cannot change in place blocks nothing else: ", stuck), func() {
+			s.configure(stuck)
+			s.perUnit(fmt.Sprint("db", i), "tcp", 1, 5432+i)
+			s.isBlocked("in place", "delete Service "+serviceName)
+			assert.Len(s, s.service().Spec.Ports, 3+i)
+			s.configure(harness.Config{"loadbalancer_class": "example.test/lb", "ip_families": nil})
+			s.isActive()
+		})
+	}
+
+	s.step("the ranges and the address can be unset", func() {
+		s.configure(harness.Config{"loadbalancer_source_ranges": nil, "loadbalancer_ip": nil})
+		assert.Empty(s, s.service().Spec.LoadBalancerSourceRanges)
+		assert.Empty(s, s.service().Spec.LoadBalancerIP)
+	})
+
+	for _, kind := range []corev1.ServiceType{corev1.ServiceTypeNodePort, corev1.ServiceTypeClusterIP} {
+		s.step("a "+string(kind)+" is at its cluster IP", func() {
+			s.configure(harness.Config{"service_type": string(kind)})
+			s.isActive()
+			assert.Equal(s, kind, s.service().Spec.Type)
+			assert.Equal(s, "http://"+s.service().Spec.ClusterIP+":8080/"+s.key("shop"), shop.url())
+		})
+	}
+
+	s.step("it is the same Service that becomes a load balancer again", func() {
+		s.configure(harness.Config{"service_type": nil, "loadbalancer_class": "example.test/other"})
+		s.assign("192.0.2.11")
+		assert.Equal(s, new("example.test/other"), s.service().Spec.LoadBalancerClass)
+		assert.Equal(s, uid, s.service().UID)
+	})
+}
+
+func TestSomebodyElsesServiceIsLeftAlone(t *testing.T) {
+	s := deployOnKubernetes(newStory(t))
+	s.kube.ApplyService("helm", &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: serviceName}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 25}}},
+	})
+	version := s.service().ResourceVersion
+	s.settle()
+	s.isBlocked(serviceName, "left alone")
+	s.configure(standalone(hostname))
+	s.isActive("left alone")
+	assert.Equal(s, version, s.service().ResourceVersion)
 }

@@ -60,6 +60,13 @@ func TestAPublicSite(t *testing.T) {
 			set("use_ip: true}")
 			s.visitor().spreadsOver(url, "shop/0", "shop/1")
 		})
+		s.losesNothing(url, "explain tries each backend, and preview changes nothing", func() {
+			tried := s.act("explain", harness.Params{"url": url})["report"]
+			assert.Equal(s, []int{2, 1}, []int{strings.Count(tried, "answers 200"), strings.Count(tried, "connection refused")}, tried)
+			preview := s.act("preview", harness.Params{"options": "routes: {lab-shop: {allow: 192.0.2.0/24}}"})["report"]
+			assert.Regexp(s, url+` +`+plain+`/lab-shop[^$]*gains the guard +allow 192.0.2.0/24`, preview)
+			assert.Equal(s, url, shop.url())
+		})
 		s.step("a mistyped key lifts no guard", func() {
 			set("allow: 192.0.2.0/24}")
 			s.configure(harness.Config{"routes": "lab-shpo: {host: shop.example.test, path: /, allow: 192.0.2.0/24}"})

@@ -2,12 +2,14 @@ package tests_test
 
 import (
 	"compress/gzip"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,28 +22,45 @@ type receiver struct {
 	*story
 	url string
 
+	// greeted says that a client has begun a TLS handshake, and so has read its authorities.
+	greeted atomic.Bool
+
 	mu       sync.Mutex
 	requests []string
 }
 
 func (s *story) startReceiver() *receiver {
 	r := &receiver{story: s}
-	r.url = "http://" + address(s.serve(func(w http.ResponseWriter, request *http.Request) {
-		var body io.Reader = request.Body
-		if request.Header.Get("Content-Encoding") == "gzip" {
-			unzipped, err := gzip.NewReader(body)
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusBadRequest)
-				return
-			}
-			body = unzipped
-		}
-		text, _ := io.ReadAll(body) // one that is cut short lacks what the test waits for
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.requests = append(r.requests, request.RequestURI+" "+request.Header.Get("Content-Type")+" "+string(text))
-	}))
+	r.url = "http://" + address(s.serve(r.receive))
 	return r
+}
+
+func (s *story) startTLSReceiver(ca *authority) *receiver {
+	r := &receiver{story: s}
+	listener, backend := s.listen()
+	config := ca.serverConfig(backend.Host)
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		r.greeted.Store(true)
+		return nil, nil
+	}
+	r.url = "https://" + address(s.serveOn(tls.NewListener(listener, config), backend, r.receive))
+	return r
+}
+
+func (r *receiver) receive(w http.ResponseWriter, request *http.Request) {
+	var body io.Reader = request.Body
+	if request.Header.Get("Content-Encoding") == "gzip" {
+		unzipped, err := gzip.NewReader(body)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		body = unzipped
+	}
+	text, _ := io.ReadAll(body) // one that is cut short lacks what the test waits for
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.requests = append(r.requests, request.RequestURI+" "+request.Header.Get("Content-Type")+" "+string(text))
 }
 
 // has reports whether one request had all of these parts.
@@ -111,4 +130,27 @@ func TestLogsAndSpansReachTheirReceivers(t *testing.T) {
 			s.isBlocked("workload-tracing", "receivers")
 		})
 	})
+}
+
+func TestAnAuthorityThatComesLaterIsTrustedForLogsAndSpans(t *testing.T) {
+	s := deploy(newStory(t), 3)
+	s.configure(harness.Config{"access_log": true})
+	v, shop := s.visitor(), s.ingress("shop", 1)
+	loki, tempo, trust := s.relate("logging", "loki"), s.relate("workload-tracing", "tempo"), s.relate("receive-ca-cert", "trust")
+	var cas []string
+	for _, name := range []string{"first", "second"} {
+		s.step("the "+name+" authority", func() {
+			ca := newAuthority(s, name)
+			r := s.startTLSReceiver(ca)
+			loki.sendFrom(0, harness.Bag{"endpoint": quoted(published{r.url + "/push"})})
+			tempo.send(harness.Bag{"receivers": fmt.Sprintf(`[{"protocol": {"name": "otlp_http", "type": "http"}, "url": %q}]`, r.url)})
+			v.reaches(shop.url(), "shop/0")
+			s.eventually(func() error { return unless(r.greeted.Load(), "nobody has tried the receiver") })
+
+			cas = append(cas, certPEM(ca.root))
+			trust.send(harness.Bag{"certificates": quoted(cas)})
+			r.hearsOf(v, shop.url()+"/"+name, "/push", "GET /lab-shop/"+name)
+			r.hearsOf(v, shop.url()+"/"+name, "/v1/traces", "/lab-shop/"+name)
+		})
+	}
 }

@@ -105,11 +105,14 @@ func TestCertificatesFromAnAuthority(t *testing.T) {
 
 		s.step("subdomains get a wildcard", func() {
 			s.configure(harness.Config{"routing_mode": "subdomain"})
-			assert.Equal(s, []string{hostname, "*." + hostname}, ca.request().DNSNames)
 			s.isWaiting("*." + hostname)
-			leaf, url = ca.grant(fresh), "https://lab-shop."+hostname+":8443/"
 			assert.Equal(s, url, shop.url())
-			allPresent()
+			v.reaches(url, "shop/0")
+			ca.grant(fresh)
+			url = "https://lab-shop." + hostname + ":8443/"
+			assert.Equal(s, []string{hostname, "*." + hostname}, ca.request().DNSNames)
+			assert.Equal(s, url, shop.url())
+			s.onEveryUnit(func(v visitor) { v.reaches(url, "shop/0") })
 			v.reaches(s.ingress("blog", 1).url(), "blog/0")
 		})
 
@@ -120,6 +123,38 @@ func TestCertificatesFromAnAuthority(t *testing.T) {
 		})
 
 		s.step("none of that restarted Traefik", stayedUp)
+	})
+}
+
+func TestEachSiteHasItsOwnCertificate(t *testing.T) {
+	onBothTraefiks(t, func(st *story, traefik int) {
+		s := deploy(st, traefik, harness.Units(2))
+		shop, blog, ca := s.ingress("shop", 1), s.ingress("blog", 1), s.relateIssuer()
+		s.settle()
+		ca.grant(fresh)
+		own := ca.request()
+
+		s.losesNothing(blog.url(), "routes wait for their hosts, and an absent one asks for nothing", func() {
+			s.configure(harness.Config{"routes": "{lab-shop: {host: [shop.test, store.test]}, lab-blog: {host: blog.test}, lab-none: {host: none.test}}"})
+			s.isWaiting("waiting for a certificate", "shop.test")
+			assert.Equal(s, secure+"/lab-shop", shop.url())
+			assert.Len(s, ca.requests(), 3)
+			assert.Equal(s, own.Raw, ca.requests()[0].Raw)
+		})
+		s.losesNothing(blog.url(), "a refused name harms no other", func() {
+			ca.grant(fresh, "blog.test")
+			s.isBlocked("blog.test", "not your domain")
+			assert.Equal(s, "https://shop.test:8443/lab-shop", shop.url())
+			assert.Equal(s, secure+"/lab-blog", blog.url())
+			s.onEveryUnit(func(v visitor) {
+				assert.Equal(s, []string{"shop.test", "store.test"}, v.reaches("https://store.test:8443/lab-shop", "shop/0").chain[0].DNSNames)
+			})
+		})
+		s.losesNothing(shop.url(), "a site that leaves takes its request along", func() {
+			blog.leave()
+			assert.Len(s, ca.requests(), 2)
+			s.isActive()
+		})
 	})
 }
 

@@ -12,8 +12,9 @@ import (
 )
 
 // Format is the version of all that a ledger stores: unit state, the peer mirror
-// and snapshots. docs/architecture.md describes it.
-const Format = 1
+// and snapshots. docs/architecture.md describes it. Format 1 is read as it is: format 2
+// only adds to it, but for the record of certificates, whose package migrates that.
+const Format = 2
 
 const (
 	// RequestQuota is how full unit state may be for a request to be accepted.
@@ -40,7 +41,7 @@ func (l *Ledger) load() (err error) {
 		fresh := arriving && l.hook.Event.Kind == hooks.Install
 		l.head = head{Format: Format, storedRole: storedRole{Newcomer: arriving}, Recovering: !fresh}
 	}
-	l.role = l.head.role()
+	l.head.Format, l.role = Format, l.head.role()
 	return nil
 }
 
@@ -48,11 +49,11 @@ func newerFormat(format int) error {
 	return fmt.Errorf("%w: it is format %d, and this version reads format %d", ErrNewerFormat, format, Format)
 }
 
-// decodeHead reports whether text is a whole head of our format. Even if not,
+// decodeHead reports whether text is a whole head of a format that we read. Even if not,
 // it sets the head's format, which is the one field that every format will keep:
 // Unmarshal goes on past a field whose type has changed.
 func decodeHead(text string, head any, format *int) bool {
-	return json.Unmarshal([]byte(text), head) == nil && *format == Format
+	return json.Unmarshal([]byte(text), head) == nil && *format >= 1 && *format <= Format
 }
 
 func (l *Ledger) tableKey(endpoint string) string { return l.opts.Key + "/" + endpoint }

@@ -104,3 +104,13 @@ func Wildcard(name string) string {
 	}
 	return "*"
 }
+
+// SystemPoolWith returns the system's authorities, if it has any, and those in some PEM.
+func SystemPoolWith(text string) *x509.CertPool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	pool.AppendCertsFromPEM([]byte(text))
+	return pool
+}

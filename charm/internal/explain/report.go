@@ -1,4 +1,4 @@
-// Package explain is what the explain and show-config actions print. It does no I/O.
+// Package explain is what the explain, preview and show-config actions print. It does no I/O.
 package explain
 
 import (
@@ -24,6 +24,9 @@ type Report struct {
 	NotInEffect  []string      `json:"not-in-effect,omitempty"`
 	Balancer     Balancer      `json:"load-balancer"`
 	Certificates []Certificate `json:"certificates,omitempty"`
+
+	// Runtime is Traefik's own account, which tells where a tenant's router leads.
+	Runtime traefikapi.Runtime `json:"-"`
 }
 
 // routes returns those of all relations, and then the sites.
@@ -99,6 +102,21 @@ type Verdict struct {
 	Route  string `json:"route,omitempty"`
 	Router string `json:"router,omitempty"`
 	Reason string `json:"reason"`
+	// MovedTo is where a route that would have taken the URL is served now.
+	MovedTo string   `json:"moved-to,omitempty"`
+	Guards  []string `json:"guards,omitempty"`
+	Probes  []Probe  `json:"probes,omitempty"`
+}
+
+// A Probe is one try of a backend, made as Traefik would pass the request on.
+type Probe struct {
+	// Backend is a URL with no path, or for TCP "host:port".
+	Backend string `json:"backend"`
+	// Host and Target are those of the request. Target has the path and the query.
+	Host   string `json:"-"`
+	Target string `json:"-"`
+	// Result says what happened.
+	Result string `json:"result"`
 }
 
 // Backends returns a service's servers as Traefik has them, or else those that

@@ -47,6 +47,12 @@ func (r *Report) table() string {
 	s.table([][]string{{unit, r.Status, cmp.Or(r.Traefik, "-"), r.Message}}, "Unit", "Status", "Traefik", "Message")
 	if r.URL != nil {
 		s.table([][]string{{r.URL.URL, r.URL.Reason}}, "URL", "Verdict")
+		s.table(rowsOf(r.URL.Guards), "Guards that it meets")
+		var probes [][]string
+		for _, probe := range r.URL.Probes {
+			probes = append(probes, []string{probe.Backend, probe.Result})
+		}
+		s.table(probes, "Backend", "Tried from this pod")
 	}
 
 	var relations, routes, settings, problems, notes [][]string
@@ -77,11 +83,8 @@ func (r *Report) table() string {
 	b := r.Balancer
 	s.table([][]string{{b.Name, cmp.Or(b.Address, "-"), cmp.Or(strings.Join(b.Ports, ","), "-"), cmp.Or(b.TrafficPolicy, "-"), cmp.Or(b.Trouble, "-")}},
 		"Load balancer", "Address", "Ports", "Traffic policy", "Note")
-	var warnings, certificates [][]string
-	for _, warning := range b.Warnings {
-		warnings = append(warnings, []string{warning})
-	}
-	s.table(warnings, "Kubernetes' warnings, the latest first")
+	s.table(rowsOf(b.Warnings), "Kubernetes' warnings, the latest first")
+	var certificates [][]string
 	for _, c := range r.Certificates {
 		certificates = append(certificates, []string{strings.Join(c.Names, ","), c.Issuer, c.Expires.UTC().Format(time.DateTime) + "Z", c.Source})
 	}

@@ -4,12 +4,14 @@
 package fake
 
 import (
+	"context"
 	"crypto"
 	"errors"
 	"path/filepath"
 	"runtime"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/harness"
@@ -59,7 +61,12 @@ func (p *Proxy) Run(h *hooks.Hook) error {
 		},
 		Service: func() (world.Service, error) { return p.Service, nil },
 		Fleet:   func() (world.Fleet, error) { return &p.Fleet, nil },
-		NewKey:  func() (crypto.Signer, error) { return testca.NewKey(), nil },
+		Probe: func(_ context.Context, probes []explain.Probe, _ []string) {
+			for i := range probes {
+				probes[i].Result = "asked for " + probes[i].Host + probes[i].Target
+			}
+		},
+		NewKey: func() (crypto.Signer, error) { return testca.NewKey(), nil },
 	}, h)
 }
 

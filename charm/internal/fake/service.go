@@ -11,6 +11,9 @@ import (
 // Address is what the cloud gives a Service, unless a test says otherwise.
 const Address = "192.0.2.10"
 
+// ClusterIP is the address of a Service that is no load balancer.
+const ClusterIP = "10.0.0.7"
+
 // Service is the load balancer that an application's units share.
 type Service struct {
 	Exists    bool
@@ -36,9 +39,16 @@ func (s *Service) state() plan.ServiceState {
 	}
 	state := plan.ServiceState{
 		Exists: true, Foreign: s.Foreign, Deleting: s.Deleting, Ports: s.Spec.Ports, TrafficPolicy: s.Spec.TrafficPolicy,
+		Type: s.Spec.Type, Class: s.Spec.Class, ClassGiven: s.Spec.Class != "", Families: s.Spec.Families,
 	}
-	if state.Address = s.Address; netname.IsIP(s.Address) {
-		state.IP = s.Address
+	if state.Families == nil {
+		state.Families = []string{"IPv4"}
+	}
+	if state.Address = s.Address; state.Type != "" {
+		state.Address = ClusterIP
+	}
+	if netname.IsIP(state.Address) {
+		state.IP = state.Address
 	}
 	return state
 }
@@ -57,6 +67,9 @@ func (s *Service) Apply(spec plan.ServiceSpec) (plan.ServiceState, error) {
 		return s.state(), nil
 	}
 	err := cmp.Or(s.Err, s.ReadOnly)
+	if was := s.state(); was.Exists && (was.Type+spec.Type == "" && was.Class != spec.Class || len(spec.Families) > 0 && was.Families[0] != spec.Families[0]) {
+		err = cmp.Or(err, fmt.Errorf("%w: may not change once set", plan.ErrRejected))
+	}
 	if s.Requests++; err == nil {
 		s.Exists, s.Spec = true, spec
 		s.Writes++

@@ -9,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -60,14 +61,14 @@ func ownResources(set *appsv1.StatefulSet, entry metav1.ManagedFieldsEntry) (own
 		return own
 	}
 	fields, _ := entry.FieldsV1.MarshalJSON() // It is JSON already.
-	limit := func(name corev1.ResourceName) string {
+	limit := func(name corev1.ResourceName) *resource.Quantity {
 		// The manager has no other fields of these names than a request and a limit.
-		if quantity, has := containers[i].Resources.Limits[name]; has && bytes.Contains(fields, []byte(`"f:`+name+`"`)) {
-			return quantity.String()
+		if !bytes.Contains(fields, []byte(`"f:`+name+`"`)) {
+			return &resource.Quantity{}
 		}
-		return ""
+		return new(containers[i].Resources.Limits[name])
 	}
-	return options.Resources{CPU: limit(corev1.ResourceCPU), Memory: limit(corev1.ResourceMemory)}
+	return options.Resources{MilliCPU: limit(corev1.ResourceCPU).MilliValue(), Bytes: limit(corev1.ResourceMemory).Value()}
 }
 
 func (c *Client) setPartition(partition int) error {
@@ -78,8 +79,15 @@ func (c *Client) setPartition(partition int) error {
 // setResources makes each quantity both the request and the limit. That changes the
 // pods' template, and so starts a rollout.
 func (c *Client) setResources(wanted options.Resources) error {
-	quantities := map[corev1.ResourceName]string{corev1.ResourceCPU: wanted.CPU, corev1.ResourceMemory: wanted.Memory}
-	maps.DeleteFunc(quantities, func(_ corev1.ResourceName, quantity string) bool { return quantity == "" })
+	format := resource.BinarySI
+	if wanted.Bytes%1e6 == 0 {
+		format = resource.DecimalSI
+	}
+	quantities := corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(wanted.MilliCPU, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(wanted.Bytes, format),
+	}
+	maps.DeleteFunc(quantities, func(_ corev1.ResourceName, quantity resource.Quantity) bool { return quantity.IsZero() })
 	list, err := json.Marshal(quantities)
 	if err != nil {
 		return err

@@ -2,11 +2,10 @@ package options
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
@@ -31,7 +30,7 @@ func parseAnnotations(text string) (annotations map[string]string, problem *Prob
 		return nil, problem
 	}
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
+		if !isQualifiedName(strings.ToLower(key)) {
 			return nil, expected(annotationsOption, "keys such as example.com/name, with up to 63 characters after the slash", key)
 		}
 		if !utf8.ValidString(annotations[key]) {
@@ -39,6 +38,15 @@ func parseAnnotations(text string) (annotations map[string]string, problem *Prob
 		}
 	}
 	return annotations, nil
+}
+
+var qualifiedName = regexp.MustCompile(`^(?:((?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?\.)*[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)/)?([A-Za-z0-9](?:[-\w.]*[A-Za-z0-9])?)$`)
+
+// isQualifiedName reports whether Kubernetes takes text as the key of a label: a name,
+// perhaps after a domain and a slash.
+func isQualifiedName(text string) bool {
+	parts := qualifiedName.FindStringSubmatch(text)
+	return parts != nil && len(parts[1]) <= 253 && len(parts[2]) <= 63
 }
 
 // parsePairs reads key=value pairs between commas or line ends.

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
 // Connections is how Traefik takes connections and passes them on.
@@ -15,14 +17,11 @@ type Connections struct {
 
 func parseConnections(raw Raw) (Connections, *Problem) {
 	c := Connections{FastProxy: raw.FastProxy}
-	var bad string
-	if c.ProxyProtocol, bad = ranges(list(raw.ProxyProtocol)); bad != "" {
-		return c, expected("proxy_protocol", wantRanges, bad)
+	var problem *Problem
+	if c.ProxyProtocol, problem = parseRanges("proxy_protocol", raw.ProxyProtocol); problem != nil {
+		return c, problem
 	}
-	if len(c.ProxyProtocol) > maxProxies {
-		return c, problemf("proxy_protocol", "more than the limit of %d ranges", maxProxies)
-	}
-	timeout := strings.Join(strings.Fields(word(raw.ReadTimeout)), "")
+	timeout := strings.Join(strings.Fields(typed.Word(raw.ReadTimeout)), "")
 	if timeout == "" || timeout == "none" {
 		return c, nil
 	}

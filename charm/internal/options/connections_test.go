@@ -30,11 +30,11 @@ func TestProxyProtocol(t *testing.T) {
 }
 
 func TestResources(t *testing.T) {
-	for given, want := range map[Resources]Resources{
-		{}: {}, {" 2 ", "512mi"}: {"2", "512Mi"}, {".5", "1.5 GiB"}: {"500m", "1536Mi"},
-		{"1500M", "512m"}: {"1500m", "512M"}, {"1000m", "1GB"}: {"1", "1G"}, {"", "1.1Gi"}: {"", "1181116007"},
+	for given, want := range map[[2]string]Resources{
+		{}: {}, {" 2 ", "512mi"}: {2000, 512 << 20}, {".5", "1.5 GiB"}: {500, 1536 << 20},
+		{"1500M", "512m"}: {1500, 512e6}, {"1000m", "1GB"}: {1000, 1e9}, {"", "1.1Gi"}: {0, 1181116006},
 	} {
-		got, problem := parseResources(Raw{CPU: given.CPU, Memory: given.Memory})
+		got, problem := parseResources(Raw{CPU: given[0], Memory: given[1]})
 		assert.Nil(t, problem, given)
 		assert.Equal(t, want, got)
 	}

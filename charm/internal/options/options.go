@@ -37,6 +37,11 @@ type Raw struct {
 	ForwardAuth   bool   `json:"enable_experimental_forward_auth"`
 
 	BalancerEnabled     bool   `json:"loadbalancer_enabled"`
+	ServiceType         string `json:"service_type"`
+	BalancerClass       string `json:"loadbalancer_class"`
+	BalancerIP          string `json:"loadbalancer_ip"`
+	SourceRanges        string `json:"loadbalancer_source_ranges"`
+	IPFamilies          string `json:"ip_families"`
 	Annotations         string `json:"loadbalancer_annotations"`
 	TrafficPolicy       string `json:"loadbalancer_external_traffic_policy"`
 	TrafficDistribution string `json:"loadbalancer_traffic_distribution"`
@@ -56,7 +61,7 @@ type Raw struct {
 
 // Unset returns the configuration with every option at its default.
 func Unset() Raw {
-	return Raw{RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, BalancerEnabled: true, TLSWildcard: true, LogLevel: "info"}
+	return Raw{RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, BalancerEnabled: true, ServiceType: LoadBalancer, TLSWildcard: true, LogLevel: "info"}
 }
 
 // Group is a set of options that apply together or not at all.

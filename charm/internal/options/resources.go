@@ -1,59 +1,50 @@
 package options
 
 import (
+	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/resource"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
-// Resources is what the workload's container is both promised and limited to, as
-// Kubernetes writes it. An empty quantity is left to Juju and the cluster.
+// Resources is what the workload's container is both promised and limited to. A
+// quantity of zero is left to Juju and the cluster.
 type Resources struct {
-	CPU    string `json:"cpu,omitempty"`
-	Memory string `json:"memory,omitempty"`
+	MilliCPU int64 `json:"milli-cpu,omitempty"`
+	Bytes    int64 `json:"bytes,omitempty"`
 }
 
 var (
-	cpuText    = regexp.MustCompile(`^(\d{1,4}(\.\d{1,3})?|\.\d{1,3}|\d{1,7}m)$`)
-	memoryText = regexp.MustCompile(`^(\d{1,13}(?:\.\d{1,3})?)(?:([kmgt])(i?))?b?$`)
+	cpuText    = regexp.MustCompile(`^(\d{0,7}\.?\d{1,3})(m?)$`)
+	memoryText = regexp.MustCompile(`^(\d{1,13}(?:\.\d{1,3})?)([kmgt]i?)?b?$`)
+
+	milliCPUs = map[string]float64{"": 1000, "m": 1}
+	// To Kubernetes "512m" is half a byte, which nobody means.
+	byteCounts = map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40}
 )
 
 func parseResources(raw Raw) (r Resources, _ *Problem) {
-	squeeze := func(text string) string { return strings.Join(strings.Fields(word(text)), "") }
-	if text := squeeze(raw.CPU); text != "" {
-		if cpuText.MatchString(text) {
-			r.CPU = within(text, "100m", "512")
-		}
-		if r.CPU == "" {
-			return r, expected("cpu", "from 100m to 512 processors, such as 500m or 2", raw.CPU)
-		}
+	var ok bool
+	if r.MilliCPU, ok = quantity(raw.CPU, cpuText, milliCPUs, 100, 512_000); !ok {
+		return r, expected("cpu", "from 100m to 512 processors, such as 500m or 2", raw.CPU)
 	}
-	if text := squeeze(raw.Memory); text != "" {
-		// To Kubernetes "512m" is half a byte, which nobody means.
-		if parts := memoryText.FindStringSubmatch(text); parts != nil {
-			unit := strings.ToUpper(parts[2]) + parts[3]
-			if unit == "K" {
-				unit = "k"
-			}
-			// Less would not hold two Traefiks, and a handover takes two.
-			r.Memory = within(parts[1]+unit, "256M", "4Ti")
-		}
-		if r.Memory == "" {
-			return r, expected("memory", "a size of at least 256Mi, such as 512Mi or 2Gi", raw.Memory)
-		}
+	// Less would not hold two Traefiks, and a handover takes two.
+	if r.Bytes, ok = quantity(raw.Memory, memoryText, byteCounts, 256e6, 4<<40); !ok {
+		return r, expected("memory", "a size of at least 256Mi, such as 512Mi or 2Gi", raw.Memory)
 	}
 	return r, nil
 }
 
-// within returns a quantity as Kubernetes writes it, or "" if it is out of bounds.
-func within(text, least, most string) string {
-	quantity, err := resource.ParseQuantity(text)
-	if err != nil || quantity.Cmp(resource.MustParse(least)) < 0 || quantity.Cmp(resource.MustParse(most)) > 0 {
-		return ""
+// quantity reads a number and its unit, and reports whether it is absent or within bounds.
+func quantity(text string, form *regexp.Regexp, units map[string]float64, least, most float64) (int64, bool) {
+	text = strings.Join(strings.Fields(typed.Word(text)), "")
+	parts := form.FindStringSubmatch(text)
+	if parts == nil {
+		return 0, text == ""
 	}
-	if quantity.Cmp(resource.MustParse("1M")) > 0 {
-		quantity.Set(quantity.Value()) // A size is in whole bytes.
-	}
-	return quantity.String()
+	number, _ := strconv.ParseFloat(parts[1], 64) // The form lets only numbers through.
+	number = math.Round(number * units[parts[2]])
+	return int64(number), number >= least && number <= most
 }

@@ -2,14 +2,7 @@ package options
 
 import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
-	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
-
-// RouteKey returns a route's name as the routes option is keyed.
-func RouteKey(name string) string { return site.Key(name) }
-
-// Nearest returns the candidate that is the fewest edits from text.
-func Nearest(text string, candidates []string) string { return typed.Nearest(text, candidates) }
 
 // Sites returns the routes option as it is in effect.
 func (s *Settings) Sites() site.Option {

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -22,32 +22,15 @@ type Routing struct {
 	StaticSections []string `json:"static-sections,omitempty"`
 }
 
-// word returns a keyword as it is compared.
-func word(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
-
-// list splits text at commas and white space. It may be in brackets, with its
-// items in quotes.
-func list(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]\"'\ufeff", r) })
-}
-
-// hostname returns a name or address as it goes into URLs, if it is one.
-func hostname(text string) (string, bool) {
-	host := strings.TrimSuffix(netname.Host(text), ".")
-	return host, netname.IsDNS(host) || netname.IsIP(host)
-}
-
-const wantHostname = "a DNS name or IP address with no scheme, port or path"
-
 func parseRouting(raw Raw, ctx Context) (Routing, *Problem) {
 	r := Routing{HTTPPort: raw.HTTPPort, HTTPSPort: raw.HTTPSPort}
 	if strings.TrimSpace(raw.ExternalHostname) != "" {
 		var ok bool
-		if r.Hostname, ok = hostname(raw.ExternalHostname); !ok {
-			return r, expected("external_hostname", wantHostname, raw.ExternalHostname)
+		if r.Hostname, ok = typed.Hostname(raw.ExternalHostname); !ok {
+			return r, expected("external_hostname", typed.WantHostname, raw.ExternalHostname)
 		}
 	}
-	switch word(raw.RoutingMode) {
+	switch typed.Word(raw.RoutingMode) {
 	case "path", "":
 	case "subdomain":
 		r.Subdomains = true
@@ -65,7 +48,7 @@ func parseRouting(raw Raw, ctx Context) (Routing, *Problem) {
 	if problem := cmp.Or(checkPort("http_port", r.HTTPPort, ctx), checkPort("https_port", r.HTTPSPort, ctx)); problem != nil {
 		return r, problem
 	}
-	r.StaticSections = list(strings.ToLower(raw.StaticSections))
+	r.StaticSections = typed.List(strings.ToLower(raw.StaticSections))
 	if i := slices.IndexFunc(r.StaticSections, traefikcfg.OwnsSection); i >= 0 {
 		return r, problemf("route_static_sections", "%s is the charm's own section; others, such as experimental or core, may be allowed", r.StaticSections[i])
 	}
@@ -112,7 +95,7 @@ type Logging struct {
 }
 
 func parseLogging(raw Raw) (Logging, *Problem) {
-	l := Logging{Level: cmp.Or(strings.Replace(word(raw.LogLevel), "warning", "warn", 1), "info"), Access: raw.AccessLog}
+	l := Logging{Level: cmp.Or(strings.Replace(typed.Word(raw.LogLevel), "warning", "warn", 1), "info"), Access: raw.AccessLog}
 	if !slices.Contains([]string{"debug", "info", "warn", "error"}, l.Level) {
 		return l, expected("log_level", "debug, info, warn or error", raw.LogLevel)
 	}

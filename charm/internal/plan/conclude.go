@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/holdfast-ingress/holdfast/internal/sets"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -71,7 +72,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 	s.config.Host = s.Memory.host()
 	if o.Traefik.Serving {
 		s.Memory.Opened = p.jujuPorts()
-		s.Open, s.Close = without(s.Memory.Opened, f.Memory.Opened), without(f.Memory.Opened, s.Memory.Opened)
+		s.Open, s.Close = sets.Without(s.Memory.Opened, f.Memory.Opened), sets.Without(f.Memory.Opened, s.Memory.Opened)
 		if !p.credentials.lacking {
 			s.publish()
 		}

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
@@ -31,6 +32,7 @@ func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
 		Unit: f.Unit.Name, Leader: f.Role.Leader, Status: string(status.Name), Message: status.Message,
 		Traefik: s.Memory.Version, NotInEffect: append(s.proxyNotes(), s.workloadNotes(seen)...),
 		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen), Sites: s.explainSites(seen.Runtime.Value),
+		Runtime: seen.Runtime.Value,
 	}
 	for _, cert := range s.plan.credentials.certificates {
 		described := explain.Certificate{Source: cert.source(), Names: cert.Names, Expires: cert.NotAfter}
@@ -59,6 +61,7 @@ func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
 	n = append(n, seen.Runtime.Value.Disabled()...)
 	n.when(seen.WatcherDown,
 		"the watcher: it is not running, so a change to the Service waits for update-status, and relation metrics are missing")
+	n.when(seen.WatcherDown && len(s.plan.Traefik.Around.Relayed) > 0, "logging: the watcher is not running, and logs go to an HTTPS Loki through it")
 	return n
 }
 
@@ -126,8 +129,12 @@ func (s *Settlement) explainService(seen Inspection) explain.Balancer {
 	b := explain.Balancer{Name: ServiceName(app), Address: s.Memory.Balancer.Address, Warnings: seen.Warnings}
 	if state.Exists && !state.Foreign {
 		b.Address, b.TrafficPolicy = state.Address, state.TrafficPolicy
-		for _, port := range state.Ports {
-			b.Ports = append(b.Ports, strings.ToUpper(portText(port)))
+		for i, port := range state.Ports {
+			text := strings.ToUpper(portText(port))
+			if i < len(state.NodePorts) { // This is how kubectl shows it.
+				text = strings.Replace(text, "/", ":"+strconv.Itoa(state.NodePorts[i])+"/", 1)
+			}
+			b.Ports = append(b.Ports, text)
 		}
 	}
 	switch {

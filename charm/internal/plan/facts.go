@@ -61,7 +61,10 @@ type Facts struct {
 
 	Gathered
 
-	memo memo
+	// foresight has a plan show where things end up: as if every certificate had been
+	// issued, and every port had moved.
+	foresight bool
+	memo      memo
 }
 
 // memo spares the plans of one hook from repeating slow, pure work.

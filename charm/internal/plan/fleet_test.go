@@ -94,9 +94,9 @@ func TestTheLeaderKeepsTheBudgetAndTheResources(t *testing.T) {
 	assert.Equal(t, looks, fleet.Looks, "a route's hooks do not ask about the pods")
 
 	s.Configure(harness.Config{"cpu": "0.5", "memory": "1 GiB"})
-	assert.Equal(t, options.Resources{CPU: "500m", Memory: "1Gi"}, fleet.Set.Resources)
+	assert.Equal(t, options.Resources{MilliCPU: 500, Bytes: 1 << 30}, fleet.Set.Resources)
 	s.Configure(harness.Config{"memory": "plenty"})
-	assert.Equal(t, options.Resources{CPU: "500m", Memory: "1Gi"}, fleet.Set.Resources)
+	assert.Equal(t, options.Resources{MilliCPU: 500, Bytes: 1 << 30}, fleet.Set.Resources)
 	assert.Contains(t, s.Status(), "blocked: option memory")
 
 	s.Edge.Scale(1)

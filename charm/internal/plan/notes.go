@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -42,7 +43,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 	for _, key := range slices.DeleteFunc(slices.Clone(p.served.applied.Unused()), settings.Sites().IsCharmless) {
 		nearest := ""
 		if len(keys) > 0 {
-			nearest = "; the nearest is " + options.Nearest(key, keys)
+			nearest = "; the nearest is " + typed.Nearest(key, keys)
 		}
 		n.when(true, "routes: %s: no application of that name is related and served%s", key, nearest)
 	}
@@ -53,9 +54,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 	p.authNotes(&n)
 	n.when(s.config.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
 	s.certificateNotes(&n)
-	if b := settings.Good.Balancer; b != nil && b.Off {
-		n.when(len(b.Annotations) > 0 || b.TrafficPolicy != "" || b.Distribution != "", "the Service's options: loadbalancer_enabled is false")
-	}
+	serviceNotes(&n, settings.Good.Balancer)
 	return n
 }
 
@@ -114,7 +113,7 @@ func (p *Plan) tenantNotes(i int) notes {
 func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
 	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
 	b := p.terms.Settings.Good.Balancer
-	masked := b != nil && !b.Off && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0 &&
+	masked := b != nil && !b.Off && b.Type != options.ClusterIP && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0 &&
 		len(p.terms.config.ProxyProtocol) == 0
 	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
 		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+

@@ -39,7 +39,7 @@ func (t *terms) openWebPorts(f *Facts) {
 	wanted := webPortsOf(&t.Settings.Good.Routing)
 	named, published := f.publishedWebPorts()
 	// Two ports that trade places cannot be open side by side, and the Service has both.
-	if !published || wanted == (WebPorts{HTTP: named.HTTPS, HTTPS: named.HTTP}) {
+	if !published || f.foresight || wanted == (WebPorts{HTTP: named.HTTPS, HTTPS: named.HTTP}) {
 		named = wanted
 	}
 	// A port that the other scheme still has must wait for that to move on.
@@ -142,9 +142,4 @@ func portText(port traefikcfg.Port) string {
 		return strconv.Itoa(port.Number) + "/udp"
 	}
 	return strconv.Itoa(port.Number) + "/tcp"
-}
-
-// without returns the items of all that are not among some.
-func without(all, some []string) []string {
-	return slices.DeleteFunc(slices.Clone(all), func(item string) bool { return slices.Contains(some, item) })
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -69,10 +68,10 @@ func (s *served) closeAll() {
 }
 
 // key returns a route's key in the routes option.
-func (r *Route) key() string { return options.RouteKey(r.Prefix) }
+func (r *Route) key() string { return site.Key(r.Prefix) }
 
 // appKey returns the key of the application that a route is of.
-func (r *Route) appKey() string { return options.RouteKey(r.Model + "-" + appOf(r.Name)) }
+func (r *Route) appKey() string { return site.Key(r.Model + "-" + appOf(r.Name)) }
 
 func (r *Route) sender() site.Sender {
 	sender := site.Sender{Key: r.key(), IPs: r.IPs}
@@ -83,7 +82,7 @@ func (r *Route) sender() site.Sender {
 }
 
 // key returns a tenant's key in the routes option. Its bag has no names.
-func (t *Tenant) key(proxy Unit) string { return options.RouteKey(proxy.Model + "-" + t.App) }
+func (t *Tenant) key(proxy Unit) string { return site.Key(proxy.Model + "-" + t.App) }
 
 func traefikRoute(f *Facts, t *terms, r *Route) traefikcfg.Route {
 	route := r.placed()

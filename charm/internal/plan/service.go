@@ -19,16 +19,6 @@ var (
 // ServiceName returns the name of an application's Service.
 func ServiceName(app string) string { return app + "-lb" }
 
-// ServiceSpec is what the Service should be.
-type ServiceSpec struct {
-	Ports         []traefikcfg.Port
-	Annotations   map[string]string
-	TrafficPolicy string
-	Distribution  string
-	// ServingOnly has it select only the pods with [ServingLabel].
-	ServingOnly bool
-}
-
 // ServiceState is what the Service is.
 type ServiceState struct {
 	Exists bool
@@ -36,11 +26,19 @@ type ServiceState struct {
 	Foreign bool
 	// Deleting says that it waits only for its finalizers.
 	Deleting bool
-	// Endpoint has its first hostname, or else its first IP address.
+	// Endpoint has its first hostname, or else its first IP address. For any type but
+	// LoadBalancer that is its cluster IP.
 	Endpoint
 	// Ports are those that lead to the same port of the pods.
-	Ports         []traefikcfg.Port
+	Ports []traefikcfg.Port
+	// NodePorts has each port's, in the same order, if its type is NodePort.
+	NodePorts     []int
 	TrafficPolicy string
+	// Type is empty for a LoadBalancer.
+	Type, Class string
+	// ClassGiven says that Class was set by this charm, and not by the cluster.
+	ClassGiven bool
+	Families   []string
 	// Warning is Kubernetes' latest for a Service that lacks an address or is being deleted.
 	Warning string
 }
@@ -78,7 +76,7 @@ func (t *terms) learnService(q *inquiry) {
 		q.service()
 	}
 	if q.Service != nil {
-		b.see(q.Unit.App(), *q.Service)
+		b.see(q.Unit.App(), *q.Service, t.serviceSpec(nil))
 	}
 	// A follower goes by the ports that the leader's URLs go by.
 	if !q.Role.Leader && q.Leaders != nil && q.Leaders.Ports != nil {
@@ -96,7 +94,7 @@ func (t *terms) addressInDoubt(event Event, readdressed bool) bool {
 }
 
 // see remembers what Kubernetes said of a Service that is wanted.
-func (b *BalancerMemory) see(app string, reply Reply[ServiceState]) {
+func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *ServiceSpec) {
 	state, name := reply.Value, "Service "+ServiceName(app)
 	b.Assigned, b.Trouble, b.TroubleKind = false, "", ""
 	if state.Foreign {
@@ -110,9 +108,12 @@ func (b *BalancerMemory) see(app string, reply Reply[ServiceState]) {
 	if state.Address != "" {
 		b.Assigned, b.Endpoint = true, state.Endpoint
 	}
-	switch {
+	switch _, stuck := wanted.within(state); {
 	case reply.Err != nil:
 		b.Trouble, b.TroubleKind = remedyFor(app, reply.Err)
+		return
+	case stuck != "" && !state.Deleting:
+		b.Trouble, b.TroubleKind = stuck+"; to give up its address for a new one, delete "+name, Blocked
 		return
 	case state.Deleting:
 		b.Trouble = name + " is being deleted, and will be made again once it is gone"
@@ -144,19 +145,6 @@ func remedyFor(app string, err error) (string, StatusName) {
 		return cause + "; if this lasts, delete the pod to give it a new one", Waiting
 	}
 	return cause + "; check the Kubernetes API, or wait for the next try", Waiting
-}
-
-// serviceSpec returns the Service with these ports, or nil if its options have never
-// been valid or turn it off.
-func (m *Memory) serviceSpec(ports []traefikcfg.Port) *ServiceSpec {
-	settings := m.Settings.Good.Balancer
-	if settings == nil || settings.Off {
-		return nil
-	}
-	return &ServiceSpec{
-		Ports: ports, Annotations: settings.Annotations, ServingOnly: m.Fleet.ServingOnly,
-		TrafficPolicy: settings.TrafficPolicy, Distribution: settings.Distribution,
-	}
 }
 
 // specMark changes whenever the leader has something new to do to the Service.
@@ -197,7 +185,8 @@ func (p *Plan) Service(o Outcome) ServiceOrder {
 	case found.Exists && f.Role.Recovering: // Until its backup is read, a unit does not know all that is held.
 		return ServiceOrder{}
 	}
-	return ServiceOrder{Apply: p.serviceAfter(o)}
+	spec, _ := p.serviceAfter(o).within(f.Service.Value)
+	return ServiceOrder{Apply: spec}
 }
 
 func (p *Plan) serviceAfter(o Outcome) *ServiceSpec {
@@ -211,7 +200,7 @@ func (p *Plan) concludeService(o Outcome) BalancerMemory {
 	f, b := p.facts, p.terms.Balancer
 	if !p.terms.serviceOff() {
 		if o.Service != nil {
-			b.see(f.Unit.App(), *o.Service)
+			b.see(f.Unit.App(), *o.Service, p.terms.serviceSpec(nil))
 		}
 		b.Spec = specMark(p.serviceAfter(o), f.Role)
 		return b

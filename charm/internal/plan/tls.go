@@ -115,7 +115,7 @@ func (t *terms) certificates(f *Facts, names ...string) []Certificate {
 // awaited reports whether an authority is related, and any of the names has no
 // certificate that is good now.
 func (t *terms) awaited(f *Facts, names ...string) bool {
-	if f.Providers.Authority == nil {
+	if f.Providers.Authority == nil || f.foresight {
 		return false
 	}
 	good := slices.DeleteFunc(t.certificates(f, names...), func(c Certificate) bool { return f.Now.After(c.NotAfter) })

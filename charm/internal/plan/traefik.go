@@ -48,6 +48,9 @@ type Surroundings struct {
 	// Topology labels logs and spans with the Juju unit that they come from.
 	Topology map[string]string
 	LokiURLs []string
+	// Relayed are those of LokiURLs that the watcher passes logs on to. Pebble reads
+	// its authorities once, and would never trust one that came later.
+	Relayed []string
 	// Watched is the application whose Service the watcher follows, if any.
 	Watched string
 }
@@ -82,6 +85,9 @@ func (p *Plan) orderTraefik() TraefikOrder {
 		Config: &p.served.config, Secrets: p.credentials.Secrets, Last: f.Memory.Synced,
 		Around: f.Surroundings(), InTurn: f.Role.Replicated,
 		Confirm: p.confirmation(), Trust: p.telemetryCAs(), Metrics: p.metrics(),
+	}
+	if len(p.served.config.CAs) > 0 {
+		order.Around.Relayed = slices.DeleteFunc(slices.Clone(order.Around.LokiURLs), func(url string) bool { return !isHTTPS(url) })
 	}
 	if p.terms.serviceOff() {
 		order.Around.Watched = ""
@@ -124,12 +130,13 @@ func (p *Plan) onlyBackendsChanged() bool {
 	})
 }
 
+func isHTTPS(url string) bool { return strings.HasPrefix(url, "https:") }
+
 // telemetryCAs returns [TraefikOrder.Trust].
 func (p *Plan) telemetryCAs() []byte {
 	providers := &p.facts.Providers
-	secure := func(url string) bool { return strings.HasPrefix(url, "https:") }
 	switch {
-	case secure(providers.TracingURL) || slices.ContainsFunc(providers.LokiURLs, secure):
+	case isHTTPS(providers.TracingURL) || slices.ContainsFunc(providers.LokiURLs, isHTTPS):
 		return append([]byte{}, strings.Join(p.served.config.CAs, "")...)
 	case p.facts.Role.Thorough:
 		return []byte{}

@@ -169,6 +169,8 @@ func describeService(service *fake.Service) (words []string) {
 	for _, port := range service.Spec.Ports {
 		words = append(words, fmt.Sprint(port.Number))
 	}
+	spec := &service.Spec
+	words = append(words, strings.Fields(strings.Join(slices.Concat([]string{spec.Type, spec.Class, spec.IP, spec.TrafficPolicy}, spec.SourceRanges, spec.Families), " "))...)
 	if len(service.Spec.Annotations) > 0 {
 		words = append(words, fmt.Sprint(service.Spec.Annotations))
 	}

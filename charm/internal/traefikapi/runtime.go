@@ -15,6 +15,7 @@ const RawDataPath = "/api/rawdata"
 // "tcpServices" and so on), then by name with its provider ("shop@file").
 type Runtime map[string]map[string]struct {
 	Status       string            `json:"status"`
+	Service      string            `json:"service"` // Only a router has one.
 	Errors       []string          `json:"error"`
 	ServerStatus map[string]string `json:"serverStatus"`
 	LoadBalancer struct {

@@ -2,7 +2,8 @@
 //
 // Juju has no event for a change to a Service, so the watcher raises a Pebble
 // notice, which Juju turns into a hook. It decides nothing: without it the charm
-// does the same work at the next update-status. It also serves the charm's metrics.
+// does the same work at the next update-status. It also serves the charm's metrics, and
+// passes Pebble's logs on to a Loki whose authority Pebble may not know.
 package watcher
 
 import (
@@ -11,8 +12,11 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/canonical/pebble/client"
@@ -24,10 +28,20 @@ import (
 // NoticeKey is the key of the watcher's notices.
 const NoticeKey = "holdfast.invalid/service-changed"
 
-const appVar = "HOLDFAST_WATCH_APP"
+const (
+	appVar   = "HOLDFAST_WATCH_APP"
+	relayVar = "HOLDFAST_RELAY_TO"
+)
 
-// Env returns the watcher's environment. With no app it watches nothing.
-func Env(app string) map[string]string { return map[string]string{appVar: app} }
+// Env returns the watcher's environment. With no app it watches nothing, and it passes
+// logs on to no other Lokis than these.
+func Env(app string, lokiURLs []string) map[string]string {
+	env := map[string]string{appVar: app}
+	if len(lokiURLs) > 0 {
+		env[relayVar] = strings.Join(lokiURLs, "\n")
+	}
+	return env
+}
 
 // Run serves metrics and watches the Service until it cannot serve.
 func Run(p pod.Pod) error {
@@ -58,6 +72,11 @@ func Run(p pod.Pod) error {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 		_, _ = w.Write(text) // the scraper has gone
 	})
+	for _, loki := range slices.Compact(slices.Sorted(strings.SplitSeq(os.Getenv(relayVar), "\n"))) {
+		if target, err := url.Parse(loki); err == nil && loki != "" {
+			mux.Handle("POST "+relayPath(loki), &relay{target: target, trustFile: p.TrustFile()})
+		}
+	}
 	server := http.Server{Addr: net.JoinHostPort(p.IP, strconv.Itoa(pod.MetricsPort)), Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	return server.ListenAndServe()
 }

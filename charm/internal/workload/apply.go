@@ -26,6 +26,10 @@ func (t *Traefik) Apply(order plan.TraefikOrder, accepted map[string]string) (ou
 		succeeded(t.Ensure(t.pod.TrustFile(), order.Trust)) // Routes do not depend on it.
 	}
 	static, dynamic, err := t.render(order.Config, Notes{Accepted: accepted, Secrets: order.Secrets})
+	if len(order.Trust) > 0 && strings.HasPrefix(order.Config.Process.TracingURL, "https:") {
+		// Traefik reads the authorities for its spans once, so other ones take a new Traefik.
+		static = append(static, "# authorities: "+digest.Of(order.Trust)+"\n"...)
+	}
 	if !succeeded(err) || !succeeded(t.run(order.Around)) {
 		return outcome
 	}

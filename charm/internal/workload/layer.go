@@ -64,7 +64,7 @@ func (t *Traefik) layer(around plan.Surroundings) (Plan, bool) {
 			// It is started by name, so that Traefik never waits for it or fails with it.
 			WatcherService: {
 				Override: "replace", Startup: "disabled", BackoffLimit: "5s",
-				Command: t.pod.BinaryFile() + " watch", Environment: watcher.Env(around.Watched),
+				Command: t.pod.BinaryFile() + " watch", Environment: watcher.Env(around.Watched, around.Relayed),
 			},
 		},
 		Checks:     map[string]Check{"routes-loaded": t.readiness()},
@@ -77,6 +77,9 @@ func (t *Traefik) layer(around plan.Surroundings) (Plan, bool) {
 		}
 	}
 	for _, url := range around.LokiURLs {
+		if slices.Contains(around.Relayed, url) {
+			url = watcher.RelayURL(t.pod, url)
+		}
 		layer.LogTargets[logTargetPrefix+digest.Of(url)] = LogTarget{
 			Override: "replace", Type: "loki", Location: url, Services: []string{"all"}, Labels: around.Topology,
 		}

@@ -3,9 +3,11 @@
 package world
 
 import (
+	"context"
 	"crypto"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
@@ -21,7 +23,9 @@ type World struct {
 	Container func() (workload.Container, error)
 	Service   func() (Service, error)
 	Fleet     func() (Fleet, error)
-	NewKey    func() (crypto.Signer, error)
+	// Probe tries backends, trusting these authorities, and fills in the results.
+	Probe  func(ctx context.Context, probes []explain.Probe, cas []string)
+	NewKey func() (crypto.Signer, error)
 }
 
 // Service is the load balancer. Package balancer has the real one.

@@ -131,7 +131,7 @@ func (p *Pod) startContainer() {
 	cmd.Dir = p.Root
 	cmd.Env = append([]string{
 		"PEBBLE=" + p.Path(pebblePath), "PEBBLE_SOCKET=" + p.Path(socketPath),
-		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"),
+		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"), "SSL_CERT_DIR=" + p.Path("etc/ssl/certs"),
 		// These count only if Traefik starts with no configuration of its own.
 		"TRAEFIK_GLOBAL_CHECKNEWVERSION=false", "TRAEFIK_GLOBAL_SENDANONYMOUSUSAGE=false",
 	}, p.env...)
