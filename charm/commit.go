@@ -20,7 +20,6 @@ func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, er
 	var failures []error
 	if s.Order != nil {
 		_, keyName := s.OwnCertificate()
-		rels.issuer.Keep(s.InUse...)
 		if err := rels.issuer.Ask(libraryOrder(s.Order)); err != nil {
 			failures = append(failures, fmt.Errorf("cannot ask for a certificate: %w", err))
 		} else if err := out.keyring.Save(keyName); err != nil {

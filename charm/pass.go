@@ -78,6 +78,9 @@ func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcom
 	if err := out.holdSecrets(next.Hold); err != nil {
 		outcome.Failures = append(outcome.Failures, err)
 	}
+	if next.InUse != nil {
+		rels.issuer.Keep(next.InUse...) // It comes before the backup, which has the certificates.
+	}
 	if traefik, err := out.traefik(); err == nil {
 		backup, err := rels.snapshot(next.Backup)
 		if err != nil {

@@ -71,9 +71,9 @@ func TestActionsHaveOnlyKnownKeys(t *testing.T) {
 	var actions map[string]struct {
 		Description string
 		Params      map[string]struct {
-			Type, Default yaml.Node
-			Description   string
-			Enum          []string
+			Type, Default, Properties yaml.Node
+			Description               string
+			Enum                      []string
 		}
 		Required             []string
 		AdditionalProperties *bool `yaml:"additionalProperties"`

@@ -28,8 +28,6 @@ type Settlement struct {
 	Gateway  *Gateway
 	Upstream *UpstreamRequest
 	Order    *CertificateOrder
-	// InUse goes with Order. A certificate that was withdrawn is kept only for these names.
-	InUse []string
 	// Announce says that forward-auth is to be told the applications in Guardable.
 	Announce  bool
 	Guardable []string

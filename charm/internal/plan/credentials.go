@@ -23,6 +23,8 @@ type Secrets struct {
 // credentials are the passwords and certificates that a unit serves with.
 type credentials struct {
 	Secrets
+	// names are all that an issued certificate would be of use for.
+	names []string
 	// certificates are those that should be served, and pairs those whose keys are at hand.
 	certificates []Certificate
 	pairs        []traefikcfg.Certificate
@@ -38,11 +40,10 @@ type credentials struct {
 
 // findCredentials gets the users and keys from wherever they are nearest.
 func findCredentials(q *inquiry, t *terms, accepted *Accepted) (c credentials) {
-	var names []string
 	if q.Providers.Authority != nil {
-		names = append(t.order(accepted).inUse(), t.host())
+		c.names = append(t.order(accepted).inUse(), t.host())
 	}
-	c.certificates = t.certificates(q.Facts, names...)
+	c.certificates = t.certificates(q.Facts, c.names...)
 	if c.secure = len(c.certificates) > 0; q.Workload == nil {
 		return c
 	}

@@ -157,21 +157,22 @@ func (o *CertificateOrder) limit(have coverage) {
 	})
 }
 
-// orderCertificates decides what the authority is asked for. A unit that does not know
-// all its routes leaves the requests as they are, since it would drop some.
+// mayOrder is false for a unit that does not know all its routes or has no address. It
+// leaves the requests and the certificates as they are, since it would drop some.
+func (t *terms) mayOrder(f *Facts) bool {
+	return f.Providers.Authority != nil && !f.Role.Recovering && f.Role.Informed && t.host() != ""
+}
+
+// orderCertificates decides what the authority is asked for.
 func (s *Settlement) orderCertificates() {
 	f, t := s.plan.facts, s.plan.terms
-	if f.Providers.Authority == nil || f.Role.Recovering || !f.Role.Informed {
+	if t.Memory = s.Memory; !t.mayOrder(f) { // The Service may have been given its address since the plan.
 		return
 	}
-	t.Memory = s.Memory // The Service may have been given its address since.
 	order := t.order(&s.plan.accepted)
-	if t.host() == "" { // The own host's request stays until there is an address again.
-		return
-	}
 	order.limit(coverageOf(s.plan.credentials.certificates))
 	order.Retry = f.Event.Resync
-	s.Order, s.InUse = order, order.inUse()
+	s.Order = order
 }
 
 // OwnCertificate returns the issued one for the proxy's own host, which is the only one

@@ -20,6 +20,8 @@ type Plan struct {
 	Hold *HeldChange
 	// Traefik is what the workload is to run.
 	Traefik TraefikOrder
+	// InUse, unless nil, has the only names that a withdrawn certificate is kept for.
+	InUse []string
 	// Backup goes into Traefik's file, for a unit that loses its state.
 	Backup Shared
 
@@ -64,6 +66,9 @@ func (p *Plan) decide(q *inquiry) {
 	}
 	p.terms.learnFleet(q)
 	q.needs.Health = q.Health == nil && p.wantsHealth()
+	if p.terms.mayOrder(q.Facts) {
+		p.InUse = p.credentials.names
+	}
 	p.Backup = p.terms.backup()
 	p.Traefik = p.orderTraefik()
 }

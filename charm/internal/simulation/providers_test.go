@@ -99,13 +99,17 @@ func (s *simulation) loseKey(d *simDice) {
 		s.expect(strings.Contains(r.Unit.Status().Message, "private key"), "%s does not say that it has no key: %v", r.Unit.Name(), r.Unit.Status())
 	}
 	// The authority answers the request that the new key has made.
-	for s.keyLost {
+	for rounds := 0; s.keyLost; rounds++ {
+		s.expect(rounds < 20, "the proxy never makes a new key: %v", r.Unit.Status())
+		if rounds == 2 { // A proxy with no address asks for nothing, and says why.
+			s.mendKubernetes()
+		}
 		s.model.Settle()
 		s.passTime(5 * time.Minute)
 		s.model.Settle()
 		s.answer()
 		s.model.Settle()
-		s.keyLost = s.catchUp() || s.proxy.Secret("tls-key") == nil && s.certificateRequest() != "" && len(s.story) < 1000
+		s.keyLost = s.catchUp() || s.proxy.Secret("tls-key") == nil && s.certificateRequest() != ""
 	}
 }
 

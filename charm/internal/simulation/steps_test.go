@@ -263,9 +263,7 @@ func (s *simulation) mend(*simDice) {
 		r.damaged = r.damaged || r.Absent
 		r.Revive()
 	}
-	if lb := s.proxy.Service; lb.Err != nil || lb.ReadOnly != nil || lb.Address == "" {
-		lb.Err, lb.ReadOnly, lb.Address = nil, nil, fake.Address
-	}
+	s.mendKubernetes()
 	for _, rel := range s.relations {
 		if rel.unreadable {
 			s.setUnreadable(rel, false)
@@ -273,4 +271,10 @@ func (s *simulation) mend(*simDice) {
 	}
 	s.behind = true
 	s.settle()
+}
+
+func (s *simulation) mendKubernetes() {
+	if lb := s.proxy.Service; lb.Err != nil || lb.ReadOnly != nil || lb.Address == "" {
+		lb.Err, lb.ReadOnly, lb.Address = nil, nil, fake.Address
+	}
 }
