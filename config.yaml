@@ -197,8 +197,7 @@ options:
   log_level:
     type: string
     default: info
-    description: |
-      Traefik's log level: debug, info, warn or error.
+    description: "Traefik's log level: debug, info, warn or error."
   access_log:
     type: boolean
     default: false

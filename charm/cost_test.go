@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 )
 
 // busyStory has every feature on that could cost a hook a call.
@@ -108,4 +109,35 @@ func TestAChangeOfStateIsLoggedOnce(t *testing.T) {
 		`WARNING blocked: ingress:1 shop: port: expected an integer from 1 to 65534, got "0"`,
 		"INFO ready: ingress:1 shop",
 	}, lines)
+}
+
+func TestTwoHundredHostsCostWhatOneDoes(t *testing.T) {
+	const hosts = 200
+	routes := func(n int) (text string) {
+		for i := range n {
+			text += fmt.Sprintf("lab-old%d: {host: site%[1]d.test, backends: [http://192.0.2.7]}\n", i)
+		}
+		return text + "lab-shop: {host: shop.test}"
+	}
+	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test", "routes": routes(hosts)})
+	shop := s.Ask("shop", nil)
+	s.Certify()
+	require.Equal(t, "https://shop.test/lab-shop", s.URL(shop))
+	requests := func() []string {
+		return testca.Requests(s.Edge.Relations(plan.CertificatesEndpoint)[0].AppBag(s.Edge.App))
+	}
+	before := requests()
+	require.Len(t, before, hosts+2)
+
+	for _, run := range s.RunsOf(func() { shop.SetUnitBag(shop.App.Unit(0), harness.Bag{"host": `"moved.test"`}) }) {
+		assert.LessOrEqual(t, len(run.Calls), 10, "%s: %v", run.Event.Name, tools(run))
+	}
+	s.Configure(harness.Config{"routes": routes(hosts + 1)})
+	assert.Equal(t, before, requests()[:len(before)])
+	assert.Equal(t, "waiting: waiting for a certificate for site200.test", s.Status())
+
+	s.Configure(harness.Config{"routes": routes(2 * hosts)})
+	assert.Contains(t, s.Status(), "that would pass the limit of 300 names")
+	assert.Equal(t, before, requests()[:len(before)])
+	assert.Len(t, s.Edge.Container(1).Serves().Certificates, hosts+2)
 }

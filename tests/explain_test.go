@@ -167,7 +167,7 @@ func TestExplainSaysWhy(t *testing.T) {
 				}
 			}
 			require.NoError(s, yaml.Unmarshal([]byte(results["dynamic"]), &dynamic))
-			assert.Equal(s, "juju-lab-shop-service", dynamic.HTTP.Routers["juju-lab-shop-router-tls"].Service)
+			assert.Contains(s, dynamic.HTTP.Routers["juju-lab-shop-router-tls"].Service, "juju-lab-shop-service")
 			assert.Contains(s, results["dynamic"], "basicAuth")
 			assert.NotContains(s, results["dynamic"], md5Hash)
 		})

@@ -1,8 +1,10 @@
 package tests_test
 
 import (
+	"errors"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -161,8 +163,10 @@ func TestEveryDialectOfIngressIsServed(t *testing.T) {
 			assert.Equal(s, map[string]string{"ldap/0": hostname + ":3893"}, ldap.urls())
 			v.connects(hostname+":3893", "ldap/0")
 			ldap.leave()
-			_, err := v.greeting(hostname + ":3893")
-			assert.ErrorContains(s, err, "connection refused")
+			s.eventually(func() error { // The old Traefik accepts for a moment more.
+				_, err := v.greeting(hostname + ":3893")
+				return unless(errors.Is(err, syscall.ECONNREFUSED), "the port is still open: %v", err)
+			})
 		})
 	})
 }

@@ -95,8 +95,13 @@ func TestPrometheusSeesWhatGoesWrong(t *testing.T) {
 			api.serveFrom(0, backend)
 			api.send(harness.Bag{"healthcheck_params": eagerHealthCheck})
 			fires("HoldfastBackendDown", "juju-lab-api-service@file", "http://"+address(backend))
+		})
 
-			defer v.keepsGetting(api.url(), http.StatusServiceUnavailable)()
+		s.step("a route has no backend left", func() {
+			wiki := s.ingress("wiki", 1)
+			wiki.Scale(0)
+			s.settle()
+			defer v.keepsGetting(wiki.url(), http.StatusServiceUnavailable)()
 			fires("HoldfastErrorRateHigh", "websecure")
 		})
 

@@ -116,3 +116,14 @@ func TestReplicasTakeTurnsToRestart(t *testing.T) {
 	assert.Equal(t, before+2, starts())
 	assert.NoError(t, s.kube.HoldLease("edge-restart")(), "the turn is free again")
 }
+
+func TestScalingToZeroKeepsTheService(t *testing.T) {
+	f := deployFleet(newStory(t), 1)
+	owners := f.service().OwnerReferences
+	require.Len(f, owners, 1)
+	assert.Equal(f, f.kubelet.StatefulSet().UID, owners[0].UID)
+
+	f.edge.Scale(0)
+	f.model.Settle()
+	assert.Equal(f, firstIP, f.service().Status.LoadBalancer.Ingress[0].IP)
+}

@@ -136,7 +136,7 @@ func TestTheServiceGivesTheProxyItsAddress(t *testing.T) {
 		assert.Len(s, ports(s.service()), 2)
 	})
 
-	s.step("scaling to zero keeps it", func() {
+	s.step("the last unit deletes it if the StatefulSet has gone", func() {
 		uid := s.service().UID
 		s.edge.Elect(1)
 		s.settle()
@@ -144,9 +144,9 @@ func TestTheServiceGivesTheProxyItsAddress(t *testing.T) {
 		s.settle()
 		assert.Equal(s, uid, s.service().UID)
 
-		s.edge.Scale(0)
+		s.edge.Remove()
 		s.model.Settle()
-		assert.Equal(s, uid, s.service().UID)
+		assert.Nil(s, s.kube.Service(serviceName))
 	})
 }
 
@@ -204,6 +204,7 @@ func TestTheServiceTakesTheOperatorsSettings(t *testing.T) {
 func TestSomebodyElsesServiceIsLeftAlone(t *testing.T) {
 	s := deployOnKubernetes(newStory(t))
 	s.kube.ApplyService("helm", &corev1.Service{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Service"},
 		ObjectMeta: metav1.ObjectMeta{Name: serviceName}, Spec: corev1.ServiceSpec{Ports: []corev1.ServicePort{{Port: 25}}},
 	})
 	version := s.service().ResourceVersion

@@ -83,7 +83,7 @@ func TestTheOperatorChoosesWhereARouteIs(t *testing.T) {
 		s.step("the certificate request follows a host", func() {
 			ca := s.relateIssuer()
 			s.setRoutes("lab-shop: {host: shop.example.test, path: /}")
-			assert.Equal(s, []string{hostname, "shop.example.test"}, ca.request().DNSNames)
+			assert.Equal(s, []string{"shop.example.test"}, ca.requests()[1].DNSNames)
 			v.presents("https://shop.example.test:8443/", ca.grant(fresh))
 			ca.leave()
 		})

@@ -28,7 +28,8 @@ type Process struct {
 	// DrainTimeout is how long Traefik keeps its connections once it is told to
 	// stop. Zero means 3 s, which suits a caller that waits to start the next.
 	DrainTimeout time.Duration
-	// ReadTimeout bounds the reading of a whole request. Zero means no bound.
+	// ReadTimeout bounds the reading of a whole request. Zero means no bound. Before
+	// Traefik 3 it holds only on the ports for HTTP and HTTPS.
 	ReadTimeout time.Duration
 	// FastProxy turns on the experimental proxy of Traefik 3.2 and later.
 	FastProxy bool
@@ -123,7 +124,14 @@ func (c *Config) Static() ([]byte, error) {
 		api:         {Address: p.APIAddress},
 		diagnostics: {Address: p.listenAddress(DiagnosticsPort)},
 	}}
-	for _, ep := range append(c.extraEntryPoints(), c.ownEntryPoints()...) {
+	extra := *c
+	if c.Major < 3 { // On a port with only TCP routers, 2.11.2 would end each stream at the read timeout.
+		extra.Process.ReadTimeout = 0
+	}
+	for _, ep := range c.extraEntryPoints() {
+		s.EntryPoints[ep.name] = extra.listener(ep)
+	}
+	for _, ep := range c.ownEntryPoints() {
 		s.EntryPoints[ep.name] = c.listener(ep)
 	}
 	// Watching one file, Traefik ignores the temporary file of an atomic write,

@@ -32,9 +32,9 @@ type ServedRoute struct {
 
 type servedSection struct {
 	Routers map[string]struct {
-		Rule, Service            string
-		EntryPoints, Middlewares []string
-		TLS                      *struct{}
+		Rule, Service                        string
+		EntryPoints, Middlewares, ParentRefs []string
+		TLS                                  *struct{}
 	}
 	Services map[string]struct {
 		LoadBalancer struct {
@@ -78,7 +78,11 @@ func (v *Served) add(section *servedSection, tcp bool) {
 		if service.Failover != nil {
 			service = section.Services[service.Failover.Service]
 		}
-		r := ServedRoute{Router: name, Rule: router.Rule, EntryPoint: router.EntryPoints[0], TCP: tcp, TLS: router.TLS != nil}
+		r := ServedRoute{Router: name, Rule: router.Rule, TCP: tcp}
+		for len(router.ParentRefs) > 0 { // Among many routes, its parent has the entry point.
+			router = section.Routers[router.ParentRefs[0]]
+		}
+		r.EntryPoint, r.TLS = router.EntryPoints[0], router.TLS != nil
 		for _, server := range service.LoadBalancer.Servers {
 			if strings.HasPrefix(server.URL, "HTTP") { // a backend's second entry, as a last resort
 				continue
@@ -89,7 +93,7 @@ func (v *Served) add(section *servedSection, tcp bool) {
 		if path := service.LoadBalancer.HealthCheck.Path; path != "" {
 			r.Mark = path[1:]
 		}
-		for _, name := range router.Middlewares {
+		for _, name := range section.Routers[name].Middlewares {
 			switch m := section.Middlewares[name]; {
 			case m.IPAllowList != nil:
 				r.Allow, r.Closed = true, r.Closed || slices.Equal(m.IPAllowList.SourceRange, []string{"255.255.255.255/32"})

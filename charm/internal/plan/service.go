@@ -105,7 +105,8 @@ func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *Serv
 	if state.Exists {
 		b.Existed, b.Ports = true, state.Ports
 	}
-	if state.Address != "" {
+	// The cluster IP of a Service whose type somebody has edited is no address to publish.
+	if state.Address != "" && (state.Type == "" || wanted != nil && wanted.Type != "") {
 		b.Assigned, b.Endpoint = true, state.Endpoint
 	}
 	switch _, stuck := wanted.within(state); {

@@ -27,6 +27,7 @@ var parts = map[string]func(*bench) error{
 	"binary":    (*bench).binary,
 	"changes":   (*bench).changes,
 	"handover":  (*bench).handover,
+	"hosts":     (*bench).hosts,
 	"idle":      (*bench).idle,
 	"losses":    (*bench).losses,
 	"relations": (*bench).relations,

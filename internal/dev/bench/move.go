@@ -24,22 +24,26 @@ func (b *bench) moves(part string, shapes ...shape) error {
 	title := fmt.Sprintf("A relation-changed that moves one backend. Times are medians of %d; calls and memory are the most", rounds)
 	table := b.table(part, title, "Relations x units, endpoint", "Hook", "To traffic", "Tool calls", "Peak memory", "Unit state", "Of quota")
 	for _, shape := range shapes {
-		if err := b.withSite(func(s *site) { s.move(table, shape) }); err != nil {
+		if err := b.withSite(func(s *site) { s.move(table, shape, part == "hosts") }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *site) move(table table, shape shape) {
-	r := s.build(shape)
+func (s *site) move(table table, shape shape, certified bool) {
+	r, name := s.build(shape), fmt.Sprintf("%d x %d, %s", shape.apps, shape.units, shape.endpoint)
+	if certified {
+		s.certifyHosts(shape.apps)
+		name += ", each with a host and a certificate"
+	}
 	url := s.url("http", hostname, r.Name())
 	if shape.endpoint == perUnit {
 		url += "-0"
 	}
 	// A URL that is balanced over many units would send requests to hosts that
 	// do not exist. Traefik's count of reloads then shows that the move took.
-	probe := shape.endpoint == perUnit || shape.units == 1
+	probe := (shape.endpoint == perUnit || shape.units == 1) && !certified
 
 	names := [2]string{"second", "first"}
 	hosts := [2]string{testbed.StartHTTP(s.t, names[0], s.backend.Port).Host, s.backend.Host}
@@ -72,7 +76,7 @@ func (s *site) move(table table, shape shape) {
 	for key, value := range s.edge.Unit(0).State() {
 		state += len(key) + len(value)
 	}
-	table.row(fmt.Sprintf("%d x %d, %s", shape.apps, shape.units, shape.endpoint), median(hookTimes), median(trafficTimes),
+	table.row(name, median(hookTimes), median(trafficTimes),
 		calls, megabytes(memory), fmt.Sprintf("%.1f kB", float64(state)/1e3), fmt.Sprintf("%.1f%%", 100*float64(state)/hooks.MaxState))
 }
 
