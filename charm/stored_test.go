@@ -17,11 +17,12 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
-// fixture is all that a proxy had stored in format 1, at a time when each option
+// fixture is all that a proxy had stored in one format, at a time when each option
 // and each bag that it served had since turned invalid. So whatever a later version
-// serves from it, it has read there. The files in testdata/format1 are never
+// serves from it, it has read there. The files in testdata are never
 // changed: a new format gets a directory of its own. Their keys are for this test only.
 type fixture struct {
+	format        string
 	state, mirror map[string]string
 	secrets       map[string]map[string]string // by label
 	dynamic       []byte
@@ -42,14 +43,17 @@ type fixtureRelation struct {
 	Ours     harness.Bag `json:"ours,omitempty"`
 }
 
-func readFixture(t *testing.T) *fixture {
+// formats has how many routers with backends, and how many certificates, each fixture serves.
+var formats = map[string]struct{ routers, certificates int }{"format1": {8, 2}, "format2": {10, 4}}
+
+func readFixture(t *testing.T, format string) *fixture {
 	t.Helper()
 	read := func(name string) []byte {
-		content, err := os.ReadFile("testdata/format1/" + name)
+		content, err := os.ReadFile("testdata/" + format + "/" + name)
 		require.NoError(t, err)
 		return content
 	}
-	f := &fixture{dynamic: read("holdfast.yaml")}
+	f := &fixture{format: format, dynamic: read("holdfast.yaml")}
 	require.NoError(t, json.Unmarshal(read("state.json"), &f.state))
 	require.NoError(t, json.Unmarshal(read("mirror.json"), &f.mirror))
 	require.NoError(t, json.Unmarshal(read("secrets.json"), &f.secrets))
@@ -90,8 +94,8 @@ func (f *fixture) refresh(t *testing.T) (*harness.Model, *fake.Proxy) {
 func (f *fixture) assertHeld(t *testing.T, p *fake.Proxy, dynamic []byte) {
 	t.Helper()
 	was, is := fake.ReadServed(dynamic), fake.ReadServed(p.Container(0).Loaded)
-	require.Len(t, was.Routes, 8)
-	require.Len(t, was.Certificates, 2)
+	require.Len(t, was.Routes, formats[f.format].routers)
+	require.Len(t, was.Certificates, formats[f.format].certificates)
 	assert.Equal(t, was.Routes, is.Routes)
 	assert.Equal(t, was.Certificates, is.Certificates)
 	assert.Equal(t, []string{"ada:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="}, is.Users)
@@ -109,7 +113,7 @@ func (f *fixture) assertHeld(t *testing.T, p *fake.Proxy, dynamic []byte) {
 }
 
 func TestFormat1IsOpenedWhole(t *testing.T) {
-	f := readFixture(t)
+	f := readFixture(t, "format1")
 	_, p := f.refresh(t)
 
 	f.assertHeld(t, p, f.dynamic)
@@ -119,22 +123,51 @@ func TestFormat1IsOpenedWhole(t *testing.T) {
 			assert.JSONEq(t, records, state[key], key)
 		}
 	}
+	assert.Contains(t, state[stateKey], `"format":2`)
 	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
 }
 
-func TestEachStoreOfFormat1HoldsTheRoutesAlone(t *testing.T) {
-	for name, lose := range map[string]func(*fixture){
-		"unit state":   func(f *fixture) { f.mirror, f.dynamic = nil, nil },
-		"peer mirror":  func(f *fixture) { f.state, f.dynamic = nil, nil },
-		"dynamic file": func(f *fixture) { f.state, f.mirror = nil, nil },
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := readFixture(t)
-			dynamic := f.dynamic
-			lose(f)
-			_, p := f.refresh(t)
-			f.assertHeld(t, p, dynamic)
-		})
+func TestFormat2IsOpenedWhole(t *testing.T) {
+	f := readFixture(t, "format2")
+	_, p := f.refresh(t)
+
+	f.assertHeld(t, p, f.dynamic)
+	state := p.Unit(0).State()
+	for key, records := range f.state {
+		if key != stateKey {
+			assert.JSONEq(t, records, state[key], key)
+		}
+	}
+	type memory struct {
+		Memos struct {
+			Charm struct {
+				Settings struct{ Good json.RawMessage }
+				Staying  json.RawMessage
+			}
+		}
+	}
+	var was, is memory
+	require.NoError(t, json.Unmarshal([]byte(f.state[stateKey]), &was))
+	require.NoError(t, json.Unmarshal([]byte(state[stateKey]), &is))
+	assert.JSONEq(t, string(was.Memos.Charm.Settings.Good), string(is.Memos.Charm.Settings.Good))
+	assert.JSONEq(t, string(was.Memos.Charm.Staying), string(is.Memos.Charm.Staying))
+}
+
+func TestEachStoreHoldsTheRoutesAlone(t *testing.T) {
+	for format := range formats {
+		for name, lose := range map[string]func(*fixture){
+			"unit state":   func(f *fixture) { f.mirror, f.dynamic = nil, nil },
+			"peer mirror":  func(f *fixture) { f.state, f.dynamic = nil, nil },
+			"dynamic file": func(f *fixture) { f.state, f.mirror = nil, nil },
+		} {
+			t.Run(format+" "+name, func(t *testing.T) {
+				f := readFixture(t, format)
+				dynamic := f.dynamic
+				lose(f)
+				_, p := f.refresh(t)
+				f.assertHeld(t, p, dynamic)
+			})
+		}
 	}
 }
 
@@ -149,7 +182,7 @@ func TestDamagedStateIsTreatedAsLost(t *testing.T) {
 		"a record that is not": {stateKey + "/traefik-route": `[null]`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := readFixture(t)
+			f := readFixture(t, "format1")
 			f.mirror = nil
 			maps.Copy(f.state, damage)
 			_, p := f.refresh(t)
@@ -163,7 +196,7 @@ func fixtureInFormat3(stored map[string]string) {
 }
 
 func TestNewerStateIsLeftUntouched(t *testing.T) {
-	f := readFixture(t)
+	f := readFixture(t, "format1")
 	fixtureInFormat3(f.state)
 	m, p := f.refresh(t)
 
@@ -177,7 +210,7 @@ func TestNewerStateIsLeftUntouched(t *testing.T) {
 }
 
 func TestNewerMirrorIsLeftUntouched(t *testing.T) {
-	f := readFixture(t)
+	f := readFixture(t, "format1")
 	fixtureInFormat3(f.mirror)
 	_, p := f.refresh(t)
 
@@ -189,7 +222,7 @@ func TestNewerMirrorIsLeftUntouched(t *testing.T) {
 }
 
 func TestStandingByStartsTraefikOnAnImageWithItsOwnLayer(t *testing.T) {
-	f := readFixture(t)
+	f := readFixture(t, "format1")
 	fixtureInFormat3(f.state)
 	m, p := f.refresh(t)
 	c := p.Container(0)
