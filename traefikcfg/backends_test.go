@@ -157,5 +157,11 @@ func TestATCPRouteLeavesOutABackendThatRefuses(t *testing.T) {
 		_, err = conn.Read(make([]byte, 1))
 		return err == nil
 	}
-	assert.Eventually(r, func() bool { return greets() && greets() && greets() }, 20*time.Second, 50*time.Millisecond)
+	inARow := 0
+	assert.Eventually(r, func() bool {
+		if inARow++; !greets() {
+			inARow = 0
+		}
+		return inARow == 4
+	}, 20*time.Second, 10*time.Millisecond)
 }

@@ -105,7 +105,7 @@ func TestForwardAuthIsToldTheTruth(t *testing.T) {
 			assert.Equal(r, "real", reply.Echo.Header.Get("X-Auth-User"))
 			assert.Equal(r, "kept", reply.Echo.Header.Get("X_Other"))
 			header := <-asked
-			for _, name := range strings.Fields("Proto For Uri Method") {
+			for name := range strings.FieldsSeq("Proto For Uri Method") {
 				said = append(said, header.Get("X-Forwarded-"+name))
 			}
 			return said

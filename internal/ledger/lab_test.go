@@ -134,15 +134,15 @@ func (l *lab) act(name string) string { return l.do(func() { l.edge.Unit(0).RunA
 
 func (l *lab) configure() { l.edge.Configure(harness.Config{"change": len(l.Runs())}) }
 
-// setState changes keys of a unit's state behind its back.
-func (l *lab) setState(unit int, changes map[string]string) {
-	state := l.edge.Unit(unit).State()
+// setState changes keys of the first unit's state behind its back.
+func (l *lab) setState(changes map[string]string) {
+	state := l.edge.Unit(0).State()
 	for key, value := range changes {
 		if state[key] = value; value == "" {
 			delete(state, key)
 		}
 	}
-	l.edge.Unit(unit).ReplaceState(state)
+	l.edge.Unit(0).ReplaceState(state)
 }
 
 func (l *lab) peers() *harness.Relation { return l.edge.Relations("peers")[0] }

@@ -205,7 +205,7 @@ func TestMemosOutlastTheHook(t *testing.T) {
 	assert.True(t, known)
 	assert.Equal(t, len(l.Runs())-1, count)
 
-	l.setState(0, map[string]string{"k": `{"format":` + fmt.Sprint(ledger.Format) + `,"memos":{"count":"seven"}}`})
+	l.setState(map[string]string{"k": `{"format":` + fmt.Sprint(ledger.Format) + `,"memos":{"count":"seven"}}`})
 	assert.Contains(t, l.act("look"), "state-set")
 	assert.False(t, known)
 	assert.True(t, l.ledger(0).Thorough())
@@ -215,7 +215,7 @@ func TestMemosOutlastTheHook(t *testing.T) {
 
 func TestStateOfANewerFormatIsAnError(t *testing.T) {
 	l := newLab(t)
-	l.setState(0, map[string]string{"k": fmt.Sprintf(`{"format": %d}`, ledger.Format+1)})
+	l.setState(map[string]string{"k": fmt.Sprintf(`{"format": %d}`, ledger.Format+1)})
 	l.Settle()
 	require.ErrorIs(t, l.failure, ledger.ErrNewerFormat)
 }
@@ -228,7 +228,7 @@ func TestRecordsOutOfOrderAreDamage(t *testing.T) {
 
 		`[{"id":7},{"id":7}]`: false, `[null]`: false, `[{"senders":[null]}]`: false, `[{"senders":[{},{}]}]`: false, `{`: false,
 	} {
-		l.setState(0, map[string]string{"k/in": text})
+		l.setState(map[string]string{"k/in": text})
 		l.act("look")
 		assert.Equal(t, sound, l.served(0) == "", text)
 	}

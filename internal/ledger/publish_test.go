@@ -179,11 +179,11 @@ func TestRecordsMoveFromASibling(t *testing.T) {
 	assert.Empty(t, l.edge.Unit(0).State()["k/in"])
 
 	shop.say("store")
-	l.setState(0, old)
+	l.setState(old)
 	l.act("look")
 	assert.Equal(t, "store", l.served(0), "its own records count first")
 	old["k"] = fmt.Sprintf(`{"format": %d}`, ledger.Format+1)
-	l.setState(0, old)
+	l.setState(old)
 	l.act("look")
 	assert.ErrorIs(t, l.failure, ledger.ErrNewerFormat)
 }

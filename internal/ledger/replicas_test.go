@@ -13,10 +13,10 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
-// holding adds a requirer whose name is held under an invalid bag, so that a replica
+// holdShop adds the requirer shop, whose name is held under an invalid bag, so that a replica
 // can learn of it only from a ruling.
-func (l *lab) holding(name string) requirer {
-	r := l.ask(name)
+func (l *lab) holdShop() requirer {
+	r := l.ask("shop")
 	r.say("bad")
 	return r
 }
@@ -32,7 +32,7 @@ func TestTheMirrorIsKeptOnlyWhileThereAreFollowers(t *testing.T) {
 		}
 		return opened.Share("memo", "from "+opened.Hook().Unit)
 	}
-	shop := l.holding("shop")
+	shop := l.holdShop()
 	l.peers().SetAppBag(l.edge, harness.Bag{"charm": "its own"})
 	l.do(l.UpdateStatus)
 	assert.Len(t, l.peers().AppBag(l.edge), 1)
@@ -59,7 +59,7 @@ func TestTheMirrorIsKeptOnlyWhileThereAreFollowers(t *testing.T) {
 
 func TestAFollowerTakesOverWhatIsHeld(t *testing.T) {
 	l := newLab(t)
-	l.holding("shop")
+	l.holdShop()
 	l.scale(2)
 	l.edge.Unit(1).ReplaceState(nil)
 	l.do(func() { l.edge.Elect(1) })
@@ -136,7 +136,7 @@ func TestAMirrorOfAnotherFormatOrModelCountsForNothing(t *testing.T) {
 
 func TestANewcomerThatIsElectedAsksItsPeers(t *testing.T) {
 	l := newLab(t)
-	l.holding("shop")
+	l.holdShop()
 	var asked, answered bool
 	l.Observe(func(run harness.Run) {
 		asked = asked || strings.Contains(l.peers().AppBag(l.edge)["k"], `"asking":true`)
@@ -219,7 +219,7 @@ func TestAUnitThatGetsUpdateStatusIsStaying(t *testing.T) {
 	l := newLab(t)
 	l.Settle()
 	l.edge.FakeTool("goal-state", func(harness.Call) (string, error) { return "", ledger.ErrNotYet })
-	l.setState(0, map[string]string{"k": fmt.Sprintf(`{"format":%d,"leaving":true}`, ledger.Format)})
+	l.setState(map[string]string{"k": fmt.Sprintf(`{"format":%d,"leaving":true}`, ledger.Format)})
 	l.act("look")
 	assert.True(t, l.ledger(0).Leaving())
 	l.do(l.UpdateStatus)
@@ -228,7 +228,7 @@ func TestAUnitThatGetsUpdateStatusIsStaying(t *testing.T) {
 
 func TestABackupHoldsWhatLostStateDid(t *testing.T) {
 	l := newLab(t)
-	l.holding("shop").unitSays(0, "")
+	l.holdShop().unitSays(0, "")
 	backup, err := l.ledger(0).Snapshot()
 	require.NoError(t, err)
 	assert.Equal(t, `[{"id":1,"app":"shop","senders":[{"accepted":"shop"}]}]`, backup["k/in"])
@@ -250,7 +250,7 @@ func TestABackupHoldsWhatLostStateDid(t *testing.T) {
 
 func TestALeaderThatLosesItsStateGoesByTheMirror(t *testing.T) {
 	l := newLab(t, harness.Units(2))
-	l.holding("shop")
+	l.holdShop()
 	l.options.Backup = func() (map[string]string, bool) { return nil, false }
 	l.edge.Unit(0).ReplaceState(nil)
 	l.ask("blog")

@@ -98,7 +98,7 @@ func setAttribute(name *pkix.Name, key, value string) error {
 	switch key {
 	case "C":
 		if value = strings.ToUpper(value); len(value) != 2 || strings.Trim(value, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") != "" {
-			return fmt.Errorf("C: expected a country's two letters, such as DE, got %s", quote.Value(value))
+			return fmt.Errorf("%s: expected a country's two letters, such as DE, got %s", key, quote.Value(value))
 		}
 		list = &name.Country
 	case "O":

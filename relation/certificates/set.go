@@ -11,7 +11,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation"
 )
 
-// MaxNames, which is 300, is how many names a [Set] asks for in all.
+// MaxNames is how many names a [Set] asks for in all: 300.
 const MaxNames = pki.MaxNames
 
 // maxBag is the most that Juju lets a bag hold.

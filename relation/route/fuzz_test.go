@@ -65,7 +65,8 @@ tls: {options: {o: {}}}`, `entryPoints: {own: {address: ":81", http: {middleware
 		second.Name, second.App = "second", "two"
 		c := traefikcfg.Config{Major: 3, Host: "gw.test", Certificates: []traefikcfg.Certificate{{Chain: "C", Key: "K"}}}
 		c.Expect([]traefikcfg.Tenant{first, second})
-		assert.Equal(t, c.TenantClaims(&first), c.TenantClaims(&first), "claims come in one order")
+		claims := c.TenantClaims(&first)
+		assert.Equal(t, claims, c.TenantClaims(&first), "claims come in one order")
 		rest := first.Without(c.Concede(&first, nil, func(claim traefikcfg.Claim) bool { return claim.Kind == "TCP port" }))
 
 		count := func(tenants ...traefikcfg.Tenant) int {

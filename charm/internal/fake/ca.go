@@ -16,6 +16,7 @@ const CertificateLife = 90 * 24 * time.Hour
 // CA is an authority that goes by a test's clock.
 type CA struct{ *testca.Authority }
 
+// NewCA returns an authority with a key of its own.
 func NewCA() *CA { return &CA{testca.New("Test CA")} }
 
 func leafFrom(from time.Time, public crypto.PublicKey, names ...string) testca.Leaf {

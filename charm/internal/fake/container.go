@@ -27,12 +27,13 @@ const (
 	PoisonRefusal = "field not found, node: " + Poison
 )
 
+// These are the paths of Traefik's two files.
 var (
 	DynamicFile = pod.Pod{}.DynamicFile()
 	StaticFile  = pod.Pod{}.StaticFile()
-
-	errPebbleDied = errors.New("cannot communicate with server: connection refused")
 )
+
+var errPebbleDied = errors.New("cannot communicate with server: connection refused")
 
 // Container is a unit's workload container, with its Pebble and its Traefik.
 type Container struct {

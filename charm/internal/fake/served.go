@@ -21,6 +21,7 @@ type Served struct {
 	Certificates []string
 }
 
+// ServedRoute is one router that leads to backends, with the guards in its way.
 type ServedRoute struct {
 	Router, Rule, EntryPoint string
 	TCP, TLS                 bool
@@ -50,6 +51,7 @@ type servedSection struct {
 	}
 }
 
+// ReadServed reads a dynamic file. One that does not parse serves nothing.
 func ReadServed(file []byte) *Served {
 	v := &Served{File: file}
 	var config struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/harness"
 )
 
+// User is a line of htpasswd for basic auth.
 const User = "op:{SHA}GpHWL3ymc5liWkNopqtdSjuqYHM="
 
 // Story is a model with a settled proxy called edge, for tests that tell one.
@@ -20,6 +21,7 @@ type Story struct {
 	Edge *Proxy
 }
 
+// NewStory deploys the proxy and settles. It makes the test parallel.
 func NewStory(t *testing.T, units int, config harness.Config) *Story {
 	t.Parallel()
 	m := harness.NewModel(t, "lab")
@@ -35,8 +37,10 @@ type Neighbour struct {
 	App *harness.App
 }
 
+// Send writes keys of the neighbour's application bag.
 func (n Neighbour) Send(bag harness.Bag) { n.SetAppBag(n.App, bag) }
 
+// Join relates a new application that has said nothing yet.
 func (s *Story) Join(endpoint, name string, options ...harness.Option) Neighbour {
 	app := s.Deploy(name, nil, options...)
 	return Neighbour{s.Relate("edge:"+endpoint, name+":"+endpoint), app}
@@ -62,6 +66,7 @@ func (s *Story) AskTCP(name string, units int, port string) Neighbour {
 	return n
 }
 
+// Configure sets options of the proxy, and settles.
 func (s *Story) Configure(config harness.Config) {
 	s.Edge.Configure(config)
 	s.Settle()
@@ -76,6 +81,7 @@ func (s *Story) Certify() {
 	require.Contains(s.t, string(s.Edge.Container(0).Loaded), "holdfast-redirect", "TLS is on")
 }
 
+// URL returns what the proxy has published to a neighbour, or "".
 func (s *Story) URL(n Neighbour) string {
 	var answer struct{ URL string }
 	if text := n.AppBag(s.Edge.App)["ingress"]; text != "" {
@@ -84,6 +90,7 @@ func (s *Story) URL(n Neighbour) string {
 	return answer.URL
 }
 
+// Status returns the leader's status, as "name: message".
 func (s *Story) Status() string {
 	status := s.Edge.Leader().Status()
 	return string(status.Name) + ": " + status.Message

@@ -91,7 +91,7 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	name, parts := Active, append([]string{"Serving at " + base}, r.named(Active)...)
 	switch {
 	case len(blocked) > 0:
-		name, parts = Blocked, append(blocked, waiting...)
+		name, parts = Blocked, slices.Concat(blocked, waiting)
 	case len(waiting) > 0:
 		name, parts = Waiting, waiting
 	case base == "":

@@ -75,7 +75,7 @@ func (s *simulation) certificateRequest() string {
 // age lets a third of a certificate's life pass, and more.
 func (s *simulation) age(d *simDice) {
 	s.model.Settle()
-	s.passTime(simPick[time.Duration](d, 35, 65) * 24 * time.Hour)
+	s.passTime(simPick(d, 35*24*time.Hour, 65*24*time.Hour))
 	s.model.Settle()
 }
 

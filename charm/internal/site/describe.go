@@ -1,6 +1,10 @@
 package site
 
-import "github.com/holdfast-ingress/holdfast/traefikcfg"
+import (
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+)
 
 // A Description is what the explain action says of a route's settings.
 type Description struct {
@@ -40,7 +44,7 @@ func describeAt(drafts []*draft, i int) Description {
 }
 
 func (d *draft) describe() Description {
-	described := Description{NotInEffect: d.notes[:len(d.notes):len(d.notes)]}
+	described := Description{NotInEffect: slices.Clip(d.notes)}
 	for i, s := range d.given {
 		described.Settings = append(described.Settings, keys[i]+": "+s.String())
 	}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/pack"
 	"github.com/holdfast-ingress/holdfast/internal/dev/standalone"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/pack"
 )
 
 // The proxy has a loopback address to itself, so its ports can be fixed.
