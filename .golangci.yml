@@ -37,7 +37,7 @@ linters:
             - {pkg: github.com/holdfast-ingress/holdfast/relation, desc: the library calls hook tools}
             - {pkg: github.com/holdfast-ingress/holdfast/internal/ledger, desc: the ledger calls hook tools}
             - {pkg: github.com/holdfast-ingress/holdfast/workload, desc: a decision does not reach Pebble}
-            - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/workload, desc: a decision does not reach Pebble}
+            - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/keeper, desc: a decision does not reach Pebble}
             - {pkg: github.com/canonical/pebble, desc: a decision does not reach Pebble}
             - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/kube, desc: a decision does not reach Kubernetes}
             - {pkg: k8s.io, desc: a decision does not reach Kubernetes}

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/probe"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 )
 
@@ -104,7 +104,7 @@ func (out *outside) inspect(rels *relations, s *plan.Settlement) plan.Inspection
 	if traefik, err := out.traefik(); err == nil {
 		seen.Runtime.Value, seen.Runtime.Err = traefik.Runtime()
 		running, err := traefik.Running()
-		seen.WatcherDown = err == nil && !slices.Contains(running, workload.WatcherService)
+		seen.WatcherDown = err == nil && !slices.Contains(running, keeper.WatcherService)
 	}
 	if !s.ServiceOff() {
 		seen.Service = out.askService(func(service world.Service) (state plan.ServiceState, err error) {

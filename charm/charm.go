@@ -15,11 +15,11 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
 	"github.com/holdfast-ingress/holdfast/charm/internal/fleet"
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/probe"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -33,7 +33,7 @@ func Run(h *hooks.Hook) error {
 		Pod:       p,
 		Now:       time.Now(),
 		Addresses: func() []string { return addresses(p) },
-		Container: func() (workload.Container, error) { return workload.Dial(p) },
+		Container: func() (keeper.Container, error) { return keeper.Dial(p) },
 		Service:   func() (world.Service, error) { return balancer.Connect(p, h.Model, h.Unit.App()) },
 		Fleet:     func() (world.Fleet, error) { return fleet.Connect(p, h.Unit.App()) },
 		Probe:     probe.Try,

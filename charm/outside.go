@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
@@ -19,7 +19,7 @@ type outside struct {
 	world world.World
 	hook  *hooks.Hook
 	// traefik, service and fleet connect once. The first fails while Pebble is away.
-	traefik func() (*workload.Traefik, error)
+	traefik func() (*keeper.Traefik, error)
 	service func() (world.Service, error)
 	fleet   func() (world.Fleet, error)
 	keyring *vault.Keyring
@@ -30,12 +30,12 @@ type outside struct {
 func reach(w world.World, h *hooks.Hook) *outside {
 	out := &outside{world: w, hook: h, service: sync.OnceValues(w.Service), keyring: &vault.Keyring{Hook: h, Generate: w.NewKey}}
 	out.fleet = sync.OnceValues(w.Fleet)
-	out.traefik = sync.OnceValues(func() (*workload.Traefik, error) {
+	out.traefik = sync.OnceValues(func() (*keeper.Traefik, error) {
 		container, err := w.Container()
 		if err != nil {
 			return nil, errNoPebble
 		}
-		return workload.Open(container, w.Pod)
+		return keeper.Open(container, w.Pod)
 	})
 	go out.traefik() //nolint:errcheck // Its result is kept for the next caller.
 	return out

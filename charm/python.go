@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
@@ -22,7 +22,7 @@ type pythonRemains struct {
 
 // adopt has the ledger hold what the Python charm was serving, for every sender whose
 // bag turns out to be of no use.
-func (p *pythonRemains) adopt(h *hooks.Hook, traefik *workload.Traefik, where pod.Pod, rels *relations) {
+func (p *pythonRemains) adopt(h *hooks.Hook, traefik *keeper.Traefik, where pod.Pod, rels *relations) {
 	names, _ := traefik.List(where.DynamicDir()) // With no directory, it left none.
 	for _, name := range names {
 		if !legacy.IsFile(name) {
@@ -53,7 +53,7 @@ func (p *pythonRemains) adopt(h *hooks.Hook, traefik *workload.Traefik, where po
 }
 
 // removeFiles is for when our own file has all that they had. It stops at a failure.
-func (p *pythonRemains) removeFiles(traefik *workload.Traefik) []error {
+func (p *pythonRemains) removeFiles(traefik *keeper.Traefik) []error {
 	for _, path := range p.files {
 		if err := traefik.Remove(path); err != nil {
 			return []error{fmt.Errorf("cannot remove %s: %w", path, err)}

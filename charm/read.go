@@ -1,9 +1,9 @@
 package charm
 
 import (
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
@@ -92,7 +92,7 @@ func (out *outside) read(rels *relations, facts *plan.Facts) error {
 	return nil
 }
 
-func describeWorkload(traefik *workload.Traefik, facts *plan.Facts) *plan.Workload {
+func describeWorkload(traefik *keeper.Traefik, facts *plan.Facts) *plan.Workload {
 	found := &plan.Workload{Version: traefik.Release(), Untouched: traefik.Untouched(facts.Memory.Synced), Secrets: traefik.Secrets()}
 	found.Supervision = traefik.Supervision()
 	if placeholder := &found.Secrets.Placeholder; !found.Untouched {

@@ -11,10 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // fixture is all that a proxy had stored in one format, at a time when each option
@@ -227,7 +228,7 @@ func TestStandingByStartsTraefikOnAnImageWithItsOwnLayer(t *testing.T) {
 	m, p := f.refresh(t)
 	c := p.Container(0)
 	c.Replace()
-	c.Planned.Services = map[string]workload.Service{workload.TraefikService: {Command: "/bin/traefik", Startup: "enabled"}}
+	c.Planned.Services = map[string]workload.Service{keeper.TraefikService: {Command: "/bin/traefik", Startup: "enabled"}}
 
 	p.Unit(0).PebbleReady("traefik")
 	m.Settle()

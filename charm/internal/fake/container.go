@@ -12,12 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // poison marks a dynamic configuration that the fake Traefik refuses whole, as
@@ -41,7 +42,7 @@ type Container struct {
 	Release string
 
 	Files   map[string][]byte
-	Planned workload.Plan
+	Planned workload.Layer
 	Started map[string]workload.Service // each as it was started
 
 	// What Traefik has loaded, which is nothing while it is down.
@@ -82,7 +83,7 @@ func (c *Container) Replace() {
 	maps.DeleteFunc(c.Files, func(name string, _ []byte) bool { return !strings.HasPrefix(name, "/opt/traefik/") })
 	c.Crash()
 	c.Revive()
-	c.Planned, c.Started = workload.Plan{}, map[string]workload.Service{}
+	c.Planned, c.Started = workload.Layer{}, map[string]workload.Service{}
 }
 
 // DieAfter lets Pebble answer that many more calls.
@@ -93,7 +94,7 @@ func (c *Container) Revive() { c.Absent, c.callsLeft = false, 0 }
 
 // Crash stops Traefik and its supervisor until something starts them.
 func (c *Container) Crash() {
-	delete(c.Started, workload.TraefikService)
+	delete(c.Started, keeper.TraefikService)
 	c.Static, c.Loaded, c.Deaf = nil, nil, false
 	c.held, c.failure, c.ports = false, "", nil
 }
@@ -155,7 +156,7 @@ func (c *Container) do(call func()) error {
 	return err
 }
 
-// Read implements [workload.Container].
+// Read implements [keeper.Container].
 func (c *Container) Read(name string) ([]byte, error) {
 	if err := c.answer(); err != nil {
 		return nil, err
@@ -167,7 +168,7 @@ func (c *Container) Read(name string) ([]byte, error) {
 	return content, nil
 }
 
-// List implements [workload.Container].
+// List implements [keeper.Container].
 func (c *Container) List(dir string) (names []string, _ error) {
 	if err := c.answer(); err != nil {
 		return nil, err
@@ -183,7 +184,7 @@ func (c *Container) List(dir string) (names []string, _ error) {
 	return names, nil
 }
 
-// Write implements [workload.Container].
+// Write implements [keeper.Container].
 func (c *Container) Write(name string, content []byte) error {
 	return c.do(func() {
 		c.Writes++
@@ -197,7 +198,7 @@ func (c *Container) change(name string, content []byte) {
 	}
 }
 
-// Install implements [workload.Container].
+// Install implements [keeper.Container].
 func (c *Container) Install(name string) error {
 	return c.do(func() {
 		if c.Files[name] == nil {
@@ -207,7 +208,7 @@ func (c *Container) Install(name string) error {
 	})
 }
 
-// Remove implements [workload.Container].
+// Remove implements [keeper.Container].
 func (c *Container) Remove(root string) error {
 	return c.do(func() {
 		c.Writes++
@@ -219,14 +220,14 @@ func (c *Container) Remove(root string) error {
 	})
 }
 
-// Plan implements [workload.Container].
-func (c *Container) Plan() (workload.Plan, error) { return c.Planned, c.answer() }
+// Plan implements [keeper.Container].
+func (c *Container) Plan() (workload.Layer, error) { return c.Planned, c.answer() }
 
-// AddLayer implements [workload.Container].
-func (c *Container) AddLayer(layer workload.Plan) error {
+// AddLayer implements [keeper.Container].
+func (c *Container) AddLayer(layer workload.Layer) error {
 	return c.do(func() {
 		c.Writes++
-		c.Planned = workload.Plan{
+		c.Planned = workload.Layer{
 			Services:   overlaid(c.Planned.Services, layer.Services),
 			Checks:     overlaid(c.Planned.Checks, layer.Checks),
 			LogTargets: overlaid(c.Planned.LogTargets, layer.LogTargets),
@@ -242,12 +243,12 @@ func overlaid[M ~map[string]V, V any](under, over M) M {
 	return both
 }
 
-// Running implements [workload.Container].
+// Running implements [keeper.Container].
 func (c *Container) Running() ([]string, error) {
 	return slices.Sorted(maps.Keys(c.Started)), c.answer()
 }
 
-// Replan implements [workload.Container].
+// Replan implements [keeper.Container].
 func (c *Container) Replan() error {
 	return c.do(func() {
 		for name, planned := range c.Planned.Services {
@@ -258,10 +259,10 @@ func (c *Container) Replan() error {
 	})
 }
 
-// Restart implements [workload.Container].
+// Restart implements [keeper.Container].
 func (c *Container) Restart(name string) error { return c.do(func() { c.start(name) }) }
 
-// Start implements [workload.Container].
+// Start implements [keeper.Container].
 func (c *Container) Start(name string) error {
 	return c.do(func() {
 		if _, up := c.Started[name]; !up {
@@ -271,7 +272,7 @@ func (c *Container) Start(name string) error {
 }
 
 func (c *Container) start(name string) {
-	if name == workload.TraefikService {
+	if name == keeper.TraefikService {
 		if c.Crash(); c.Files[lastGoodFile] != nil {
 			c.handOver(c.Files[lastGoodFile], false)
 		}
@@ -279,7 +280,7 @@ func (c *Container) start(name string) {
 	c.Started[name] = c.Planned.Services[name]
 }
 
-// Version implements [workload.Container].
+// Version implements [keeper.Container].
 func (c *Container) Version() (string, error) { return c.Release, c.answer() }
 
 // API knows the raw data, and whether a middleware is loaded.
@@ -299,8 +300,8 @@ func (c *Container) API(apiPath string, _ time.Duration) ([]byte, error) {
 	return nil, errors.New("its API answers 404 Not Found")
 }
 
-// Try implements [workload.Container].
-func (c *Container) Try(prepare func(apiAddress string) (workload.Trial, error)) (string, error) {
+// Try implements [keeper.Container].
+func (c *Container) Try(prepare func(apiAddress string) (keeper.Trial, error)) (string, error) {
 	trial, err := prepare("127.0.0.1:40000")
 	if err == nil {
 		err = c.answer()

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -53,7 +53,7 @@ func (p *Proxy) Run(h *hooks.Hook) error {
 	c := p.Containers[h.Unit]
 	return world.Run(world.World{
 		Now: p.Now, Addresses: func() []string { return []string{c.Unit.Address()} },
-		Container: func() (workload.Container, error) {
+		Container: func() (keeper.Container, error) {
 			if c.Absent {
 				return nil, errors.New("dial unix pebble.socket: no such file or directory")
 			}

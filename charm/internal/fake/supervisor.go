@@ -11,17 +11,17 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 )
 
 // lastGoodFile is what a supervisor that is started again goes on with.
 var lastGoodFile = pod.Pod{}.SupervisorDir() + "/static.yaml"
 
-// Supervise implements [workload.Container]. A new Traefik is up, or has failed, at once.
+// Supervise implements [keeper.Container]. A new Traefik is up, or has failed, at once.
 func (c *Container) Supervise(order supervisor.Order, _ time.Duration) (status supervisor.Status, _ error) {
-	if _, up := c.Started[workload.TraefikService]; !up {
+	if _, up := c.Started[keeper.TraefikService]; !up {
 		return status, errors.New("cannot reach the supervisor: connection refused")
 	}
 	if c.held = c.held || order.Hold && c.Serving(); order.Static != "" {
@@ -73,7 +73,7 @@ func portsOf(static []byte) (ports []supervisor.Port) {
 	return ports
 }
 
-// Probe implements [workload.Container].
+// Probe implements [keeper.Container].
 func (c *Container) Probe(port supervisor.Port) error {
 	if slices.Contains(c.Taken, port) || slices.Contains(c.ports, port) {
 		return syscall.EADDRINUSE

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
-	"github.com/holdfast-ingress/holdfast/charm/internal/workload"
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
@@ -20,7 +20,7 @@ type World struct {
 	Now time.Time
 	// Addresses returns the pod's own.
 	Addresses func() []string
-	Container func() (workload.Container, error)
+	Container func() (keeper.Container, error)
 	Service   func() (Service, error)
 	Fleet     func() (Fleet, error)
 	// Probe tries backends, trusting these authorities, and fills in the results.

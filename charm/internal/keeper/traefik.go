@@ -1,4 +1,4 @@
-package workload
+package keeper
 
 import (
 	"bytes"
@@ -15,6 +15,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // Traefik is the workload, for the length of one hook.
@@ -26,7 +27,7 @@ type Traefik struct {
 	pod pod.Pod
 
 	// What the hook found.
-	planned Plan
+	planned workload.Layer
 	running []string
 	files   map[string][]byte // those that every hook looks at, by path
 	digest  string            // of the dynamic file

@@ -1,11 +1,12 @@
-// Package workload keeps Traefik running in its container with the files that
+// Package keeper keeps Traefik running in its container with the files that
 // it should have. It writes only what differs.
-package workload
+package keeper
 
 import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
+	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // Container is what we need of the workload's container. [Pebble] is the real one.
@@ -19,8 +20,8 @@ type Container interface {
 	Install(path string) error
 	Remove(path string) error
 
-	Plan() (Plan, error)
-	AddLayer(Plan) error
+	Plan() (workload.Layer, error)
+	AddLayer(workload.Layer) error
 	// Running returns the services that are up.
 	Running() ([]string, error)
 	// Replan starts what is down, restarts what has changed, and waits for both.
@@ -48,45 +49,4 @@ type Container interface {
 type Trial struct {
 	StaticFile  string
 	ReceiptPath string
-}
-
-// Plan is the part of Pebble's plan that is ours.
-type Plan struct {
-	Services   map[string]Service   `yaml:"services,omitempty"`
-	Checks     map[string]Check     `yaml:"checks,omitempty"`
-	LogTargets map[string]LogTarget `yaml:"log-targets,omitempty"`
-}
-
-// Service is a process that Pebble keeps running.
-type Service struct {
-	Override     string            `yaml:"override"`
-	Command      string            `yaml:"command"`
-	Startup      string            `yaml:"startup"`
-	BackoffLimit string            `yaml:"backoff-limit"`
-	KillDelay    string            `yaml:"kill-delay,omitempty"`
-	Environment  map[string]string `yaml:"environment,omitempty"`
-}
-
-// Check is a probe that Pebble makes.
-type Check struct {
-	Override  string    `yaml:"override"`
-	Level     string    `yaml:"level"`
-	Period    string    `yaml:"period"`
-	Timeout   string    `yaml:"timeout"`
-	Threshold int       `yaml:"threshold"`
-	HTTP      HTTPCheck `yaml:"http"`
-}
-
-// HTTPCheck passes on any 2xx.
-type HTTPCheck struct {
-	URL string `yaml:"url"`
-}
-
-// LogTarget is somewhere that Pebble sends services' output.
-type LogTarget struct {
-	Override string            `yaml:"override"`
-	Type     string            `yaml:"type"`
-	Location string            `yaml:"location"`
-	Services []string          `yaml:"services"`
-	Labels   map[string]string `yaml:"labels,omitempty"`
 }

@@ -1,4 +1,4 @@
-package workload
+package keeper
 
 import (
 	"bufio"
@@ -15,8 +15,8 @@ import (
 	"github.com/canonical/pebble/client"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
-
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
+	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // trialTimeout is some ten times what Traefik takes to load 200 routers.
@@ -39,9 +39,9 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 		return "", err
 	}
 	output, log := io.Pipe()
-	process, err := call(p, callTimeout, func() (*client.ExecProcess, error) {
+	process, err := workload.Call(p.Container, callTimeout, func(pebble *client.Client) (*client.ExecProcess, error) {
 		// With a timeout, Pebble ends it even if this hook is killed.
-		return p.client.Exec(&client.ExecOptions{
+		return pebble.Exec(&client.ExecOptions{
 			Command: []string{"traefik", "--configFile=" + trial.StaticFile}, Stdout: log, Timeout: trialTimeout + callTimeout,
 		})
 	})
@@ -58,9 +58,10 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 		close(ended)
 	}()
 	defer func() {
-		_ = p.do(callTimeout, func() error { // it may have ended by itself
+		// It may have ended by itself, so a failure to kill it is none.
+		_, _ = workload.Call(p.Container, callTimeout, func(*client.Client) (struct{}, error) {
 			defer func() { <-ended }()
-			return process.SendSignal("SIGKILL")
+			return struct{}{}, process.SendSignal("SIGKILL")
 		})
 	}()
 

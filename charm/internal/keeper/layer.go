@@ -1,4 +1,4 @@
-package workload
+package keeper
 
 import (
 	"maps"
@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // The services. That of Traefik is its supervisor.
@@ -27,14 +28,14 @@ const (
 
 // traefikService stays the same for the life of the container, so that Pebble has no
 // cause to restart it.
-func (t *Traefik) traefikService(topology map[string]string) Service {
+func (t *Traefik) traefikService(topology map[string]string) workload.Service {
 	var tags []string
 	for _, key := range slices.Sorted(maps.Keys(topology)) {
 		tags = append(tags, key+"="+topology[key])
 	}
-	return Service{
-		Override: "replace", Startup: "enabled", BackoffLimit: "5s",
-		Command: t.pod.BinaryFile() + " " + supervisor.Command, KillDelay: (supervisor.StopLimit + time.Second).String(),
+	return workload.Service{
+		Override: "replace", Startup: "enabled", BackoffLimit: 5 * time.Second,
+		Command: t.pod.BinaryFile() + " " + supervisor.Command, KillDelay: supervisor.StopLimit + time.Second,
 		Environment: map[string]string{
 			versionVar:                 t.version,
 			"OTEL_RESOURCE_ATTRIBUTES": strings.Join(tags, ","), "JAEGER_TAGS": strings.Join(tags, ","),
@@ -45,30 +46,30 @@ func (t *Traefik) traefikService(topology map[string]string) Service {
 // readiness is the check that keeps traffic from a pod without its routes. Pebble
 // takes a check for passing until it has failed enough, so it is strict while we
 // know that it should fail, and otherwise lets a busy Traefik miss a probe.
-func (t *Traefik) readiness() Check {
-	check := Check{
-		Override: "replace", Level: "ready", Period: "2s", Timeout: "1.5s", Threshold: 3,
-		HTTP: HTTPCheck{URL: "http://" + t.pod.APIAddress() + traefikcfg.ReadyPath},
+func (t *Traefik) readiness() workload.Check {
+	check := workload.Check{
+		Override: "replace", Level: "ready", Period: 2 * time.Second, Timeout: 1500 * time.Millisecond, Threshold: 3,
+		HTTP: workload.HTTPCheck{URL: "http://" + t.pod.APIAddress() + traefikcfg.ReadyPath},
 	}
 	if t.config != nil && !t.config.Ready {
-		check.Period, check.Timeout, check.Threshold = "500ms", "400ms", 1
+		check.Period, check.Timeout, check.Threshold = 500*time.Millisecond, 400*time.Millisecond, 1
 	}
 	return check
 }
 
 // layer returns what must be added to the plan, and whether that is anything.
-func (t *Traefik) layer(around plan.Surroundings) (Plan, bool) {
-	layer := Plan{
-		Services: map[string]Service{
+func (t *Traefik) layer(around plan.Surroundings) (workload.Layer, bool) {
+	layer := workload.Layer{
+		Services: map[string]workload.Service{
 			TraefikService: t.traefikService(around.Topology),
 			// It is started by name, so that Traefik never waits for it or fails with it.
 			WatcherService: {
-				Override: "replace", Startup: "disabled", BackoffLimit: "5s",
+				Override: "replace", Startup: "disabled", BackoffLimit: 5 * time.Second,
 				Command: t.pod.BinaryFile() + " watch", Environment: watcher.Env(around.Watched, around.Relayed),
 			},
 		},
-		Checks:     map[string]Check{"routes-loaded": t.readiness()},
-		LogTargets: map[string]LogTarget{},
+		Checks:     map[string]workload.Check{"routes-loaded": t.readiness()},
+		LogTargets: map[string]workload.LogTarget{},
 	}
 	for name, target := range t.planned.LogTargets {
 		if strings.HasPrefix(name, logTargetPrefix) { // a target cannot be removed, only starved
@@ -80,7 +81,7 @@ func (t *Traefik) layer(around plan.Surroundings) (Plan, bool) {
 		if slices.Contains(around.Relayed, url) {
 			url = watcher.RelayURL(t.pod, url)
 		}
-		layer.LogTargets[logTargetPrefix+digest.Of(url)] = LogTarget{
+		layer.LogTargets[logTargetPrefix+digest.Of(url)] = workload.LogTarget{
 			Override: "replace", Type: "loki", Location: url, Services: []string{"all"}, Labels: around.Topology,
 		}
 	}
