@@ -168,7 +168,8 @@ options:
     type: string
     description: |
       Addresses or CIDR ranges, separated by commas, that may name the real client
-      by the PROXY protocol, on every TCP port. Have the load balancer send it.
+      by the PROXY protocol, on every TCP port. Have the load balancer send it:
+      without the header, a protocol in which the server speaks first stalls.
   read_timeout:
     type: string
     description: |

@@ -17,14 +17,16 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
+const proxyHeader = "PROXY TCP4 192.0.2.99 192.0.2.1 4000 8080\r\n"
+
 // clientSeenFor returns the client that a backend is told of, when the connection
-// opens with a PROXY header that names 192.0.2.99.
+// opens with proxyHeader.
 func (v visitor) clientSeenFor(path string) string {
 	v.site.Helper()
 	conn, err := v.dial(v.site.Context(), "tcp", hostname+":8080")
 	require.NoError(v.site, err)
 	defer conn.Close()
-	fmt.Fprintf(conn, "PROXY TCP4 192.0.2.99 192.0.2.1 4000 8080\r\nGET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, hostname)
+	fmt.Fprintf(conn, proxyHeader+"GET %s HTTP/1.1\r\nHost: %s\r\n\r\n", path, hostname)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(v.site, err)
 	defer response.Body.Close()
@@ -45,7 +47,7 @@ func TestConnectionOptions(t *testing.T) {
 			"proxy_protocol": balancer, "read_timeout": "1s", "access_log": true, "access_log_format": "JSON", "fast_proxy": true,
 		})
 		s.isActive()
-		open := v.openStream(db.urls()["db/0"])
+		open := v.from(balancer).openStream(db.urls()["db/0"], []byte(proxyHeader)...)
 
 		s.step("only the ranges named may send a PROXY header", func() {
 			assert.Equal(s, "192.0.2.99", v.from(balancer).clientSeenFor("/lab-shop"))

@@ -27,11 +27,14 @@ type stream struct {
 	lines *bufio.Reader
 }
 
-func (v visitor) openStream(address string) stream {
+// openStream connects, sends any preamble, and waits for the backend to speak.
+func (v visitor) openStream(address string, preamble ...byte) stream {
 	v.site.Helper()
 	conn, err := v.dial(context.Background(), "tcp", address)
 	require.NoError(v.site, err)
 	v.site.Cleanup(func() { conn.Close() })
+	_, err = conn.Write(preamble)
+	require.NoError(v.site, err)
 	s := stream{conn, bufio.NewReader(conn)}
 	_, err = s.lines.ReadString('\n')
 	require.NoError(v.site, err, "the backend's greeting")
