@@ -112,13 +112,13 @@ func describeForwardAuth(r *forwardauth.Requirer) plan.ForwardAuth {
 func (r *relations) ingressPolicy() relation.Policy {
 	return relation.Policy{
 		IPs:   true,
-		Check: func(route relation.Route) error { return asFault(r.policy.CheckRoute(new(planRoute(&route)))) },
+		Check: func(route relation.Route) error { return asFault(r.policy.CheckRoute(planRoute(&route))) },
 		Claims: func(route relation.Route) []relation.Claim {
-			return claims(r.policy.RouteClaims(new(planRoute(&route))))
+			return claims(r.policy.RouteClaims(planRoute(&route)))
 		},
 		Places: func(route relation.Route) iter.Seq[relation.Place] {
 			return func(yield func(relation.Place) bool) {
-				r.policy.Places(new(planRoute(&route)))(func(place plan.Place) bool { return yield(relation.Place(place)) })
+				r.policy.Places(planRoute(&route), func(place plan.Place) bool { return yield(relation.Place(place)) })
 			}
 		},
 	}

@@ -2,6 +2,7 @@ package charm
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
@@ -36,11 +37,7 @@ func run(w world.World, h *hooks.Hook) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := out.apply(rels, next)
-	if err != nil {
-		return err
-	}
-	settlement := next.Conclude(outcome)
+	settlement := next.Conclude(out.apply(rels, next))
 	status, err := out.commit(rels, settlement)
 	if err != nil || h.Event.Kind != hooks.Action {
 		return err
@@ -74,7 +71,7 @@ func (out *outside) plan(facts *plan.Facts) (*plan.Plan, error) {
 }
 
 // apply changes the world, Traefik first, then the pods, and then the Service.
-func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcome, _ error) {
+func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcome) {
 	if err := out.holdSecrets(next.Hold); err != nil {
 		outcome.Failures = append(outcome.Failures, err)
 	}
@@ -82,10 +79,9 @@ func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcom
 		rels.issuer.Keep(next.InUse...) // It comes before the backup, which has the certificates.
 	}
 	if traefik, err := out.traefik(); err == nil {
-		backup, err := rels.snapshot(next.Backup)
-		if err != nil {
-			return outcome, err
-		}
+		// The backup is encoded while the routes are rendered, which takes about as long.
+		backup := sync.OnceValues(func() (map[string]string, error) { return rels.snapshot(next.Backup) })
+		go backup() //nolint:errcheck // Apply waits for its result.
 		if next.Traefik.InTurn {
 			traefik.TakeTurn = out.takeTurn
 		}
@@ -95,5 +91,5 @@ func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcom
 	}
 	outcome.Fleet = out.changeFleet(next.Fleet(outcome.Traefik))
 	outcome.Service = out.changeService(next.Service(outcome))
-	return outcome, nil
+	return outcome
 }

@@ -3,6 +3,7 @@ package relation
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/ledger"
@@ -76,6 +77,7 @@ func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) 
 func (p *Provider) Routes() []Route {
 	var routes []Route
 	for _, e := range p.endpoints {
+		routes = slices.Grow(routes, e.table.RecordCount())
 		for rec := range e.table.Records() {
 			routes = e.appendRoutes(routes, rec)
 		}

@@ -5,6 +5,7 @@ package main
 import (
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/holdfast-ingress/holdfast/charm"
@@ -21,8 +22,17 @@ func main() {
 		}
 		return
 	}
-	// A hook is over in milliseconds, and at the default pace would spend a fifth
-	// of them collecting a heap that it is about to drop.
-	debug.SetGCPercent(400)
+	collectLate()
 	hooks.Main(charm.Run)
+}
+
+// collectLate puts off the first collection of garbage until the process holds 24 MiB,
+// and has Go's usual pace from then on. Most hooks are over before that, and would
+// otherwise spend a fifth of their time on a heap that they are about to drop.
+func collectLate() {
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(24<<20)
+	runtime.AddCleanup(new(*byte), func(struct{}) {
+		debug.SetMemoryLimit(limit)
+		debug.SetGCPercent(percent)
+	}, struct{}{})
 }

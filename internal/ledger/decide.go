@@ -76,8 +76,11 @@ func (l *Ledger) checkpoint() (restore func()) {
 }
 
 func (t *Table[R]) checkpoint() (restore func()) {
-	var places []*Sender[R]
-	var values []Sender[R]
+	count := 0
+	for _, rec := range t.records {
+		count += len(rec.Senders)
+	}
+	places, values := make([]*Sender[R], 0, count), make([]Sender[R], 0, count)
 	for _, s := range t.senders() {
 		places, values = append(places, s), append(values, *s)
 	}

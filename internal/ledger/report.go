@@ -49,6 +49,7 @@ type Report struct {
 func (l *Ledger) Reports() []Report {
 	var reports []Report
 	for _, t := range l.tables {
+		reports = slices.Grow(reports, t.RecordCount())
 		t.reports(func(r Report, _ *State, _ *int64) { reports = append(reports, r) })
 	}
 	slices.SortFunc(reports, func(x, y Report) int { return cmp.Compare(x.Relation.ID, y.Relation.ID) })

@@ -93,7 +93,7 @@ func (l *Ledger) snapshot(author hooks.Unit, everySender bool) (map[string]strin
 }
 
 func (t *Table[R]) snapshot(everySender bool) (string, error) {
-	var rs records[R]
+	rs := make(records[R], 0, len(t.records))
 	for rec := range t.Records() {
 		brief := &Record[R]{ID: rec.ID, App: rec.App}
 		for _, s := range rec.Senders {

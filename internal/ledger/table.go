@@ -72,6 +72,7 @@ type Table[R any] struct {
 // table is what the ledger needs of a Table, whatever its requests are.
 type table interface {
 	endpoint() string
+	RecordCount() int
 	appendIDs([]int) []int
 	encode() (string, error)
 	snapshot(everySender bool) (string, error)
@@ -146,6 +147,9 @@ func (t *Table[R]) Records() iter.Seq[*Record[R]] {
 
 // Empty reports whether the endpoint has no records at all.
 func (t *Table[R]) Empty() bool { return len(t.records) == 0 }
+
+// RecordCount returns the number of the endpoint's records.
+func (t *Table[R]) RecordCount() int { return len(t.records) }
 
 // Served returns every request to act on, by relation and then by sender.
 func (t *Table[R]) Served() []R {

@@ -10,12 +10,11 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// Apply has Traefik running as an order says. accepted is the backup that goes at the
-// top of the dynamic file.
-func (t *Traefik) Apply(order plan.TraefikOrder, accepted map[string]string) (outcome plan.TraefikOutcome) {
+// Apply has Traefik running as an order says. backup gives [Notes.Accepted], and is
+// always called.
+func (t *Traefik) Apply(order plan.TraefikOrder, backup func() (map[string]string, error)) (outcome plan.TraefikOutcome) {
 	succeeded := func(err error) bool {
 		if err != nil {
 			outcome.Failures = append(outcome.Failures, err)
@@ -25,7 +24,7 @@ func (t *Traefik) Apply(order plan.TraefikOrder, accepted map[string]string) (ou
 	if order.Trust != nil {
 		succeeded(t.Ensure(t.pod.TrustFile(), order.Trust)) // Routes do not depend on it.
 	}
-	static, dynamic, err := t.render(order.Config, Notes{Accepted: accepted, Secrets: order.Secrets})
+	static, dynamic, err := t.render(order, backup)
 	if len(order.Trust) > 0 && strings.HasPrefix(order.Config.Process.TracingURL, "https:") {
 		// Traefik reads the authorities for its spans once, so other ones take a new Traefik.
 		static = append(static, "# authorities: "+digest.Of(order.Trust)+"\n"...)
@@ -94,16 +93,15 @@ func (t *Traefik) sync(order plan.TraefikOrder, static, dynamic []byte) (plan.Ma
 	return plan.Mark{Dynamic: digest.Of(dynamic)}, nil
 }
 
-func (t *Traefik) render(config *traefikcfg.Config, notes Notes) (static, dynamic []byte, err error) {
-	t.config = config
-	if static, err = config.Static(); err != nil {
+func (t *Traefik) render(order plan.TraefikOrder, backup func() (map[string]string, error)) (static, dynamic []byte, _ error) {
+	static, staticErr := order.Config.Static()
+	dynamic, receipt, dynamicErr := order.Config.Dynamic()
+	accepted, err := backup()
+	if err := cmp.Or(staticErr, dynamicErr, err); err != nil {
 		return nil, nil, err
 	}
-	if dynamic, t.receipt, err = config.Dynamic(); err != nil {
-		return nil, nil, err
-	}
-	t.size = len(dynamic)
-	dynamic, err = annotate(notes, dynamic)
+	t.config, t.receipt, t.size = order.Config, receipt, len(dynamic)
+	dynamic, err = annotate(Notes{Accepted: accepted, Secrets: order.Secrets}, dynamic)
 	return static, dynamic, err
 }
 

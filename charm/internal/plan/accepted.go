@@ -2,7 +2,6 @@ package plan
 
 import (
 	"errors"
-	"iter"
 	"slices"
 	"strconv"
 	"time"
@@ -118,10 +117,10 @@ type Policy interface {
 	// Reserved returns the claims that no relation may have.
 	Reserved() []traefikcfg.Claim
 
-	CheckRoute(*Route) error
-	// Places lists where a route may be served, best first.
-	Places(*Route) iter.Seq[Place]
-	RouteClaims(*Route) []traefikcfg.Claim
+	CheckRoute(Route) error
+	// Places yields where a route may be served, best first.
+	Places(r Route, yield func(Place) bool)
+	RouteClaims(Route) []traefikcfg.Claim
 
 	CheckTenant(TenantConfig) error
 	TenantClaims(*Tenant) []traefikcfg.Claim

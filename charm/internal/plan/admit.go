@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"iter"
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
@@ -47,7 +46,7 @@ func (t *terms) reserved() []traefikcfg.Claim {
 }
 
 // CheckRoute implements [Policy].
-func (a *admission) CheckRoute(r *Route) error {
+func (a *admission) CheckRoute(r Route) error {
 	route := r.placed()
 	if route.Backends = r.Hosts; !r.TCP {
 		host, _ := a.terms.Settings.Sites().Place(r.key())
@@ -57,32 +56,30 @@ func (a *admission) CheckRoute(r *Route) error {
 }
 
 // Places implements [Policy].
-func (a *admission) Places(r *Route) iter.Seq[Place] {
+func (a *admission) Places(r Route, yield func(Place) bool) {
 	good := &a.terms.Settings.Good
-	return func(yield func(Place) bool) {
-		if !r.TCP {
-			host, path := a.terms.Settings.Sites().Place(r.key())
-			if a.terms.holdsBack(a.q.Facts, r.Place.Host, host) {
-				host, path = r.Place.Host, r.Place.Path
-			}
-			yield(Place{Host: host, Path: path})
-			return
+	if !r.TCP {
+		host, path := a.terms.Settings.Sites().Place(r.key())
+		if a.terms.holdsBack(a.q.Facts, r.Place.Host, host) {
+			host, path = r.Place.Host, r.Place.Path
 		}
-		// One unit may ask for two ports, over two relations. The second needs
-		// another name in Traefik, which no client sees.
-		at := func(port int) bool {
-			return yield(Place{Port: port}) &&
-				yield(Place{Port: port, Name: r.Prefix + "-" + strconv.Itoa(cmp.Or(port, r.Port))})
-		}
-		more := yield(r.Place) && at(0) // A unit keeps the port that it has for life.
-		for port := good.Routing.FirstSpare; more && port > 0 && port <= good.Routing.LastSpare; port++ {
-			more = at(port)
-		}
+		yield(Place{Host: host, Path: path})
+		return
+	}
+	// One unit may ask for two ports, over two relations. The second needs
+	// another name in Traefik, which no client sees.
+	at := func(port int) bool {
+		return yield(Place{Port: port}) &&
+			yield(Place{Port: port, Name: r.Prefix + "-" + strconv.Itoa(cmp.Or(port, r.Port))})
+	}
+	more := yield(r.Place) && at(0) // A unit keeps the port that it has for life.
+	for port := good.Routing.FirstSpare; more && port > 0 && port <= good.Routing.LastSpare; port++ {
+		more = at(port)
 	}
 }
 
 // RouteClaims implements [Policy].
-func (a *admission) RouteClaims(r *Route) []traefikcfg.Claim {
+func (a *admission) RouteClaims(r Route) []traefikcfg.Claim {
 	route := r.placed()
 	route.Shared = a.terms.Settings.Sites().Shared(r.key())
 	return a.config.Claims(&route)

@@ -135,6 +135,10 @@ type Routes map[string]Settings
 // of returns the settings that hold for a route: its own, then its
 // application's guards, then the defaults.
 func (r Routes) of(sender Sender) Settings {
+	_, hasApp := r[sender.AppKey]
+	if _, hasDefaults := r[Every]; !hasApp && !hasDefaults {
+		return r[sender.Key] // Most have nothing to inherit, and are spared an allocation.
+	}
 	own := r[sender.Key]
 	if app, ok := r[sender.AppKey]; ok {
 		for i := range app.given {
