@@ -55,9 +55,6 @@ func Parse(text string) (Routes, error) {
 	return c.routes, nil
 }
 
-// spaces mends indentation, for which YAML takes spaces alone.
-var spaces = strings.NewReplacer("\t", "  ", "\u00a0", " ")
-
 func read(text string) ([]*yaml.Node, error) {
 	if len(text) > maxText {
 		return nil, fmt.Errorf("longer than the limit of %d MiB", maxText>>20)
@@ -65,7 +62,8 @@ func read(text string) ([]*yaml.Node, error) {
 	if strings.HasPrefix(strings.TrimSpace(text), "```") {
 		return nil, errors.New("line 1: remove the ``` lines around the YAML")
 	}
-	documents, err := safeyaml.Documents(spaces.Replace(text))
+	// YAML takes spaces alone for indentation.
+	documents, err := safeyaml.Documents(strings.ReplaceAll(strings.ReplaceAll(text, "\t", "  "), "\u00a0", " "))
 	if err != nil {
 		for line := range strings.Lines(text) {
 			if strings.HasPrefix(strings.TrimSpace(line), Every+":") {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
@@ -42,13 +44,22 @@ func (b *bench) handover() error {
 	return nil
 }
 
-// timeFailures keeps asking for a URL. stop returns the time from the first request
-// that failed to the last.
+// timeFailures keeps asking for a URL. stop returns the time from the start of the first
+// request that failed to that of the last. No request waits for another's answer.
 func (s *site) timeFailures(url string) (stop func() time.Duration) {
-	stopping, span := make(chan struct{}), make(chan time.Duration, 1)
-	go func() {
-		var first, last time.Time
-		defer func() { span <- last.Sub(first) }()
+	stopping, pod := make(chan struct{}), s.pod()
+	var asking sync.WaitGroup
+	var lock sync.Mutex
+	var failed []time.Time
+	ask := func() {
+		began := time.Now()
+		if reply, err := pod.Get(httpPort, url); err != nil || reply.Status != http.StatusOK {
+			lock.Lock()
+			defer lock.Unlock()
+			failed = append(failed, began)
+		}
+	}
+	asking.Go(func() {
 		for limit := time.After(patience); ; {
 			select {
 			case <-stopping:
@@ -56,17 +67,16 @@ func (s *site) timeFailures(url string) (stop func() time.Duration) {
 			case <-limit:
 				return
 			case <-time.After(5 * time.Millisecond):
-			}
-			began := time.Now()
-			if reply, err := s.pod().Get(httpPort, url); err != nil || reply.Status != http.StatusOK {
-				if last = time.Now(); first.IsZero() {
-					first = began
-				}
+				asking.Go(ask)
 			}
 		}
-	}()
+	})
 	return func() time.Duration {
 		close(stopping)
-		return <-span
+		if asking.Wait(); len(failed) == 0 {
+			return 0
+		}
+		slices.SortFunc(failed, time.Time.Compare)
+		return max(failed[len(failed)-1].Sub(failed[0]), time.Millisecond)
 	}
 }
