@@ -31,6 +31,9 @@ const (
 // key twice or a key that is not a scalar, and following every alias is cheap.
 // An error starts with its line, if it has one.
 func Documents(text string) ([]*yaml.Node, error) {
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return nil, errors.New("line 1: remove the ``` lines around the YAML")
+	}
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	var tops []*yaml.Node
 	var c checker
@@ -150,4 +153,10 @@ func splitMaps(node *yaml.Node) {
 		{Kind: yaml.ScalarNode, Tag: "!!merge", Value: "<<"},
 		{Kind: yaml.SequenceNode, Content: append(parts, merged...)}, // the earlier wins
 	}
+}
+
+// Pasted mends text that has been through an editor or a web page, whose tabs and
+// no-break spaces YAML would not take for spaces.
+func Pasted(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\t", "  "), "\u00a0", " ")
 }

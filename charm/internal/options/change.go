@@ -38,6 +38,7 @@ func (r Raw) With(change, app string) (Raw, error) {
 	if len(change) > maxChange {
 		return r, fmt.Errorf("longer than the limit of %d MiB", maxChange>>20)
 	}
+	change = safeyaml.Pasted(change)
 	var given map[string]yaml.Node
 	documents, err := safeyaml.Documents(change)
 	if err != nil {

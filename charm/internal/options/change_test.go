@@ -16,6 +16,7 @@ func TestAChangeAsPeopleWriteIt(t *testing.T) {
 	for _, text := range []string{
 		"http_port: 8080\naccess_log: true\nlog_level: null\nroutes: |\n  lab-shop: {sticky: true}\n",
 		"\ufeffHTTP_Port: '8080'\r\naccess_log: Yes\r\nlog_level:\r\nroutes:\r\n  lab-shop: {sticky: true}\r\n",
+		"http_port:\u00a08080\naccess_log: true\nlog_level: null\nroutes:\n\tlab-shop: {sticky: true}\n",
 		`{"edge": {"http_port": 8080, "access_log": "TRUE", "log_level": null, "routes": "lab-shop: {sticky: true}\n",}}`,
 	} {
 		got, err := was.With(text, "edge")
@@ -33,6 +34,7 @@ func TestAChangeThatCannotBeReadSaysWhy(t *testing.T) {
 		"routing-mode: path":       `no option "routing-mode"; the nearest is routing_mode`,
 		"http_port: eighty":        "http_port: expected a whole number",
 		"access_log: [true]":       "access_log: expected true or false",
+		"```yaml\ncpu: 1\n```":     "remove the ``` lines",
 		"cpu: 1\nCPU: 2":           "cpu is given twice",
 		strings.Repeat("a", 5<<20): "longer than the limit",
 	} {

@@ -3,7 +3,6 @@ package site
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,11 +58,7 @@ func read(text string) ([]*yaml.Node, error) {
 	if len(text) > maxText {
 		return nil, fmt.Errorf("longer than the limit of %d MiB", maxText>>20)
 	}
-	if strings.HasPrefix(strings.TrimSpace(text), "```") {
-		return nil, errors.New("line 1: remove the ``` lines around the YAML")
-	}
-	// YAML takes spaces alone for indentation.
-	documents, err := safeyaml.Documents(strings.ReplaceAll(strings.ReplaceAll(text, "\t", "  "), "\u00a0", " "))
+	documents, err := safeyaml.Documents(safeyaml.Pasted(text))
 	if err != nil {
 		for line := range strings.Lines(text) {
 			if strings.HasPrefix(strings.TrimSpace(line), Every+":") {
