@@ -22,12 +22,16 @@ func main() {
 		}
 		return
 	}
-	collectLate()
-	hooks.Main(charm.Run)
+	hooks.Main(func(h *hooks.Hook) error {
+		if h.Event.Kind.IsRelation() { // Other hooks mostly wait, and need the memory for Kubernetes' client.
+			collectLate()
+		}
+		return charm.Run(h)
+	})
 }
 
 // collectLate puts off the first collection of garbage until the process holds 24 MiB,
-// and has Go's usual pace from then on. Most hooks are over before that, and would
+// and has Go's usual pace from then on. Most relation hooks are over by then, and would
 // otherwise spend a fifth of their time on a heap that they are about to drop.
 func collectLate() {
 	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(24<<20)

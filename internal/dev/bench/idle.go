@@ -7,10 +7,10 @@ import (
 )
 
 func (b *bench) idle() error {
-	table := b.table("idle", "Hooks with nothing to do, at 100 relations on 2 replicas. Each figure is the most of either replica",
-		"Hook", "Time", "Tool calls", "Kubernetes requests")
+	table := b.table("idle", "Hooks with nothing to do, at 1,000 relations on 2 replicas. Each figure is the most of either replica",
+		"Hook", "Time", "Tool calls", "Kubernetes requests", "Peak memory")
 	return b.withSite(func(s *site) {
-		s.build(shape{endpoint: perApp, replicas: 2, apps: 100, units: 1})
+		s.build(shape{endpoint: perApp, replicas: 2, apps: 1000, units: 1})
 		s.add("silent", perApp, 1)
 		s.costs(table, "ingress-relation-created", "ingress-relation-joined")
 		for _, unit := range s.edge.Units() {
@@ -19,6 +19,8 @@ func (b *bench) idle() error {
 		s.costs(table, "peers-relation-changed")
 		s.model.UpdateStatus()
 		s.costs(table, "update-status")
+		s.edge.Configure(harness.Config{"tcp_port_range": "20000-20009"})
+		s.costs(table, "config-changed")
 	})
 }
 
@@ -44,9 +46,11 @@ func (s *site) costs(table table, names ...string) {
 		}
 		var took time.Duration
 		var calls, requests int
+		var memory int64
 		for _, c := range costs[name] {
 			took, calls, requests = max(took, c.run.Duration), max(calls, len(c.run.Calls)), max(requests, c.requests)
+			memory = max(memory, c.run.PeakRSS)
 		}
-		table.row(name, milliseconds(took), calls, requests)
+		table.row(name, milliseconds(took), calls, requests, megabytes(memory))
 	}
 }
