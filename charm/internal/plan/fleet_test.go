@@ -50,6 +50,8 @@ func TestARolloutGoesAsFarAsThePodsServe(t *testing.T) {
 		{"another charm's pod is labelled for it", "old+ old+ new?", 0, true, 2, "label [2] partition 1 after a pause"},
 		{"a unit believes itself, not a ping", "old+ old+ new?", 2, false, 2, "label []"},
 		{"a pod that is going gets no label", "new+ new+ newx", 2, true, 2, "label []"},
+		{"a missing pod after a scaling down", "old+ -", 0, true, 2, "label [] partition 1"},
+		{"a pod that has its label already needs no pause", "old+ new+ new+", 1, true, 1, "label [] partition 0"},
 		{"it follows a scaling down", "old+ old+", 0, true, 2, "label [] partition 1"},
 		{"a single pod is never held", "new", 0, true, 0, "label [0]"},
 	} {
@@ -81,7 +83,9 @@ func withPods(t *testing.T, pods string, disturb func(*fake.Fleet)) (*fake.Story
 	return s, fleet
 }
 
-func report(s *fake.Story) string { return s.Edge.Leader().RunAction("explain", nil).Results["report"] }
+func explained(s *fake.Story) string {
+	return s.Edge.Leader().RunAction("explain", nil).Results["report"]
+}
 
 func TestTheLeaderKeepsTheBudgetAndTheResources(t *testing.T) {
 	s, fleet := withPods(t, "new new", func(*fake.Fleet) {})
@@ -112,7 +116,7 @@ func TestWithoutTrustThePodsAreStillLabelled(t *testing.T) {
 	assert.Equal(t, podsOf("new+ new+"), fleet.Pods)
 	assert.Contains(t, s.Status(), "active")
 	for _, lack := range []string{"a rollout is not moved on", "PodDisruptionBudget", "cpu and memory"} {
-		assert.Regexp(t, lack+".*juju trust edge", report(s))
+		assert.Regexp(t, lack+".*juju trust edge", explained(s))
 	}
 }
 
@@ -125,7 +129,7 @@ func TestTheServiceIsNeverLeftWithoutPodsToSelect(t *testing.T) {
 	s.Settle()
 	assert.False(t, s.Edge.Service.Spec.ServingOnly)
 	assert.Contains(t, s.Status(), "active")
-	assert.Contains(t, report(s), "may get traffic before it serves: denied by a policy")
+	assert.Contains(t, explained(s), "may get traffic before it serves: denied by a policy")
 }
 
 func TestAPodThatCannotBeLabelledSaysSo(t *testing.T) {
@@ -146,4 +150,26 @@ func TestAUnitWithStateOfALaterFormatStillGetsTraffic(t *testing.T) {
 	s.Settle()
 	assert.Contains(t, s.Status(), "newer")
 	assert.Equal(t, podsOf("new+"), fleet.Pods)
+}
+
+func TestExplainNamesOnlyThePodThatARolloutWaitsFor(t *testing.T) {
+	for pods, want := range map[string]string{"old+ old+ newx": "edge/2", "old+ newx new+": "edge/1", "old+ old+ new+": "", "new+ new+ new+": ""} {
+		t.Run(pods, func(t *testing.T) {
+			s, _ := withPods(t, pods, func(f *fake.Fleet) { f.Set.Rolling = strings.Contains(pods, "old") })
+			var notes []string
+			if want != "" {
+				notes = []string{"the rollout waits for " + want + " to serve"}
+			}
+			assert.Equal(t, notes, report(t, s, 0, harness.Params{}).NotInEffect)
+		})
+	}
+}
+
+func TestALastReplicaHasNoBudgetThoughItsPeerIsStillLeaving(t *testing.T) {
+	s, fleet := withPods(t, "new new", func(f *fake.Fleet) { f.Set.Replicas = 1 })
+	assert.False(t, fleet.Budget)
+
+	fleet.Untrusted = plan.ErrUntrusted
+	updateStatus(s)
+	assert.NotContains(t, explained(s), "cpu and memory", "neither is set")
 }

@@ -1,4 +1,4 @@
-package charm
+package plan_test
 
 import (
 	"encoding/json"
@@ -16,7 +16,7 @@ import (
 
 func report(t *testing.T, s *fake.Story, unit int, params harness.Params) (report explain.Report) {
 	params["format"] = "json"
-	run := s.Edge.Unit(unit).RunAction(actionExplain, params)
+	run := s.Edge.Unit(unit).RunAction("explain", params)
 	require.NoError(t, run.Err)
 	require.NoError(t, json.Unmarshal([]byte(run.Results["report"]), &report))
 	return report
@@ -33,7 +33,7 @@ func TestExplainOnAFollower(t *testing.T) {
 	s.Edge.Container(1).RawData = `{"services": {"juju-lab-shop-service@file": {"serverStatus": {"http://shop-0.test:8080": "DOWN"},
 		"loadBalancer": {"healthCheck": {}, "servers": [{"url": "http://shop-0.test:8080"}]}}}}`
 
-	text := s.Edge.Unit(1).RunAction(actionExplain, nil).Results["report"]
+	text := s.Edge.Unit(1).RunAction("explain", nil).Results["report"]
 	text = strings.Join(strings.Fields(text), " ")
 	for _, want := range []string{
 		"ingress:1 shop blocked 2026-01-01 00:00:00Z",
@@ -51,7 +51,7 @@ func TestExplainOnAFollower(t *testing.T) {
 		require.Len(t, relations, 1, params)
 		assert.Equal(t, "ingress:1 shop", relations[0].Problems[0].Holder)
 	}
-	assert.ErrorContains(t, s.Edge.Unit(1).RunAction(actionExplain, harness.Params{"application": "nobody"}).Err, "no application")
+	assert.ErrorContains(t, s.Edge.Unit(1).RunAction("explain", harness.Params{"application": "nobody"}).Err, "no application")
 }
 
 func TestExplainAURL(t *testing.T) {
@@ -92,7 +92,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 	s.Settle()
 	s.Edge.Container(0).RawData = `{"routers": {"r@file": {"status": "disabled", "error": ["no such service"]}}}`
 
-	text := s.Edge.Unit(0).RunAction(actionExplain, nil).Results["report"]
+	text := s.Edge.Unit(0).RunAction("explain", nil).Results["report"]
 	for _, want := range []string{
 		"redirect-https: TLS is off", "strip-prefix: in subdomain mode", "loadbalancer_external_traffic_policy=Local",
 		"routes: lab-shp: no application of that name is related and served; the nearest is lab-shop",
@@ -102,13 +102,6 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		assert.Contains(t, text, want)
 	}
 	assert.Contains(t, s.Status(), "forward-auth is related but not enabled; routes has settings for lab-shp")
-}
-
-func TestALongResultComesInParts(t *testing.T) {
-	text := strings.Repeat("é line\n", 40_000)
-	parts := inParts(map[string]string{"report": text})
-	assert.Equal(t, text, parts["report"]+parts["report-2"]+parts["report-3"])
-	assert.True(t, strings.HasSuffix(parts["report"], "\n"))
 }
 
 func TestExplainFollowsARequest(t *testing.T) {
@@ -144,10 +137,63 @@ func TestPreviewWritesNothing(t *testing.T) {
 	s.Certify()
 	for unit := range 2 {
 		writes := s.Edge.Container(unit).Writes + s.Edge.Service.Writes
-		run := s.Edge.Unit(unit).RunAction(actionPreview, harness.Params{"options": "{http_port: 81, routes: {lab-shop: {host: shop.test}}}"})
+		run := s.Edge.Unit(unit).RunAction("preview", harness.Params{"options": "{http_port: 81, routes: {lab-shop: {host: shop.test}}}"})
 		require.NoError(t, run.Err)
 		assert.Contains(t, run.Results["report"], "https://gw.test/lab-shop  https://shop.test/lab-shop")
 		assert.Empty(t, run.Writes)
 		assert.Equal(t, writes, s.Edge.Container(unit).Writes+s.Edge.Service.Writes)
+	}
+}
+
+func TestExplainGivesEachRelationItsReasonOrRemedy(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	s.Ask("shop", nil)
+	s.Ask("thief", harness.Bag{"name": `"shop"`})
+	s.Ask("blog", harness.Bag{"port": "0"})
+	s.AskTCP("db", 2, "5432")
+	s.AskTCP("greedy", 1, "8082")
+	s.Join(plan.IngressEndpoint, "slow")
+	s.Join(plan.PerUnitEndpoint, "quiet")
+	s.Settle()
+
+	said := map[string]string{}
+	for _, relation := range report(t, s, 0, harness.Params{}).Relations {
+		said[relation.App] = relation.Why
+		for _, problem := range relation.Problems {
+			said[relation.App] += problem.Remedy
+		}
+	}
+	assert.Equal(t, map[string]string{
+		"shop":   "",
+		"thief":  "remove ingress:1 shop, or have one of them ask for something else; it is served once the holder lets go",
+		"blog":   "have blog send a valid port, by mending its configuration or its charm, or remove the relation",
+		"db":     "set or widen tcp_port_range, or have db/1 use another port",
+		"greedy": "have greedy/0 ask for something else, or remove the relation",
+		"slow":   "it needs a request from the application and a host from one of its units",
+		"quiet":  "quiet has yet to send anything that can be used",
+	}, said)
+}
+
+func TestExplainSaysWhatIsWrongWithTheService(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	trouble := func() string { return report(t, s, 0, harness.Params{}).Balancer.Trouble }
+	assert.Empty(t, trouble())
+	s.Edge.Service.Address = ""
+	assert.Equal(t, "it has no address yet", trouble())
+	s.Edge.Service.Exists = false
+	assert.Equal(t, "it does not exist", trouble())
+	s.Edge.Service.Err = plan.ErrUntrusted
+	assert.Contains(t, trouble(), "juju trust edge")
+}
+
+func TestEndpointsAreListedUnderTheNamesThatTraefikK8sUses(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test"})
+	s.Ask("remote", harness.Bag{"name": `"shop"`})
+	s.AskTCP("db", 1, "5432")
+	s.Join(plan.UpstreamEndpoint, "outer").Send(harness.Bag{"ingress": `{"url": "http://outer.test/in"}`})
+	s.Settle()
+	for key, base := range map[string]string{"proxied-endpoints": "http://gw.test", "external-endpoints": "http://outer.test/in"} {
+		assert.JSONEq(t, `{"edge": {"url": "`+base+`"}, "remote": {"url": "`+base+`/lab-shop"}, "db/0": {"url": "gw.test:5432"}}`,
+			s.Edge.Leader().RunAction("show-"+key, nil).Results[key])
 	}
 }

@@ -1,4 +1,4 @@
-package charm
+package plan_test
 
 import (
 	"testing"
