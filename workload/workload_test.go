@@ -31,7 +31,8 @@ func shortDir(t *testing.T) string {
 
 func realContainer(t *testing.T) (c *workload.Container, dir string) {
 	dir = shortDir(t)
-	pebble := exec.CommandContext(t.Context(), testbed.Program(t, "bin/pebble"), "run")
+	// Juju holds it too. It would otherwise start whatever a test has added by the time it is up.
+	pebble := exec.CommandContext(t.Context(), testbed.Program(t, "bin/pebble"), "run", "--hold")
 	pebble.Env = []string{"PEBBLE=" + dir, "PATH=" + os.Getenv("PATH")}
 	pebble.Cancel = func() error { return pebble.Process.Signal(syscall.SIGTERM) }
 	require.NoError(t, pebble.Start())

@@ -105,10 +105,10 @@ func (t *Traefik) Ensure(path string, content []byte) (err error) {
 
 // Try has a scratch Traefik load a configuration. It returns why Traefik refuses
 // it, or "", or an error if there is no telling.
-func (t *Traefik) Try(config traefikcfg.Config) (refusal string, _ error) {
+func (t *Traefik) Try(config traefikcfg.Config) (refusal string, err error) {
 	dir := t.pod.TrialDir()
 	defer t.Remove(dir) //nolint:errcheck // the next trial writes over it
-	refusal, err := t.Container.Try(func(apiAddress string) (Trial, error) {
+	prepare := func(apiAddress string) (Trial, error) {
 		config.Process = traefikcfg.Process{
 			Scratch: true, DynamicFile: dir + "/dynamic.yaml", ListenIP: t.pod.Loopback(), APIAddress: apiAddress, LogLevel: "error",
 		}
@@ -119,7 +119,13 @@ func (t *Traefik) Try(config traefikcfg.Config) (refusal string, _ error) {
 			return trial, err
 		}
 		return trial, errors.Join(t.Write(trial.StaticFile, static), t.Write(config.Process.DynamicFile, dynamic))
-	})
+	}
+	const attempts = 3
+	for range attempts {
+		if refusal, err = t.Container.Try(prepare); !errors.Is(err, errPortTaken) {
+			break
+		}
+	}
 	return strings.ReplaceAll(refusal, dir+"/dynamic.yaml: ", ""), err
 }
 

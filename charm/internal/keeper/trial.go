@@ -22,6 +22,10 @@ import (
 // trialTimeout is some ten times what Traefik takes to load 200 routers.
 const trialTimeout = 10 * time.Second
 
+// errPortTaken is a trial that says nothing of its configuration. The spare port for
+// its API is free only when it is picked: any socket may get it before Traefik listens.
+var errPortTaken = errors.New("its port was taken")
+
 // refusalError is Traefik's reason for not loading a configuration.
 type refusalError string
 
@@ -102,12 +106,15 @@ func followLog(log io.Reader, stop func(error)) error {
 		if err == nil {
 			continue
 		}
+		if strings.Contains(last, "address already in use") {
+			return errPortTaken
+		}
 		// Statuses 1 and 2 are its own refusal and its own crash; a signal is neither.
 		exit, exited := errors.AsType[*client.ExitError](err)
 		if _, reason, found := strings.Cut(last, "command traefik error: "); found {
 			last = reason
 		}
-		if exited && (exit.ExitCode() == 1 || exit.ExitCode() == 2) && !strings.Contains(last, "address already in use") {
+		if exited && (exit.ExitCode() == 1 || exit.ExitCode() == 2) {
 			return refusalError(last)
 		}
 		return fmt.Errorf("it stopped: %w", err)

@@ -25,6 +25,30 @@ func TestARefusalIsReadFromEitherTraefiksLog(t *testing.T) {
 	}
 }
 
+// crowded is a container in which the first few scratch Traefiks find their port taken.
+type crowded struct {
+	Container
+	taken int
+}
+
+func (*crowded) Remove(string) error { return nil }
+
+func (c *crowded) Try(func(string) (Trial, error)) (string, error) {
+	if c.taken--; c.taken < 0 {
+		return "no such field", nil
+	}
+	return "", followLog(strings.NewReader("command traefik error: listen tcp 127.0.0.1:40001: bind: address already in use\n"), nil)
+}
+
+func TestATrialWhosePortIsTakenGetsAnother(t *testing.T) {
+	refusal, err := (&Traefik{Container: &crowded{taken: 2}}).Try(traefikcfg.Config{})
+	require.NoError(t, err)
+	assert.Equal(t, "no such field", refusal)
+
+	_, err = (&Traefik{Container: &crowded{taken: 100}}).Try(traefikcfg.Config{})
+	assert.EqualError(t, err, "its port was taken")
+}
+
 func TestNotesComeBackAndAreNoTemplate(t *testing.T) {
 	notes := Notes{
 		Accepted: map[string]string{"holdfast/traefik-route": `["{{ env \"X\" }}` + "\u2028" + `"]`},
