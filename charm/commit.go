@@ -3,7 +3,6 @@ package charm
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -57,8 +56,8 @@ func (r *relations) publish(s *plan.Settlement) error {
 			return err
 		}
 	}
-	if peers, _ := r.ledger.Peers(); s.Again && peers.Endpoint != "" {
-		if err := unlessDeposed(r.ledger.Hook().SetAppBag(peers, hooks.Bag{againKey: strconv.Itoa(s.Memory.Moves)})); err != nil {
+	if peers, _ := r.ledger.Peers(); s.Again != "" && peers.Endpoint != "" {
+		if err := unlessDeposed(r.ledger.Hook().SetAppBag(peers, hooks.Bag{againKey: s.Again})); err != nil {
 			return err
 		}
 	}

@@ -40,8 +40,9 @@ type Settlement struct {
 	Open, Close []string
 	// RemoveRevision says that the unused revision of a secret is to go.
 	RemoveRevision bool
-	// Again asks for another hook soon, to close the ports that URLs have left.
-	Again bool
+	// Again, unless empty, asks for another hook soon, to close the ports that URLs
+	// have left. It differs from one move to the next.
+	Again string
 
 	plan *Plan
 	// config is the plan's, with the address and the web ports that URLs are built on.
@@ -55,6 +56,8 @@ type Sender struct {
 	Relation int
 	Unit     string // empty for an application
 }
+
+func (r *Route) senderID() Sender { return Sender{r.Relation.ID, r.Unit} }
 
 // Conclude decides what may be promised, now that it is known what is served.
 func (p *Plan) Conclude(o Outcome) *Settlement {

@@ -90,6 +90,7 @@ func (r *Route) publishedPort() int {
 // keepFormerPorts serves each TCP route on the port that its URL names too, while
 // that is not the route's own and nobody else has taken it.
 func (s *served) keepFormerPorts(routes []Route, balancer *BalancerMemory, reserved func() []traefikcfg.Claim) {
+	s.moving = map[Sender]bool{}
 	for i := range routes {
 		r := &routes[i]
 		if !r.TCP {
@@ -107,7 +108,7 @@ func (s *served) keepFormerPorts(routes []Route, balancer *BalancerMemory, reser
 		former := s.config.Routes[i]
 		former.Name, former.ListenPort = "holdfast-former-"+strconv.Itoa(port), port
 		s.config.Routes = append(s.config.Routes, former)
-		s.formerPorts = append(s.formerPorts, port)
+		s.moving[r.senderID()] = true
 	}
 }
 

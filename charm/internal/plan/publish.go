@@ -2,10 +2,12 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -67,8 +69,10 @@ func (s *Settlement) publish() {
 		moved = s.publishURLs() || moved
 	}
 	// With peers, the change to the mirror brings the next hook.
-	if s.Again = moved && p.facts.Role.Leader && !p.facts.Role.Replicated; s.Again {
+	if moved && p.facts.Role.Leader && !p.facts.Role.Replicated {
+		// The count alone would repeat once the unit has lost its state.
 		m.Moves++
+		s.Again = digest.Of(fmt.Sprint(m.Moves, m.Base, s.URLs))
 	}
 	if m.Base == "" {
 		return
@@ -91,8 +95,8 @@ func (s *Settlement) publishURLs() (moved bool) {
 			continue
 		}
 		url := s.config.URL(new(r.placed()), s.Memory.Base)
-		s.URLs[Sender{r.Relation.ID, r.Unit}] = url
-		moved = moved || r.TCP && url != "" && slices.Contains(s.plan.served.formerPorts, r.publishedPort())
+		s.URLs[r.senderID()] = url
+		moved = moved || url != "" && s.plan.served.moving[r.senderID()]
 	}
 	return moved
 }
@@ -105,7 +109,7 @@ func (s *Settlement) mayName(r *Route) bool {
 	}
 	// A URL whose port has gone to another route must change, whatever the Service has.
 	// So must one for HTTP, whose path is now free for any other.
-	return strings.Contains(r.URL, "://") || published != 0 && !slices.Contains(s.plan.served.formerPorts, published) && s.plan.served.listens(published)
+	return strings.Contains(r.URL, "://") || published != 0 && !s.plan.served.moving[r.senderID()] && s.plan.served.listens(published)
 }
 
 // CheckUpstream refuses a URL that is built on one of ours. Two proxies that are

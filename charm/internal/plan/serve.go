@@ -14,8 +14,8 @@ type served struct {
 	config traefikcfg.Config
 	// applied is what became of the routes option.
 	applied site.Applied
-	// formerPorts are the TCP ports that stay open only because a URL names them.
-	formerPorts []int
+	// moving has the TCP routes whose former port stays open only because a URL names it.
+	moving map[Sender]bool
 }
 
 // serve turns what is accepted into Traefik's configuration.

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
@@ -112,22 +114,24 @@ func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *Serv
 	switch _, stuck := wanted.within(state); {
 	case reply.Err != nil:
 		b.Trouble, b.TroubleKind = remedyFor(app, reply.Err)
-		return
 	case stuck != "" && !state.Deleting:
 		b.Trouble, b.TroubleKind = stuck+"; to give up its address for a new one, delete "+name, Blocked
-		return
+	}
+	var awaited string
+	switch {
 	case state.Deleting:
-		b.Trouble = name + " is being deleted, and will be made again once it is gone"
-	case !state.Exists:
-		b.Trouble = name + " does not exist yet, so there is no address"
-	case !b.Assigned:
-		b.Trouble = name + " has no address yet"
+		awaited = name + " is being deleted, and will be made again once it is gone"
+	case !state.Exists && reply.Err == nil:
+		awaited = name + " does not exist yet, so there is no address"
+	case state.Exists && !b.Assigned:
+		awaited = name + " has no address yet"
 	default:
 		return
 	}
-	if b.TroubleKind = Waiting; state.Warning != "" {
-		b.Trouble += ": " + quote.Line(state.Warning, 200)
+	if state.Warning != "" {
+		awaited += ": " + quote.Line(state.Warning, 200)
 	}
+	b.Trouble, b.TroubleKind = strings.TrimPrefix(b.Trouble+"; "+awaited, "; "), cmp.Or(b.TroubleKind, Waiting)
 }
 
 func foreignService(app string) string {
@@ -201,7 +205,11 @@ func (p *Plan) concludeService(o Outcome) BalancerMemory {
 	f, b := p.facts, p.terms.Balancer
 	if !p.terms.serviceOff() {
 		if o.Service != nil {
-			b.see(f.Unit.App(), *o.Service, p.terms.serviceSpec(nil))
+			after := *o.Service
+			if after.Err != nil { // Kubernetes is not asked for its warnings again once it has failed.
+				after.Value.Warning = f.Service.Value.Warning
+			}
+			b.see(f.Unit.App(), after, p.terms.serviceSpec(nil))
 		}
 		b.Spec = specMark(p.serviceAfter(o), f.Role)
 		return b

@@ -59,7 +59,12 @@ func judge(q *inquiry, holders *Accepted) *judgement {
 	if raw == nil {
 		return &judgement{settings: q.Memory.Settings}
 	}
-	settings, secrets := q.Memory.Settings.Judge(*raw, options.Context{
+	// One group's validity can depend on another's last good values, so those must be the leader's.
+	last := q.Memory.Settings
+	if q.Leaders != nil {
+		last.Good = q.Leaders.Good
+	}
+	settings, secrets := last.Judge(*raw, options.Context{
 		Now: q.Now, Upstream: q.Memory.Upstream && q.Providers.Upstream != "", Secret: q.userSecret,
 		PortHolder: func(port int) string { return q.portHolder(holders, port) }, Mistyped: q.mistyped(holders),
 	})

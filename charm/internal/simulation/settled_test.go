@@ -24,6 +24,7 @@ func (s *simulation) checkSettled() {
 	for _, g := range s.settings() {
 		g.settle()
 	}
+	s.blind = s.blind && s.proxy.Service.Err != nil
 	leader := s.replica(s.proxy.Leader())
 	// Replicas may each have read something else before a relation turned
 	// unreadable, and none can read it again.
@@ -229,11 +230,11 @@ func (s *simulation) checkPorts(leader *simReplica) {
 	}
 }
 
-// forwards reports whether a port of the pods can be reached from outside.
+// forwards reports whether a port of the pods can be known to be reached from outside.
 func (s *simulation) forwards(port string) bool {
 	lb := s.proxy.Service
 	return s.balancer.surely(simIsOff) ||
-		lb.Exists && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port })
+		lb.Exists && !s.blind && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port })
 }
 
 // hosts returns the hosts that URLs may be built on, or nil if the proxy may have
