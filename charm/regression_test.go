@@ -227,3 +227,17 @@ func TestADyingUnitChangesNothingFromItsFirstHook(t *testing.T) {
 	require.Equal(t, hooks.StorageDetaching, runs[first].Event.Kind)
 	assert.Equal(t, writes, c.Writes)
 }
+
+func TestTheServiceIsPutBackAfterAHookThatChangedItWasNotCommitted(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.AskTCP("db", 1, "5432")
+	ports := s.Edge.Service.Spec.Ports
+	s.Edge.Unit(0).FailCommit("relation-changed")
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "http"})
+	s.Step()
+	require.NotEqual(t, ports, s.Edge.Service.Spec.Ports)
+
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "70000"})
+	s.Settle()
+	assert.Equal(t, ports, s.Edge.Service.Spec.Ports, "the held route needs its port")
+}

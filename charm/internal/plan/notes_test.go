@@ -50,6 +50,16 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 		"a timeout on Traefik 2":   {release: "2.11.2", config: harness.Config{"read_timeout": "1m"}, relate: webTenant, want: []string{"handover", "read_timeout"}},
 		"and with no tenant there": {release: "2.11.2", config: harness.Config{"read_timeout": "1m"}, want: []string{"handover"}},
 		"a fast proxy there":       {release: "2.11.2", config: harness.Config{"fast_proxy": true}, relate: webTenant, want: []string{"handover", "fast_proxy"}},
+		"a fast proxy on 3.1":      {release: "3.1.7", config: harness.Config{"fast_proxy": true}, want: []string{"fast_proxy"}},
+		"a fast proxy on 3.2":      {release: "3.2.0", config: harness.Config{"fast_proxy": true}},
+		"a cluster IP":             {config: harness.Config{"service_type": "ClusterIP"}},
+		"a class for a cluster IP": {config: harness.Config{"service_type": "ClusterIP", "loadbalancer_class": "cloud.test/a"}, want: []string{"loadbalancer_class"}},
+		"an IP for a cluster IP":   {config: harness.Config{"service_type": "ClusterIP", "loadbalancer_ip": "192.0.2.9"}, want: []string{"loadbalancer_class"}},
+		"ranges for a cluster IP":  {config: harness.Config{"service_type": "ClusterIP", "loadbalancer_source_ranges": "192.0.2.0/24"}, want: []string{"loadbalancer_class"}},
+		"no host behind an upstream": {relate: func(s *fake.Story) {
+			s.Join(plan.UpstreamEndpoint, "outer").Send(harness.Bag{"ingress": `{"url": "http://outer.test/lab-edge"}`})
+			s.Ask("blog", nil)
+		}},
 		"forward-auth for TCP": {config: harness.Config{"enable_experimental_forward_auth": true}, relate: func(s *fake.Story) {
 			s.Join(plan.ForwardAuthEndpoint, "auth").Send(harness.Bag{"decisions_address": "http://auth.test", "app_names": `["db", "remote", "own", "quiet"]`})
 			s.Join(plan.IngressEndpoint, "quiet")

@@ -157,9 +157,11 @@ func specMark(spec *ServiceSpec, role Role) string {
 	return digest.Of(fmt.Sprint(spec, role.Recovering))
 }
 
-// serviceChanged reports whether the leader has yet to give the Service these ports.
+// serviceChanged reports whether the leader may have yet to give the Service these ports.
 func (t *terms) serviceChanged(f *Facts, ports []traefikcfg.Port) bool {
-	return f.Role.Leader && !t.serviceOff() && specMark(t.serviceSpec(ports), f.Role) != f.Memory.Balancer.Spec
+	// A hook that changed Traefik's file and was not committed may have changed the Service too.
+	unrecorded := f.Workload != nil && !f.Workload.Untouched
+	return f.Role.Leader && !t.serviceOff() && (unrecorded || specMark(t.serviceSpec(ports), f.Role) != f.Memory.Balancer.Spec)
 }
 
 // servicePorts returns the ports that the Service may have. Unless Traefik is known

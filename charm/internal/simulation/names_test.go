@@ -140,6 +140,12 @@ func (s *simulation) ruledOn(request string) bool {
 	return slices.Contains(testca.Requests(harness.Bag{"certificate_signing_requests": s.answered}), request)
 }
 
+// lapsed reports whether the issued certificates may be gone for good. Once they have
+// expired they are invalid data, which is served only by a unit that remembers them.
+func (s *simulation) lapsed() bool {
+	return s.amnesia && s.proxy.Now.After(s.answeredAt.Add(fake.CertificateLife))
+}
+
 func (s *simulation) mayRefuse() bool {
 	return slices.ContainsFunc(s.issuer.good, func(v *simValue) bool { return v.refused != "" })
 }
@@ -173,6 +179,7 @@ func (s *simulation) checkNames(r *simReplica) (refused []string, awaited bool) 
 // reports whether one has expired.
 func (s *simulation) checkRenewal(r *simReplica) (expired bool) {
 	ruling := s.issuer.now()
+	expired = s.lapsed() && ruling.tls && len(r.Serves().Certificates) == 0 && s.answered == s.certificateRequest()
 	for _, chain := range r.Serves().Certificates {
 		leaf := simLeaf(chain)
 		expired = expired || s.proxy.Now.After(leaf.NotAfter)

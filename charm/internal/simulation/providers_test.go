@@ -57,7 +57,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 		if bag = simPKI().ca.Rule(rel.AppBag(s.proxy.App), s.proxy.Now, v.refused, v.ignored); bag == nil {
 			return
 		}
-		s.answered = s.certificateRequest()
+		s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
 	}
 	s.tell("the issuer writes %.20v", bag)
 	rel.ReplaceAppBag(app, bag)
@@ -119,7 +119,7 @@ func (s *simulation) answer() {
 		if bag := simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag != nil && rel.Life() == harness.Alive {
 			s.tell("the issuer answers")
 			rel.ReplaceAppBag(s.app(plan.CertificatesEndpoint), bag)
-			s.answered = s.certificateRequest()
+			s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
 			s.issuer.set(s.issuer.values[1])
 		}
 	}

@@ -118,6 +118,7 @@ type simSettings struct {
 	routing, routes, tls, auth, balancer, logging *simSetting
 	forwardAuth, issuer, upstream                 *simSetting
 	answered                                      string // the requests that the issuer last ruled on
+	answeredAt                                    time.Time
 	// keyLost says that the secret with the key of the issued certificate has been removed.
 	keyLost bool
 }

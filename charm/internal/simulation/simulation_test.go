@@ -113,8 +113,8 @@ type simulation struct {
 	departure, election bool
 	// amnesia says that every record of what was accepted has been lost at some time.
 	amnesia bool
-	// blind says that the only unit lost its state, and Kubernetes has not answered since.
-	// It then cannot know which ports the Service has, and no URL may name another.
+	// blind says that a unit with no peer to tell it lost its state, and Kubernetes has not
+	// answered since. It cannot know which ports the Service has, and no URL may name another.
 	blind   bool
 	service fake.Service // as the last hook left it
 	// tampered says that the Service has been changed from outside since the model settled.

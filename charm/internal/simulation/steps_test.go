@@ -92,7 +92,8 @@ func (s *simulation) loseState(d *simDice) {
 	r := s.anyReplica(d)
 	s.tell("lose the state of %s", r.Unit.Name())
 	r.Unit.ReplaceState(nil)
-	r.stateLost, s.blind = true, s.blind || len(s.staying()) == 1
+	r.stateLost = true
+	s.blind = s.blind || !slices.ContainsFunc(s.staying(), func(peer *simReplica) bool { return peer.witness && !peer.stateLost })
 	// A file that Pebble could not replace may bring back a relation that has since
 	// gone, and only update-status drops what a listing no longer shows.
 	s.behind = s.behind || r.damaged
