@@ -176,8 +176,8 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 		want = append(want, hooks.StatusWaiting)
 	}
 	// What was last read on an unreadable relation may have been invalid. And a refusal
-	// stands until the authority says something else that is valid.
-	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && s.mayRefuse() {
+	// or an expired answer stands until the authority says something else that is valid.
+	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && (s.mayRefuse() || s.lapsed()) {
 		want = append(want, hooks.StatusBlocked)
 	}
 	s.expect(slices.Contains(want, status.Name), "%s should be %v, and is %v", r.Unit.Name(), want, status)
