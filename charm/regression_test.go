@@ -241,3 +241,25 @@ func TestTheServiceIsPutBackAfterAHookThatChangedItWasNotCommitted(t *testing.T)
 	s.Settle()
 	assert.Equal(t, ports, s.Edge.Service.Spec.Ports, "the held route needs its port")
 }
+
+func TestAUnitWithNoRecordsDoesNotTakeAFailedListingForALackOfPeers(t *testing.T) {
+	s := fake.NewStory(t, 2, nil)
+	db := s.AskTCP("db", 1, "5432")
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "banana"})
+	s.Settle()
+	leader := s.Edge.Container(0)
+	held := fake.ReadServed(leader.Loaded).Routes
+	require.Len(t, held, 1)
+
+	leader.Tamper(fake.DynamicFile, nil)
+	leader.Unit.ReplaceState(nil)
+	leader.Unit.FailTool("update-status", "relation-ids", "the controller is away")
+	s.Observe(func(run harness.Run) {
+		if run.Unit == leader.Unit.Name() && run.Err == nil {
+			assert.Equal(t, held, fake.ReadServed(leader.Loaded).Routes, run.String())
+		}
+	})
+	s.UpdateStatus()
+	s.Settle()
+	assert.Equal(t, held, fake.ReadServed(leader.Loaded).Routes)
+}

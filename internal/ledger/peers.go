@@ -48,7 +48,12 @@ func (l *Ledger) meetPeers() error {
 	if l.opts.Peers == "" {
 		return nil
 	}
-	l.followPeers()
+	known := l.head.Peers != nil
+	// A unit with no record of its peers cannot do without the listing: it would take
+	// itself for alone, and serve without what they hold.
+	if err := l.followPeers(); err != nil && !known && !errors.Is(err, hooks.ErrRelationGone) {
+		return err
+	}
 	p := l.head.Peers
 	if p == nil {
 		return nil
@@ -107,7 +112,7 @@ func (l *Ledger) owns(key string) bool {
 
 // followPeers brings the list of peers up to date: from the event, and in a
 // thorough hook from Juju's listing.
-func (l *Ledger) followPeers() {
+func (l *Ledger) followPeers() error {
 	meet := func(rel hooks.Relation) *peers {
 		if l.head.Peers == nil || l.head.Peers.ID != rel.ID {
 			l.head.Peers = &peers{ID: rel.ID}
@@ -125,14 +130,18 @@ func (l *Ledger) followPeers() {
 		}
 	}
 	if l.depth == quick {
-		return
+		return nil
 	}
-	if listed, err := l.hook.Relations(l.opts.Peers); err == nil && len(listed) > 0 {
-		p := meet(listed[0])
-		if units, err := l.hook.RemoteUnits(listed[0]); err == nil {
-			p.Units = slices.Sorted(slices.Values(units))
-		}
+	listed, err := l.hook.Relations(l.opts.Peers)
+	if err != nil || len(listed) == 0 {
+		return err
 	}
+	p := meet(listed[0])
+	units, err := l.hook.RemoteUnits(listed[0])
+	if err == nil {
+		p.Units = slices.Sorted(slices.Values(units))
+	}
+	return err
 }
 
 // writeMirror gives followers the leader's ruling. A leader with no followers

@@ -274,6 +274,8 @@ func (s *simulation) sayAgain() {
 				if s.unheard[rel.ID()] && rel.Life() == harness.Alive && !s.shut(rel) {
 					s.tell("%s writes its bags again", name)
 					rewrite(rel, app)
+					// An answer that is heard late may be due for renewal, which no answer brings about.
+					s.behind = s.behind || endpoint == plan.CertificatesEndpoint
 				}
 			}
 		}
