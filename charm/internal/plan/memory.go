@@ -41,6 +41,8 @@ type Memory struct {
 	Staying Staying `json:"staying,omitzero"`
 	// Moves counts the times that this unit has moved URLs off a port.
 	Moves int `json:"moves,omitempty"`
+	// LastMove is a digest of where the last of those moves led.
+	LastMove string `json:"last-move,omitempty"`
 	// Opened has the ports that this unit has opened in Juju, such as "80/tcp".
 	Opened []string `json:"opened,omitempty"`
 

@@ -70,9 +70,7 @@ func (s *Settlement) publish() {
 	}
 	// With peers, the change to the mirror brings the next hook.
 	if moved && p.facts.Role.Leader && !p.facts.Role.Replicated {
-		// The count alone would repeat once the unit has lost its state.
-		m.Moves++
-		s.Again = digest.Of(fmt.Sprint(m.Moves, m.Base, s.URLs))
+		s.askAgain()
 	}
 	if m.Base == "" {
 		return
@@ -82,6 +80,18 @@ func (s *Settlement) publish() {
 	if p.related(UpstreamEndpoint) && !s.config.Subdomains && s.config.Host != "" {
 		s.Upstream = &UpstreamRequest{Host: s.config.Host, IP: m.Balancer.IP, Port: webPort, Secure: secure}
 	}
+}
+
+// askAgain asks for the hook that finishes a move. If that hook finds the same move still
+// to be made, Juju has refused a URL, and asking once more would go on for ever.
+func (s *Settlement) askAgain() {
+	m := &s.Memory
+	move := digest.Of(fmt.Sprint(s.config.HTTPPort, s.config.HTTPSPort, s.URLs))
+	if move == m.LastMove && s.plan.facts.Event.Endpoint == PeersEndpoint {
+		return
+	}
+	m.Moves, m.LastMove = m.Moves+1, move
+	s.Again = fmt.Sprint(m.Moves, " ", move) // The count alone would repeat once the unit has lost its state.
 }
 
 // publishURLs reports whether a URL has left a port that was kept open for it.

@@ -93,7 +93,6 @@ func (s *simulation) loseState(d *simDice) {
 	s.tell("lose the state of %s", r.Unit.Name())
 	r.Unit.ReplaceState(nil)
 	r.stateLost = true
-	s.blind = s.blind || !slices.ContainsFunc(s.staying(), func(peer *simReplica) bool { return peer.witness && !peer.stateLost })
 	// A file that Pebble could not replace may bring back a relation that has since
 	// gone, and only update-status drops what a listing no longer shows.
 	s.behind = s.behind || r.damaged
@@ -110,6 +109,7 @@ func (s *simulation) noteLosses() {
 		r.ready = r.ready && (!r.stateLost || !r.fileLost) // With neither, it is a new replica again.
 		remembered = remembered || r.witness
 	}
+	s.blind = s.blind || !slices.ContainsFunc(s.staying(), func(r *simReplica) bool { return r.witness && !r.stateLost })
 	if !remembered {
 		s.forgive()
 	}
