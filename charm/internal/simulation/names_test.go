@@ -82,8 +82,8 @@ func (s *simulation) checkNewHost(r *simReplica, run harness.Run, sender *simSen
 		return
 	}
 	// Only an authority that every unit has known of since the model settled can be waited for.
-	// A bag that Juju kept shut learns late of a move that was made before then.
-	if s.authority() != nil && s.authority() == s.settledAuthority && !s.amnesia && !s.keyLost && !sender.rel.doubted {
+	// A bag that Juju kept shut, or a blind unit could not write, learns late of a move made before then.
+	if s.authority() != nil && s.authority() == s.settledAuthority && !s.amnesia && !s.keyLost && !s.blind && !sender.rel.doubted {
 		s.saw(simSawSiteMove, true)
 		s.expect(s.certified(r, u.Hostname()), "%s moves %s to %s, which has no certificate", run, sender, is)
 	}
