@@ -131,9 +131,13 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 		}
 	}
 	s.expect(lb.Deletes == s.service.Deletes || slices.ContainsFunc(s.balancer.good, simIsOff), "the Service is deleted, though nobody turned it off")
-	// Juju has no event for a change to the Service, and this history has no watcher.
-	if lb.Exists && !s.service.Exists && lb.Writes > 1 && len(s.staying()) > 1 {
-		s.behind = true
+	// Juju has no event for a Service that is made again. The watcher beside the unit that
+	// made it raises a notice, and those of its peers are taken to be down.
+	if lb.Exists && !s.service.Exists && lb.Writes > 1 {
+		s.behind = s.behind || len(s.staying()) > 1
+		if r.Serving() {
+			r.Unit.PebbleNotice("traefik", simNotice)
+		}
 	}
 	s.service = *lb
 }

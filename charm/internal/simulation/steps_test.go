@@ -211,6 +211,9 @@ func (s *simulation) failTraefik(d *simDice) {
 // simWarning is Kubernetes' latest event for the Service.
 const simWarning = "the address pool is exhausted"
 
+// simNotice is the key of a watcher's notice.
+const simNotice = "holdfast.test/service"
+
 func (s *simulation) failKubernetes(d *simDice) {
 	lb := s.proxy.Service
 	switch d.roll(5) {
@@ -240,7 +243,7 @@ func (s *simulation) failKubernetes(d *simDice) {
 	}
 	s.tell("the watchers notice")
 	for _, r := range s.staying() {
-		r.Unit.PebbleNotice("traefik", "holdfast.test/service")
+		r.Unit.PebbleNotice("traefik", simNotice)
 	}
 }
 
