@@ -263,3 +263,18 @@ func TestAUnitWithNoRecordsDoesNotTakeAFailedListingForALackOfPeers(t *testing.T
 	s.Settle()
 	assert.Equal(t, held, fake.ReadServed(leader.Loaded).Routes)
 }
+
+func TestANewLeaderKeepsTheMirrorForPeersThatItHasYetToMeet(t *testing.T) {
+	s := fake.NewStory(t, 2, nil)
+	db := s.AskTCP("db", 1, "5432")
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "banana"})
+	s.Settle()
+	peers := s.Edge.Relations("peers")[0]
+
+	s.Observe(func(run harness.Run) {
+		assert.Contains(t, peers.AppBag(s.Edge.App)["holdfast/ingress-per-unit"], "5432", run.String())
+	})
+	s.Edge.Scale(3)
+	s.Edge.Elect(2)
+	s.Settle()
+}

@@ -155,7 +155,7 @@ func (l *Ledger) writeMirror() error {
 	var wanted map[string]string
 	// Until its backup is read, a leader cannot say that a sender holds nothing, and
 	// with no mirror to go on it has nothing that a new replica should start from.
-	if p.any() && (!l.head.Recovering || len(p.Written) > 0) {
+	if kept := len(p.Written) > 0; p.any() && (!l.head.Recovering || kept) || kept && l.awaitsPeers() {
 		var err error
 		if wanted, err = l.snapshot(l.hook.Unit, !l.head.Recovering); err != nil {
 			return err
@@ -182,4 +182,14 @@ func (l *Ledger) writeMirror() error {
 		return nil
 	}
 	return err
+}
+
+// awaitsPeers reports whether the application may have units that Juju has yet to show
+// this one, as it does not in a new replica's first hooks. By update-status it has.
+func (l *Ledger) awaitsPeers() bool {
+	if l.hook.Event.Kind == hooks.UpdateStatus {
+		return false
+	}
+	planned, err := l.hook.PlannedUnits()
+	return err != nil || len(planned) > 1
 }
