@@ -152,7 +152,7 @@ func (s *simulation) mayRefuse() bool {
 
 // checkNames checks that each site is asked for by itself, and that the status names
 // those that were refused, which it returns. It also reports whether any is unanswered.
-func (s *simulation) checkNames(r *simReplica) (refused []string, awaited bool) {
+func (s *simulation) checkNames(r *simReplica, unreadable bool) (refused []string, awaited bool) {
 	message, ruling := r.Unit.Status().Message, s.issuer.now()
 	for request, names := range s.requests() {
 		name := names[0]
@@ -160,6 +160,11 @@ func (s *simulation) checkNames(r *simReplica) (refused []string, awaited bool) 
 			continue
 		}
 		s.expect(len(names) == 1, "one request is for %v", names)
+		// The leader asks for its own routes, and replicas may differ over an unreadable relation's.
+		if unreadable && r.Unit != s.proxy.Leader() && !slices.ContainsFunc(r.Serves().Routes, func(route fake.ServedRoute) bool { return simSiteOf(&route) == name }) {
+			awaited = true
+			continue
+		}
 		switch {
 		case s.ruledOn(request) && ruling.refused == name:
 			s.saw(simSawRefusal, true)

@@ -94,7 +94,7 @@ func (s *simulation) loseKey(d *simDice) {
 	s.model.Settle()
 	s.passTime(5 * time.Minute)
 	s.model.Settle()
-	if r.Serving() && !r.fileLost && r.keyless() {
+	if r.Serving() && !r.Absent && !r.fileLost && r.keyless() {
 		s.saw(simSawLostKey, true)
 		s.expect(strings.Contains(r.Unit.Status().Message, "private key"), "%s does not say that it has no key: %v", r.Unit.Name(), r.Unit.Status())
 	}

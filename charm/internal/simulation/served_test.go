@@ -27,6 +27,13 @@ func find(v *fake.Served, sender *simSender) (*simRequest, *fake.ServedRoute) {
 	return nil, nil
 }
 
+// ownRoute returns the route of a served request that is not on a former port.
+func ownRoute(v *fake.Served, request *simRequest) *fake.ServedRoute {
+	return &v.Routes[slices.IndexFunc(v.Routes, func(r fake.ServedRoute) bool {
+		return isFor(&r, request) && !strings.Contains(r.Router, "holdfast-former-")
+	})]
+}
+
 // balances reports whether a relation's units are what its route is served from.
 func balances(v *fake.Served, rel *simRelation) bool {
 	request, _ := find(v, rel.senders[0])

@@ -155,7 +155,7 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	for _, fault := range options {
 		s.expect(strings.Contains(status.Message, fault), "%s does not name %s: %v", r.Unit.Name(), fault, status)
 	}
-	refused, awaited := s.checkNames(r)
+	refused, awaited := s.checkNames(r, unreadable)
 	blocked = slices.Concat(blocked, options, refused)
 	off := s.balancer.now().off
 	if !off && lb.Err == nil && lb.Exists && lb.Address == "" {
@@ -277,6 +277,10 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			key := ""
 			if sender.number >= 0 {
 				key = request.name()
+			}
+			// A former port stays open for a URL that is out, and is no place for a first one.
+			if urls[key] == "" {
+				route = ownRoute(leader.Serves(), request)
 			}
 			// No URL may name a port that the Service lacks, so none is owed for one.
 			owed := hosts != nil && s.forwards(leader.Port("web")) && s.forwards(leader.Port(route.EntryPoint))
