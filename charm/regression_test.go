@@ -278,3 +278,16 @@ func TestANewLeaderKeepsTheMirrorForPeersThatItHasYetToMeet(t *testing.T) {
 	s.Edge.Elect(2)
 	s.Settle()
 }
+
+func TestEachNameThatLacksACertificateIsGivenItsOwnReason(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "edge.test", "routes": "lab-blog: {host: blog.test}"})
+	s.Ask("blog", nil)
+	ca := s.Join("certificates", "ca")
+	s.Settle()
+	longAgo := s.Edge.Now.Add(-2 * fake.CertificateLife)
+	ca.Send(fake.NewCA().Rule(ca.AppBag(s.Edge.App), longAgo, "blog.test", ""))
+	s.Settle()
+
+	assert.Contains(t, s.Status(), "cannot get a certificate for edge.test: certificates: the certificate expired")
+	assert.Contains(t, s.Status(), "cannot get a certificate for blog.test: the provider refused")
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/internal/sets"
 )
 
 // This file picks the certificates to serve.
@@ -142,6 +143,22 @@ func ending(certs []Certificate, verb string) string {
 	return strings.Join(words, " ")
 }
 
+// refusalMessages has one for each of the first two causes, with the names that it is the
+// cause for, and one for all the other names that were refused.
+func refusalMessages(asked []string, refusals map[string]string) (messages []string) {
+	const start, mostCauses = "cannot get a certificate for ", 2
+	left := slices.DeleteFunc(slices.Clone(asked), func(name string) bool { return refusals[name] == "" })
+	for len(left) > 0 {
+		if len(messages) == mostCauses {
+			return append(messages, start+pki.Few(left)+": explain says why")
+		}
+		cause := refusals[left[0]]
+		alike := slices.DeleteFunc(slices.Clone(left), func(name string) bool { return refusals[name] != cause })
+		messages, left = append(messages, start+pki.Few(alike)+": "+cause), sets.Without(left, alike)
+	}
+	return messages
+}
+
 // certificateTroubles adds what is wrong with the certificates, and with those that are missing.
 func (s *Settlement) certificateTroubles(r *reasons) {
 	f, c := s.plan.facts, &s.plan.credentials
@@ -159,9 +176,7 @@ func (s *Settlement) certificateTroubles(r *reasons) {
 		return
 	}
 	asked, refusals := s.Order.names(), f.Providers.Authority.Refusals
-	if refused := slices.DeleteFunc(slices.Clone(asked), func(name string) bool { return refusals[name] == "" }); len(refused) > 0 {
-		r.add(Blocked, "cannot get a certificate for "+pki.Few(refused)+": "+refusals[refused[0]])
-	}
+	r.add(Blocked, refusalMessages(asked, refusals)...)
 	if len(s.Order.excess) > 0 {
 		r.add(Blocked, fmt.Sprintf("no certificate is asked for %s: that would pass the limit of %d names", pki.Few(s.Order.excess), pki.MaxNames))
 	}
