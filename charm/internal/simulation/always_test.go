@@ -204,7 +204,7 @@ func (s *simulation) checkOwed(r *simReplica) {
 		s.expect(request != nil, "%s does not serve %s, which has not let go", name, sender)
 	}
 	s.checkCertified(r)
-	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) && !s.lapsed() {
+	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) && !s.lapsed() && !s.reissued {
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
 		s.expect(len(v.Certificates) > 0, "%s serves no certificate: %v", name, r.Unit.Status())
 		// A unit with no key says so, and takes traffic only if no peer could.

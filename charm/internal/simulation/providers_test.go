@@ -57,11 +57,17 @@ func (s *simulation) provideCertificate(d *simDice) {
 		if bag = simPKI().ca.Rule(rel.AppBag(s.proxy.App), s.proxy.Now, v.refused, v.ignored); bag == nil {
 			return
 		}
-		s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
+		s.noteAnswer()
 	}
 	s.tell("the issuer writes %.20v", bag)
 	rel.ReplaceAppBag(app, bag)
 	s.issuer.set(v)
+}
+
+// noteAnswer records that the authority has ruled on the requests as they are now.
+func (s *simulation) noteAnswer() {
+	s.reissued = s.reissued || s.lapsed()
+	s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
 }
 
 // certificateRequest returns what the proxy is asking the issuer for, if anything.
@@ -119,7 +125,7 @@ func (s *simulation) answer() {
 		if bag := simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag != nil && rel.Life() == harness.Alive {
 			s.tell("the issuer answers")
 			rel.ReplaceAppBag(s.app(plan.CertificatesEndpoint), bag)
-			s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
+			s.noteAnswer()
 			s.issuer.set(s.issuer.values[1])
 		}
 	}

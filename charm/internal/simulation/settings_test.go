@@ -119,6 +119,9 @@ type simSettings struct {
 	forwardAuth, issuer, upstream                 *simSetting
 	answered                                      string // the requests that the issuer last ruled on
 	answeredAt                                    time.Time
+	// reissued says that certificates which had lapsed have been issued again since the
+	// model settled, so that a unit may have yet to serve any.
+	reissued bool
 	// keyLost says that the secret with the key of the issued certificate has been removed.
 	keyLost bool
 }

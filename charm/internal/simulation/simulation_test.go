@@ -229,7 +229,7 @@ func (s *simulation) settle() {
 		s.expect(len(s.story) < 5000, "the proxy never catches up")
 	}
 	s.tell("settled")
-	s.departure, s.election, s.tampered = false, false, false
+	s.departure, s.election, s.tampered, s.reissued = false, false, false, false
 	s.checkSettled()
 }
 
