@@ -291,3 +291,21 @@ func TestEachNameThatLacksACertificateIsGivenItsOwnReason(t *testing.T) {
 	assert.Contains(t, s.Status(), "cannot get a certificate for edge.test: certificates: the certificate expired")
 	assert.Contains(t, s.Status(), "cannot get a certificate for blog.test: the provider refused")
 }
+
+func TestANewReplicaServesThePortThatAURLStillNames(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.AskTCP("db", 1, "5432")
+	s.Edge.Service.ReadOnly = plan.ErrRejected
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433", "model": "moved"})
+	s.Settle()
+	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432")
+
+	s.Edge.Scale(2)
+	s.Settle()
+	assert.Contains(t, string(s.Edge.Container(1).Static), ":5432")
+
+	s.Edge.Service.ReadOnly = nil
+	s.RunsOf(s.UpdateStatus)
+	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
+	assert.NotContains(t, string(s.Edge.Container(1).Static), ":5432")
+}

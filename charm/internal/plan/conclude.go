@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/internal/sets"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -57,6 +58,8 @@ type Sender struct {
 	Unit     string // empty for an application
 }
 
+func (s Sender) String() string { return strconv.Itoa(s.Relation) + " " + s.Unit }
+
 func (r *Route) senderID() Sender { return Sender{r.Relation.ID, r.Unit} }
 
 // Conclude decides what may be promised, now that it is known what is served.
@@ -86,6 +89,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 	}
 	s.RemoveRevision = f.UnusedRevision.removable(f.Unit.JujuVersion)
 	s.Shared = s.Memory.shared()
+	s.Shared.Named = s.namedPorts()
 	return s
 }
 

@@ -75,8 +75,8 @@ type Endpoint struct {
 	IP      string `json:"ip,omitempty"`
 }
 
-// Shared is what a leader tells its followers, and what a backup keeps. Its fields
-// are those of [Memory].
+// Shared is what a leader tells its followers, and what a backup keeps. All its fields
+// but the last are those of [Memory].
 type Shared struct {
 	Endpoint
 	Good       options.Values    `json:"good"`
@@ -85,6 +85,9 @@ type Shared struct {
 	Ports      []traefikcfg.Port `json:"ports,omitempty"`
 	NoWildcard bool              `json:"no-wildcard,omitempty"`
 	Kept       map[int][]string  `json:"kept,omitzero"`
+	// Named has the port in each TCP route's URL that is no longer the route's own, by
+	// sender. Only the leader can read the URLs.
+	Named map[string]int `json:"named,omitempty"`
 }
 
 // backup leaves out what Kubernetes knows, so that the dynamic file does not change with it.

@@ -89,15 +89,18 @@ func (r *Route) publishedPort() int {
 
 // keepFormerPorts serves each TCP route on the port that its URL names too, while
 // that is not the route's own and nobody else has taken it.
-func (s *served) keepFormerPorts(routes []Route, balancer *BalancerMemory, reserved func() []traefikcfg.Claim) {
-	s.moving = map[Sender]bool{}
+func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *BalancerMemory, reserved func() []traefikcfg.Claim) {
+	s.moving = map[Sender]int{}
 	for i := range routes {
 		r := &routes[i]
 		if !r.TCP {
 			continue
 		}
-		// A new replica has published nothing, and goes by the Service.
 		port := r.publishedPort()
+		if leaders != nil {
+			port = cmp.Or(leaders.Named[r.senderID().String()], port)
+		}
+		// A unit with no word of the URL goes by the Service.
 		if port == 0 && !balancer.forwards(r.listenPort()) {
 			port = balancer.portNamed(s.config.Routes[i].Name)
 		}
@@ -108,8 +111,19 @@ func (s *served) keepFormerPorts(routes []Route, balancer *BalancerMemory, reser
 		former := s.config.Routes[i]
 		former.Name, former.ListenPort = "holdfast-former-"+strconv.Itoa(port), port
 		s.config.Routes = append(s.config.Routes, former)
-		s.moving[r.senderID()] = true
+		s.moving[r.senderID()] = port
 	}
+}
+
+// namedPorts returns [Shared.Named]: the former ports that this hook has moved no URL off.
+func (s *Settlement) namedPorts() map[string]int {
+	named := map[string]int{}
+	for sender, port := range s.plan.served.moving {
+		if s.URLs[sender] == "" {
+			named[sender.String()] = port
+		}
+	}
+	return named
 }
 
 func (b *BalancerMemory) portNamed(name string) int {

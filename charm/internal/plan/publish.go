@@ -106,7 +106,7 @@ func (s *Settlement) publishURLs() (moved bool) {
 		}
 		url := s.config.URL(new(r.placed()), s.Memory.Base)
 		s.URLs[r.senderID()] = url
-		moved = moved || url != "" && s.plan.served.moving[r.senderID()]
+		moved = moved || url != "" && s.plan.served.moving[r.senderID()] != 0
 	}
 	return moved
 }
@@ -119,7 +119,7 @@ func (s *Settlement) mayName(r *Route) bool {
 	}
 	// A URL whose port has gone to another route must change, whatever the Service has.
 	// So must one for HTTP, whose path is now free for any other.
-	return strings.Contains(r.URL, "://") || published != 0 && !s.plan.served.moving[r.senderID()] && s.plan.served.listens(published)
+	return strings.Contains(r.URL, "://") || published != 0 && s.plan.served.moving[r.senderID()] == 0 && s.plan.served.listens(published)
 }
 
 // CheckUpstream refuses a URL that is built on one of ours. Two proxies that are

@@ -14,8 +14,8 @@ type served struct {
 	config traefikcfg.Config
 	// applied is what became of the routes option.
 	applied site.Applied
-	// moving has the TCP routes whose former port stays open only because a URL names it.
-	moving map[Sender]bool
+	// moving has each TCP route's former port that stays open only because a URL names it.
+	moving map[Sender]int
 }
 
 // serve turns what is accepted into Traefik's configuration.
@@ -35,7 +35,7 @@ func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenant.key(f.Unit)
 	}
 	s.applied = t.sites().Apply(&s.config, routes, tenants)
-	s.keepFormerPorts(accepted.Routes, &t.Balancer, t.reserved)
+	s.keepFormerPorts(accepted.Routes, f.Leaders, &t.Balancer, t.reserved)
 	if s.config.Ready = f.Role.Informed && !c.lacking; !s.config.Ready {
 		s.closeAll()
 	}
