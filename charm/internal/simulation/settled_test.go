@@ -338,8 +338,8 @@ func (s *simulation) promise(leader *simReplica) {
 		if sender.isBackend() && !balances(v, sender.rel) && sender.rel.live() && (sender.wants != nil || sender.invalid) {
 			continue // what is held for it does not show
 		}
-		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != "" && s.forwards(leader.Port(route.EntryPoint))
 		sender.possible = slices.DeleteFunc(sender.possible, func(r *simRequest) bool { return r != request && r != sender.wants })
+		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != "" && s.forwards(leader.Port(route.EntryPoint))
 	}
 }
 
