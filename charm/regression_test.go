@@ -309,3 +309,23 @@ func TestANewReplicaServesThePortThatAURLStillNames(t *testing.T) {
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
 	assert.NotContains(t, string(s.Edge.Container(1).Static), ":5432")
 }
+
+func TestAFollowerLetsGoOfAWithdrawnCertificateThatItsLeaderNeverSaw(t *testing.T) {
+	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "edge.test"})
+	s.Ask("shop", nil)
+	ca, authority := s.Join("certificates", "ca"), fake.NewCA()
+	s.Configure(harness.Config{"routes": "lab-shop: {host: shop.test}"})
+	requests := ca.AppBag(s.Edge.App)
+
+	for _, ignored := range []string{"", "shop.test"} {
+		s.Edge.Unit(0).SkipHook("relation-changed")
+		ca.Send(authority.Rule(requests, s.Edge.Now, "", ignored))
+		s.Settle()
+	}
+	s.Edge.Unit(0).RunAction("resync", nil)
+	s.Settle()
+
+	leader, follower := fake.ReadServed(s.Edge.Container(0).Loaded), fake.ReadServed(s.Edge.Container(1).Loaded)
+	require.Len(t, leader.Certificates, 1)
+	assert.Equal(t, leader.Routes, follower.Routes, "the URL must lead to the route on both")
+}

@@ -117,8 +117,12 @@ func (a *answers) failure(request string) *failure {
 }
 
 // merge returns a new reading with the certificates that only an earlier one has.
+//
+// On a follower the earlier one is the leader's, and the other is all that the follower
+// had. What it alone holds is dropped, so that replicas agree on which names have TLS.
 func merge(earlier, fresh *answers) *answers {
-	merged := answers{Certs: slices.Clone(fresh.Certs), Failures: fresh.Failures}
+	offered := slices.DeleteFunc(slices.Clone(fresh.Certs), func(g granted) bool { return g.Held })
+	merged := answers{Certs: offered, Failures: fresh.Failures}
 	for _, g := range earlier.Certs {
 		g.Held = true
 		merged.Certs = append(merged.Certs, g)
