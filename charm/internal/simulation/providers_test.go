@@ -109,6 +109,9 @@ func (s *simulation) loseKey(d *simDice) {
 		s.expect(rounds < 20, "the proxy never makes a new key: %v", r.Unit.Status())
 		if rounds == 2 { // A proxy with no address asks for nothing, and says why.
 			s.mendKubernetes()
+			if !s.balancer.now().valid() { // There is no Service until its options have been valid.
+				s.setOptions(s.balancer, s.balancer.values[0])
+			}
 		}
 		s.model.Settle()
 		s.passTime(5 * time.Minute)

@@ -180,6 +180,10 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && (s.mayRefuse() || s.lapsed()) {
 		want = append(want, hooks.StatusBlocked)
 	}
+	// A follower may have read a request there that its leader never did, and asks no certificate for.
+	if unreadable && r.Unit != s.proxy.Leader() && strings.HasPrefix(status.Message, "waiting for a certificate for") && len(blocked) == 0 {
+		want = append(want, hooks.StatusWaiting)
+	}
 	s.expect(slices.Contains(want, status.Name), "%s should be %v, and is %v", r.Unit.Name(), want, status)
 }
 
