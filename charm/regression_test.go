@@ -329,3 +329,22 @@ func TestAFollowerLetsGoOfAWithdrawnCertificateThatItsLeaderNeverSaw(t *testing.
 	require.Len(t, leader.Certificates, 1)
 	assert.Equal(t, leader.Routes, follower.Routes, "the URL must lead to the route on both")
 }
+
+func TestAFollowerMovesARouteToItsHostOnlyOnceTheLeaderHas(t *testing.T) {
+	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "edge.test"})
+	shop := s.Ask("shop", nil)
+	ca := s.Join("certificates", "ca")
+	s.Configure(harness.Config{"routes": "lab-shop: {host: shop.test}"})
+	rule := func() string { return fake.ReadServed(s.Edge.Container(1).Loaded).Routes[0].Rule }
+
+	s.Edge.Unit(0).SkipHook("relation-changed")
+	ca.Send(fake.NewCA().Answer(ca.AppBag(s.Edge.App), s.Edge.Now))
+	s.Settle()
+	require.Equal(t, "http://edge.test/lab-shop", s.URL(shop))
+	assert.NotContains(t, rule(), "shop.test")
+
+	s.Edge.Unit(0).RunAction("resync", nil)
+	s.Settle()
+	require.Contains(t, s.URL(shop), "https://shop.test")
+	assert.Contains(t, rule(), "shop.test")
+}

@@ -61,7 +61,7 @@ func (t *terms) stay(f *Facts) {
 	t.Staying.Plain = before.Staying.Plain
 	if old := before.naming(); old != t.wantedNaming() && t.worthKeeping(f, old) {
 		own, subdomains := t.namesUnder(t.wantedNaming(), f.Held.Routes)
-		if t.awaited(f, append(own.Names, subdomains...)...) {
+		if t.mustWait(f, append(own.Names, subdomains...)...) {
 			t.Staying.Naming = &old
 		}
 	}
@@ -86,7 +86,14 @@ func (t *terms) worthKeeping(f *Facts, old Naming) bool {
 // holdsBack reports whether a route must wait before it moves between hosts. An empty
 // one is the proxy's, which is there to go back to at any time.
 func (t *terms) holdsBack(f *Facts, from, to string) bool {
-	return to != from && to != "" && to != t.host() && t.awaited(f, to)
+	return to != from && to != "" && to != t.host() && t.mustWait(f, to)
+}
+
+// mustWait reports whether it is too early to move to some names. A follower may have a
+// certificate that its leader lacks, and the URLs are the leader's, so it never goes first.
+func (t *terms) mustWait(f *Facts, names ...string) bool {
+	following := f.Leaders != nil && !f.Role.Leader
+	return following && f.Providers.Authority != nil && !f.foresight || t.awaited(f, names...)
 }
 
 // keepPlain notes the hosts that stay on HTTP, so that one name's first certificate
