@@ -175,8 +175,9 @@ func (s *simulation) checkNewURLs(r *simReplica, run harness.Run) {
 		}
 		s.saw(simSawPortMove, !strings.HasPrefix(is, "https:") && !strings.HasPrefix(was, "https:"))
 		// The exceptions are a URL whose old port or path may have gone to another's route,
-		// and one whose scheme is no longer served.
+		// and one whose scheme, or TCP, is no longer served for it.
 		forced := !strings.Contains(is, "://") && (r.listens(simPortOf(was)) || strings.Contains(was, "://")) ||
+			!strings.Contains(was, "://") && strings.Contains(is, "://") ||
 			strings.HasPrefix(was, "http") && strings.HasPrefix(was, "https:") != strings.HasPrefix(is, "https:")
 		forwarded := hasPort(s.proxy.Service, port) || !s.proxy.Service.Exists || slices.ContainsFunc(s.balancer.good, simIsOff)
 		s.expect(r.listens(port) && (forwarded || forced), "%s moves %s to %s, which is not served", run, sender, is)
