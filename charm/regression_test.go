@@ -348,3 +348,13 @@ func TestAFollowerMovesARouteToItsHostOnlyOnceTheLeaderHas(t *testing.T) {
 	require.Contains(t, s.URL(shop), "https://shop.test")
 	assert.Contains(t, rule(), "shop.test")
 }
+
+func TestAnUpstreamThatWaitsForACertificateAsksForNoOptionThatIsSet(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "edge.test", "routing_mode": "subdomain"})
+	s.Certify()
+	s.Configure(harness.Config{"external_hostname": "door.test", "routing_mode": "path"})
+	s.Join("upstream-ingress", "front").Send(harness.Bag{"ingress": `{"url": "http://front.test/lab-edge"}`})
+	s.Settle()
+
+	assert.Equal(t, "waiting: upstream-ingress is not used until URLs have left their subdomains; waiting for a certificate for door.test", s.Status())
+}

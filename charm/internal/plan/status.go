@@ -76,8 +76,11 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	r.add(Waiting, p.stalledTenants()...)
 	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
 	r.add(Waiting, s.Memory.Fleet.Trouble)
-	if s.config.Subdomains && p.related(UpstreamEndpoint) {
+	switch unused := s.config.Subdomains && p.related(UpstreamEndpoint); {
+	case unused && s.Memory.wantedNaming().Subdomains:
 		r.add(Blocked, "upstream-ingress needs routing_mode=path, and is not used")
+	case unused:
+		r.add(Waiting, "upstream-ingress is not used until URLs have left their subdomains")
 	}
 	if !p.facts.Role.Informed {
 		r.add(Waiting, "waiting for the leader's routes")
