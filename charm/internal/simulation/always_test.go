@@ -63,6 +63,11 @@ func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
 	if kind == hooks.UpdateStatus && !r.witness && !slices.ContainsFunc(s.staying(), func(peer *simReplica) bool { return peer.witness && !peer.stateLost }) {
 		s.forgive()
 	}
+	// Nor does it wait longer for a leader that was made to skip the hooks that tell of it.
+	s.unmet = s.unmet || errors.Is(run.Err, harness.ErrSkipped) && run.Event.Relation.Endpoint == plan.PeersEndpoint
+	if kind == hooks.UpdateStatus && !r.witness && s.unmet && s.proxy.Relations(plan.PeersEndpoint)[0].AppBag(s.proxy.App)["holdfast"] == "" {
+		s.forgive()
+	}
 	// Nor can this update-status drop what that file may yet bring back.
 	s.behind = s.behind || kind == hooks.UpdateStatus && r.stateLost && r.Absent
 	if !faulted {

@@ -143,7 +143,8 @@ func (r *simReplica) keyless() bool {
 func simLeaf(chain string) *x509.Certificate { return fake.Must(pki.ParseCertificates(chain))[0] }
 
 func (s *simulation) provideUpstream(d *simDice) {
-	if slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.subdomains }) {
+	// Under an authority, URLs may stay on subdomains after the option has changed.
+	if slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.subdomains }) || s.hadSubdomains && s.authority() != nil {
 		return
 	}
 	v := simPick(d, s.upstream.values...)

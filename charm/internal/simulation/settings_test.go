@@ -122,6 +122,8 @@ type simSettings struct {
 	// reissued says that certificates which had lapsed have been issued again since the
 	// model settled, so that a unit may have yet to serve any.
 	reissued bool
+	// hadSubdomains says that routing_mode has validly been subdomain at some time.
+	hadSubdomains bool
 	// keyLost says that the secret with the key of the issued certificate has been removed.
 	keyLost bool
 }
@@ -259,5 +261,6 @@ func (s *simulation) setOptions(g *simSetting, v *simValue) {
 	// Juju sends no config-changed to a unit whose options end as they began, even
 	// if another of its hooks has read them in between.
 	s.behind = s.behind || v != g.now() && slices.Contains(g.recent, v)
+	s.hadSubdomains = s.hadSubdomains || v.subdomains
 	g.set(v)
 }

@@ -111,6 +111,8 @@ type simulation struct {
 	behind bool
 	// These two have happened since the last update-status or settled state.
 	departure, election bool
+	// unmet says that a unit has skipped a peer hook since the model settled.
+	unmet bool
 	// amnesia says that every record of what was accepted has been lost at some time.
 	amnesia bool
 	// blind says that a unit with no peer to tell it lost its state, and Kubernetes has not
@@ -229,7 +231,7 @@ func (s *simulation) settle() {
 		s.expect(len(s.story) < 5000, "the proxy never catches up")
 	}
 	s.tell("settled")
-	s.departure, s.election, s.tampered, s.reissued = false, false, false, false
+	s.departure, s.election, s.tampered, s.reissued, s.unmet = false, false, false, false, false
 	s.checkSettled()
 }
 
