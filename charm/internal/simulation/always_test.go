@@ -226,7 +226,9 @@ func (s *simulation) mayYield(sender *simSender) bool {
 	}
 	for rival := range s.senders() {
 		for _, theirs := range rival.possible {
-			if rival != sender && slices.ContainsFunc(sender.possible, theirs.mayClash) {
+			if rival != sender && slices.ContainsFunc(sender.possible, func(ours *simRequest) bool {
+				return theirs.mayClash(ours) || s.takesSite(theirs, ours)
+			}) {
 				return true
 			}
 		}

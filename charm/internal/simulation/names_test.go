@@ -28,6 +28,14 @@ func (s *simulation) openSite(d *simDice) {
 	s.provideCertificate(d)
 }
 
+// takesSite reports whether the routes option may give one request a host that another has had.
+func (s *simulation) takesSite(taker, other *simRequest) bool {
+	return slices.ContainsFunc(s.routes.good, func(now *simValue) bool {
+		site := now.sites[taker.prefix()]
+		return site != "" && slices.ContainsFunc(s.routes.values, func(then *simValue) bool { return then.sites[other.prefix()] == site })
+	})
+}
+
 // authority returns the certificates relation, if there is one that is staying.
 func (s *simulation) authority() *harness.Relation {
 	for _, rel := range s.proxy.Relations(plan.CertificatesEndpoint) {

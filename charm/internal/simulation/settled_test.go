@@ -222,7 +222,9 @@ func (s *simulation) checkUsers(v *fake.Served) {
 // checkPorts checks that the Service forwards to every route.
 func (s *simulation) checkPorts(leader *simReplica) {
 	lb := s.proxy.Service
-	if lb.Err != nil || lb.ReadOnly != nil || !s.balancer.now().valid() {
+	// Turning it off is invalid once the last good hostname has been forgotten.
+	valid := s.balancer.now().valid() && (!s.balancer.now().off || s.routing.surely(simHasHostname))
+	if lb.Err != nil || lb.ReadOnly != nil || !valid {
 		return
 	}
 	s.expect(lb.Exists != s.balancer.now().off, "the Service exists: %t", lb.Exists)
