@@ -358,3 +358,19 @@ func TestAnUpstreamThatWaitsForACertificateAsksForNoOptionThatIsSet(t *testing.T
 
 	assert.Equal(t, "waiting: upstream-ingress is not used until URLs have left their subdomains; waiting for a certificate for door.test", s.Status())
 }
+
+func TestAUnitWithNoRecordsFinishesAMoveOnceItHasReadTheURL(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.AskTCP("db", 1, "5432")
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "http"})
+	s.Settle()
+	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], "http://")
+
+	s.Edge.Service.ReadOnly = plan.ErrRejected
+	s.Edge.Container(0).Tamper(fake.DynamicFile, nil)
+	s.Edge.Unit(0).ReplaceState(nil)
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "tcp"})
+	s.Settle()
+	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5432", "the path is free for another")
+	assert.Len(t, s.RunsOf(s.UpdateStatus), 1)
+}

@@ -41,8 +41,8 @@ type Settlement struct {
 	Open, Close []string
 	// RemoveRevision says that the unused revision of a secret is to go.
 	RemoveRevision bool
-	// Again, unless empty, asks for another hook soon, to close the ports that URLs
-	// have left. It differs from one move to the next.
+	// Again, unless empty, asks for another hook soon, to finish a move, as by closing
+	// the ports that URLs have left. It differs from one move to the next.
 	Again string
 
 	plan *Plan

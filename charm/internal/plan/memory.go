@@ -39,7 +39,7 @@ type Memory struct {
 	Former *WebPorts `json:"former,omitempty"`
 	// Staying is what waits for a certificate.
 	Staying Staying `json:"staying,omitzero"`
-	// Moves counts the times that this unit has moved URLs off a port.
+	// Moves counts the times that this unit has asked for a hook to finish a move.
 	Moves int `json:"moves,omitempty"`
 	// LastMove is a digest of where the last of those moves led.
 	LastMove string `json:"last-move,omitempty"`

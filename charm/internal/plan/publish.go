@@ -69,8 +69,11 @@ func (s *Settlement) publish() {
 		moved = s.publishURLs() || moved
 	}
 	// With peers, the change to the mirror brings the next hook.
-	if moved && p.facts.Role.Leader && !p.facts.Role.Replicated {
+	switch alone := p.facts.Role.Leader && !p.facts.Role.Replicated; {
+	case alone && moved:
 		s.askAgain()
+	case alone && s.URLs != nil:
+		s.askOnceForUnknownURLs()
 	}
 	if m.Base == "" {
 		return
@@ -85,11 +88,29 @@ func (s *Settlement) publish() {
 // askAgain asks for the hook that finishes a move. If that hook finds the same move still
 // to be made, Juju has refused a URL, and asking once more would go on for ever.
 func (s *Settlement) askAgain() {
-	m := &s.Memory
 	move := digest.Of(fmt.Sprint(s.config.HTTPPort, s.config.HTTPSPort, s.URLs))
-	if move == m.LastMove && s.plan.facts.Event.Endpoint == PeersEndpoint {
+	if move == s.Memory.LastMove && s.plan.facts.Event.Endpoint == PeersEndpoint {
 		return
 	}
+	s.ask(move)
+}
+
+// askOnceForUnknownURLs asks for a hook if a TCP route was given no URL and is not known to
+// have one. Committing reads our bags, and may find one there that has to move.
+func (s *Settlement) askOnceForUnknownURLs() {
+	var unknown []Sender
+	for i := range s.plan.accepted.Routes {
+		if r := &s.plan.accepted.Routes[i]; r.TCP && r.URL == "" && !s.mayName(r) {
+			unknown = append(unknown, r.senderID())
+		}
+	}
+	if move := digest.Of(fmt.Sprint(unknown)); len(unknown) > 0 && move != s.Memory.LastMove && s.plan.facts.Role.Thorough {
+		s.ask(move)
+	}
+}
+
+func (s *Settlement) ask(move string) {
+	m := &s.Memory
 	m.Moves, m.LastMove = m.Moves+1, move
 	s.Again = fmt.Sprint(m.Moves, " ", move) // The count alone would repeat once the unit has lost its state.
 }
