@@ -374,3 +374,15 @@ func TestAUnitWithNoRecordsFinishesAMoveOnceItHasReadTheURL(t *testing.T) {
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5432", "the path is free for another")
 	assert.Len(t, s.RunsOf(s.UpdateStatus), 1)
 }
+
+func TestAURLThatKeepsItsFormerPortFollowsTheHost(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.AskTCP("db", 1, "5432")
+	s.Edge.Service.ReadOnly = plan.ErrRejected
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
+	s.Settle()
+
+	s.Edge.Service.Address = "192.0.2.20"
+	assert.Len(t, s.RunsOf(s.UpdateStatus), 1)
+	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], "192.0.2.20:5432")
+}

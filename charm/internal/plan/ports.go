@@ -81,8 +81,10 @@ func (m *Memory) moveWebPorts(config *traefikcfg.Config) (moved bool) {
 }
 
 // publishedPort returns the port in a TCP route's URL, or 0 if it has none.
-func (r *Route) publishedPort() int {
-	_, text, _ := net.SplitHostPort(r.URL)
+func (r *Route) publishedPort() int { return portIn(r.URL) }
+
+func portIn(url string) int {
+	_, text, _ := net.SplitHostPort(url)
 	port, _ := strconv.Atoi(text)
 	return port
 }
@@ -119,7 +121,7 @@ func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *Bala
 func (s *Settlement) namedPorts() map[string]int {
 	named := map[string]int{}
 	for sender, port := range s.plan.served.moving {
-		if s.URLs[sender] == "" {
+		if !s.leaves(sender, port) {
 			named[sender.String()] = port
 		}
 	}

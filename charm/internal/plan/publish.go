@@ -122,14 +122,23 @@ func (s *Settlement) publishURLs() (moved bool) {
 	certified := coverageOf(s.plan.credentials.certificates)
 	for i := range routes {
 		r := &routes[i]
-		if r.TCP && !s.mayName(r) || s.unnamed(r, certified) {
+		placed, former := r.placed(), s.plan.served.moving[r.senderID()]
+		switch stays := r.TCP && !s.mayName(r); {
+		case stays && former != 0 && former == r.publishedPort():
+			placed.ListenPort = former // The port stays, and the host may still change.
+		case stays || s.unnamed(r, certified):
 			continue
 		}
-		url := s.config.URL(new(r.placed()), s.Memory.Base)
-		s.URLs[r.senderID()] = url
-		moved = moved || url != "" && s.plan.served.moving[r.senderID()] != 0
+		s.URLs[r.senderID()] = s.config.URL(&placed, s.Memory.Base)
+		moved = moved || former != 0 && s.leaves(r.senderID(), former)
 	}
 	return moved
+}
+
+// leaves reports whether this hook gives a sender a URL that does not name a port.
+func (s *Settlement) leaves(sender Sender, port int) bool {
+	url := s.URLs[sender]
+	return url != "" && portIn(url) != port
 }
 
 // mayName reports whether a TCP route's URL may name the route's port.
