@@ -131,7 +131,11 @@ func (s *simulation) taken(r *simReplica, sender *simSender) bool {
 	}
 	for rival := range s.senders() {
 		request, route := find(r.Serves(), rival)
-		if rival != sender && request != nil && request.claim() == wants.claim() && (!route.TCP || r.Port(route.EntryPoint) == strconv.Itoa(wants.port)) {
+		if rival == sender || request == nil || request.claim() != wants.claim() {
+			continue
+		}
+		// A rival may be served on a former port as well as on the one that it holds.
+		if !route.TCP || r.Port(ownRoute(r.Serves(), request).EntryPoint) == strconv.Itoa(wants.port) {
 			return true
 		}
 	}
