@@ -13,6 +13,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // These are stories that the simulation found, told without its chance.
@@ -385,4 +386,28 @@ func TestAURLThatKeepsItsFormerPortFollowsTheHost(t *testing.T) {
 	s.Edge.Service.Address = "192.0.2.20"
 	assert.Len(t, s.RunsOf(s.UpdateStatus), 1)
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], "192.0.2.20:5432")
+}
+
+func TestAUnitThatLosesItsStateKeepsThePortOfAURLThatCannotMove(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.AskTCP("db", 1, "5432")
+	s.Edge.Service.Address = ""
+	s.Edge.Unit(0).ReplaceState(nil)
+	s.RunsOf(s.UpdateStatus)
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
+	s.Settle()
+	forwards := func(number int) bool {
+		return slices.ContainsFunc(s.Edge.Service.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
+	}
+	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432", "there is no address to build a new URL on")
+	require.True(t, forwards(5432))
+
+	s.Edge.Unit(0).ReplaceState(nil)
+	s.RunsOf(s.UpdateStatus)
+	assert.True(t, forwards(5432), "the URL still names it")
+
+	s.Edge.Service.Address = fake.Address
+	s.RunsOf(s.UpdateStatus)
+	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5433")
+	assert.False(t, forwards(5432))
 }

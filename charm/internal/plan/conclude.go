@@ -89,7 +89,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 	}
 	s.RemoveRevision = f.UnusedRevision.removable(f.Unit.JujuVersion)
 	s.Shared = s.Memory.shared()
-	s.Shared.Named = s.namedPorts()
+	s.Shared.Named = p.served.namedPorts(s.leaves)
 	return s
 }
 

@@ -70,6 +70,8 @@ func (p *Plan) decide(q *inquiry) {
 		p.InUse = p.credentials.names
 	}
 	p.Backup = p.terms.backup()
+	// The backup is written before any URL moves.
+	p.Backup.Named = p.served.namedPorts(func(Sender, int) bool { return false })
 	p.Traefik = p.orderTraefik()
 }
 

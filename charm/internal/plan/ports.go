@@ -117,11 +117,11 @@ func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *Bala
 	}
 }
 
-// namedPorts returns [Shared.Named]: the former ports that this hook has moved no URL off.
-func (s *Settlement) namedPorts() map[string]int {
+// namedPorts returns [Shared.Named]: the former ports that no URL has left.
+func (s *served) namedPorts(left func(sender Sender, port int) bool) map[string]int {
 	named := map[string]int{}
-	for sender, port := range s.plan.served.moving {
-		if !s.leaves(sender, port) {
+	for sender, port := range s.moving {
+		if !left(sender, port) {
 			named[sender.String()] = port
 		}
 	}
