@@ -396,18 +396,59 @@ func TestAUnitThatLosesItsStateKeepsThePortOfAURLThatCannotMove(t *testing.T) {
 	s.RunsOf(s.UpdateStatus)
 	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
 	s.Settle()
-	forwards := func(number int) bool {
-		return slices.ContainsFunc(s.Edge.Service.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
-	}
 	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432", "there is no address to build a new URL on")
-	require.True(t, forwards(5432))
+	require.True(t, forwards(s, 5432))
 
 	s.Edge.Unit(0).ReplaceState(nil)
 	s.RunsOf(s.UpdateStatus)
-	assert.True(t, forwards(5432), "the URL still names it")
+	assert.True(t, forwards(s, 5432), "the URL still names it")
 
 	s.Edge.Service.Address = fake.Address
 	s.RunsOf(s.UpdateStatus)
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5433")
-	assert.False(t, forwards(5432))
+	assert.False(t, forwards(s, 5432))
+}
+
+func TestAWebPortStaysWhileThereIsNoHostToMoveItsURLsTo(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	s.Configure(harness.Config{"external_hostname": "door.test"})
+	db := s.AskTCP("db", 1, "5432")
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "http"})
+	s.Settle()
+	s.Edge.Service.Address = ""
+	s.Edge.Unit(0).ReplaceState(nil)
+	s.RunsOf(s.UpdateStatus)
+
+	s.Configure(harness.Config{"external_hostname": ""})
+	s.Configure(harness.Config{"http_port": 8080})
+	s.RunsOf(s.UpdateStatus)
+	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], "http://door.test/")
+	assert.True(t, forwards(s, 80), "the URL still names it")
+
+	s.Edge.Service.Address = fake.Address
+	s.RunsOf(s.UpdateStatus)
+	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":8080/")
+	assert.False(t, forwards(s, 80))
+}
+
+func TestReplicasCloseAFormerPortOnceItsRelationCanBeWrittenAgain(t *testing.T) {
+	s := fake.NewStory(t, 2, nil)
+	db := s.AskTCP("db", 1, "5432")
+	s.Edge.Service.ReadOnly = plan.ErrRejected
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
+	s.Settle()
+	db.SetUnreadable(true)
+	s.Edge.Service.ReadOnly = nil
+	s.RunsOf(s.UpdateStatus)
+	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432")
+
+	db.SetUnreadable(false)
+	s.RunsOf(s.UpdateStatus)
+	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
+	assert.False(t, forwards(s, 5432))
+}
+
+// forwards reports whether the Service has a port.
+func forwards(s *fake.Story, number int) bool {
+	return slices.ContainsFunc(s.Edge.Service.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
 }

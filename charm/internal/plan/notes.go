@@ -48,7 +48,11 @@ func (s *Settlement) proxyNotes() (n notes) {
 		n.when(true, "routes: %s: no application of that name is related and served%s", key, nearest)
 	}
 	if former := s.Memory.Former; former != nil {
-		n.when(true, "http_port and https_port: URLs keep %d and %d until both Traefik and the Service have the new ports", former.HTTP, former.HTTPS)
+		until := "both Traefik and the Service have the new ports"
+		if s.config.Host == "" {
+			until = "there is an address or a hostname"
+		}
+		n.when(true, "http_port and https_port: URLs keep %d and %d until %s", former.HTTP, former.HTTPS, until)
 	}
 	s.processNotes(&n)
 	p.authNotes(&n)

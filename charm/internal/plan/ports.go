@@ -30,7 +30,9 @@ func (f *Facts) publishedWebPorts() (WebPorts, bool) {
 	if f.Leaders != nil {
 		former, routing = f.Leaders.Former, &f.Leaders.Good.Routing
 	}
-	return *cmp.Or(former, new(webPortsOf(routing))), f.Leaders != nil || f.Memory.Base != ""
+	// URLs stay when the host that they were built on has gone.
+	published := f.Leaders != nil || f.Memory.Base != "" || slices.ContainsFunc(f.Held.Routes, func(r Route) bool { return r.URL != "" })
+	return *cmp.Or(former, new(webPortsOf(routing))), published
 }
 
 // openWebPorts has Traefik keep the web ports that URLs name, and listen beside each

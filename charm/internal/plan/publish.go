@@ -55,7 +55,8 @@ func (p *Plan) hasNews(config *traefikcfg.Config) bool {
 // a URL names a port only once the Service forwards it too.
 func (s *Settlement) publish() {
 	p, m := s.plan, &s.Memory
-	moved := m.moveWebPorts(&s.config)
+	// With no host to build on, the URLs stay as they are, and so do their ports.
+	moved := p.base(&s.config) != "" && m.moveWebPorts(&s.config)
 	m.Upstream = p.behindUpstream()
 	webPort, secure := s.config.HTTPPort, s.config.SecureAt("")
 	if secure {
@@ -68,11 +69,12 @@ func (s *Settlement) publish() {
 	if p.facts.Role.Thorough || p.hasNews(&s.config) {
 		moved = s.publishURLs() || moved
 	}
-	// With peers, the change to the mirror brings the next hook.
-	switch alone := p.facts.Role.Leader && !p.facts.Role.Replicated; {
-	case alone && moved:
+	// The mirror cannot be relied on to bring the next hook: it does not change when
+	// Juju at last takes a URL that it had refused.
+	switch role := p.facts.Role; {
+	case role.Leader && moved:
 		s.askAgain()
-	case alone && s.URLs != nil:
+	case role.Leader && !role.Replicated && s.URLs != nil:
 		s.askOnceForUnknownURLs()
 	}
 	if m.Base == "" {
