@@ -448,6 +448,22 @@ func TestReplicasCloseAFormerPortOnceItsRelationCanBeWrittenAgain(t *testing.T) 
 	assert.False(t, forwards(s, 5432))
 }
 
+func TestAUnitThatLosesItsStateInAMoveStillClosesTheFormerPort(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.AskTCP("db", 1, "5432")
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
+	s.Step()
+	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
+	s.Edge.Container(0).Absent = true
+	s.Settle()
+	require.True(t, forwards(s, 5432))
+
+	s.Edge.Container(0).Absent = false
+	s.Edge.Unit(0).ReplaceState(nil)
+	s.RunsOf(s.UpdateStatus)
+	assert.False(t, forwards(s, 5432))
+}
+
 // forwards reports whether the Service has a port.
 func forwards(s *fake.Story, number int) bool {
 	return slices.ContainsFunc(s.Edge.Service.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })

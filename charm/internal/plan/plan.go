@@ -70,8 +70,10 @@ func (p *Plan) decide(q *inquiry) {
 		p.InUse = p.credentials.names
 	}
 	p.Backup = p.terms.backup()
-	// The backup is written before any URL moves.
-	p.Backup.Named = p.served.namedPorts(func(Sender, int) bool { return false })
+	// With no host to build on, no URL leaves its former port, though the Service has the new one.
+	if p.base(&p.served.config) == "" {
+		p.Backup.Named = p.served.namedPorts(func(Sender, int) bool { return false })
+	}
 	p.Traefik = p.orderTraefik()
 }
 
