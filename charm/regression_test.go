@@ -13,7 +13,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // These are stories that the simulation found, told without its chance.
@@ -397,16 +396,16 @@ func TestAUnitThatLosesItsStateKeepsThePortOfAURLThatCannotMove(t *testing.T) {
 	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
 	s.Settle()
 	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432", "there is no address to build a new URL on")
-	require.True(t, forwards(s, 5432))
+	require.True(t, s.Edge.Service.HasPort(5432))
 
 	s.Edge.Unit(0).ReplaceState(nil)
 	s.RunsOf(s.UpdateStatus)
-	assert.True(t, forwards(s, 5432), "the URL still names it")
+	assert.True(t, s.Edge.Service.HasPort(5432), "the URL still names it")
 
 	s.Edge.Service.Address = fake.Address
 	s.RunsOf(s.UpdateStatus)
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5433")
-	assert.False(t, forwards(s, 5432))
+	assert.False(t, s.Edge.Service.HasPort(5432))
 }
 
 func TestAWebPortStaysWhileThereIsNoHostToMoveItsURLsTo(t *testing.T) {
@@ -423,12 +422,13 @@ func TestAWebPortStaysWhileThereIsNoHostToMoveItsURLsTo(t *testing.T) {
 	s.Configure(harness.Config{"http_port": 8080})
 	s.RunsOf(s.UpdateStatus)
 	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], "http://door.test/")
-	assert.True(t, forwards(s, 80), "the URL still names it")
+	assert.True(t, s.Edge.Service.HasPort(80), "the URL still names it")
+	assert.Contains(t, s.Edge.Unit(0).RunAction("explain", nil).Results["report"], "URLs keep 80 and 443 until there is an address or a hostname")
 
 	s.Edge.Service.Address = fake.Address
 	s.RunsOf(s.UpdateStatus)
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":8080/")
-	assert.False(t, forwards(s, 80))
+	assert.False(t, s.Edge.Service.HasPort(80))
 }
 
 func TestReplicasCloseAFormerPortOnceItsRelationCanBeWrittenAgain(t *testing.T) {
@@ -445,7 +445,7 @@ func TestReplicasCloseAFormerPortOnceItsRelationCanBeWrittenAgain(t *testing.T) 
 	db.SetUnreadable(false)
 	s.RunsOf(s.UpdateStatus)
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
-	assert.False(t, forwards(s, 5432))
+	assert.False(t, s.Edge.Service.HasPort(5432))
 }
 
 func TestAUnitThatLosesItsStateInAMoveStillClosesTheFormerPort(t *testing.T) {
@@ -456,15 +456,10 @@ func TestAUnitThatLosesItsStateInAMoveStillClosesTheFormerPort(t *testing.T) {
 	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
 	s.Edge.Container(0).Absent = true
 	s.Settle()
-	require.True(t, forwards(s, 5432))
+	require.True(t, s.Edge.Service.HasPort(5432))
 
 	s.Edge.Container(0).Absent = false
 	s.Edge.Unit(0).ReplaceState(nil)
 	s.RunsOf(s.UpdateStatus)
-	assert.False(t, forwards(s, 5432))
-}
-
-// forwards reports whether the Service has a port.
-func forwards(s *fake.Story, number int) bool {
-	return slices.ContainsFunc(s.Edge.Service.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
+	assert.False(t, s.Edge.Service.HasPort(5432))
 }

@@ -3,9 +3,11 @@ package fake
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // Address is what the cloud gives a Service, unless a test says otherwise.
@@ -98,4 +100,9 @@ func (s *Service) Warnings() ([]string, error) {
 	}
 	s.Requests++
 	return s.Events, s.Err
+}
+
+// HasPort reports whether the Service exists and forwards a port.
+func (s *Service) HasPort(number int) bool {
+	return s.Exists && slices.ContainsFunc(s.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
 }

@@ -86,7 +86,8 @@ type Shared struct {
 	NoWildcard bool              `json:"no-wildcard,omitempty"`
 	Kept       map[int][]string  `json:"kept,omitzero"`
 	// Named has the port in each TCP route's URL that is no longer the route's own, by
-	// sender. Only the leader can read the URLs, and after a loss of state not before it plans.
+	// sender. Followers cannot read the URLs, and a unit that has lost its state reads them
+	// only as it commits.
 	Named map[string]int `json:"named,omitempty"`
 }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // afterHook checks what must hold at every moment, whatever is going wrong.
@@ -120,7 +119,7 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 	lb := s.proxy.Service
 	if lb.Exists && s.service.Exists && lb.Writes > s.service.Writes && !s.tampered {
 		for _, port := range lb.Spec.Ports {
-			s.expect(hasPort(&s.service, port.Number) || r.listens(port.Number), "%s gives the Service port %d, on which it does not listen", run, port.Number)
+			s.expect(s.service.HasPort(port.Number) || r.listens(port.Number), "%s gives the Service port %d, on which it does not listen", run, port.Number)
 		}
 		for sender := range s.senders() {
 			// A unit that takes another name or kind of route has itself let go of its URL,
@@ -131,7 +130,7 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 				continue
 			}
 			port := simPortOf(s.url(sender))
-			s.expect(!sender.owed || s.mayYield(sender) || !s.direct(s.url(sender)) || !hasPort(&s.service, port) || hasPort(lb, port),
+			s.expect(!sender.owed || s.mayYield(sender) || !s.direct(s.url(sender)) || !s.service.HasPort(port) || lb.HasPort(port),
 				"%s takes port %d from the Service, though the URL of %s names it", run, port, sender)
 		}
 	}
@@ -145,10 +144,6 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 		}
 	}
 	s.service = *lb
-}
-
-func hasPort(lb *fake.Service, number int) bool {
-	return lb.Exists && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
 }
 
 func (r *simReplica) listens(port int) bool {
@@ -184,7 +179,7 @@ func (s *simulation) checkNewURLs(r *simReplica, run harness.Run) {
 		forced := !strings.Contains(is, "://") && (r.listens(simPortOf(was)) || strings.Contains(was, "://")) ||
 			!strings.Contains(was, "://") && strings.Contains(is, "://") ||
 			strings.HasPrefix(was, "http") && strings.HasPrefix(was, "https:") != strings.HasPrefix(is, "https:")
-		forwarded := hasPort(s.proxy.Service, port) || !s.proxy.Service.Exists || slices.ContainsFunc(s.balancer.good, simIsOff)
+		forwarded := s.proxy.Service.HasPort(port) || !s.proxy.Service.Exists || slices.ContainsFunc(s.balancer.good, simIsOff)
 		s.expect(r.listens(port) && (forwarded || forced), "%s moves %s to %s, which is not served", run, sender, is)
 	}
 }
