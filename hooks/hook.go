@@ -4,17 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/ident"
 )
 
-// Unit is the name of a unit, such as "shop/0".
-type Unit string
-
-// App returns the name of the unit's application.
-func (u Unit) App() string {
-	app, _, _ := strings.Cut(string(u), "/")
-	return app
-}
+// Unit is the name of a unit, such as "shop/0". Its method App returns "shop".
+type Unit = ident.Unit
 
 // Hook is one run of a hook or an action. It is not safe for concurrent use.
 type Hook struct {

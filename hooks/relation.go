@@ -6,16 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/ident"
 )
 
-// Relation identifies a relation. Its ID is unique in the model.
-type Relation struct {
-	Endpoint string // our side's, such as "ingress"
-	ID       int
-}
-
-// String returns Juju's notation, such as "ingress:3".
-func (r Relation) String() string { return r.Endpoint + ":" + strconv.Itoa(r.ID) }
+// Relation identifies a relation by its fields Endpoint, which is our side's, and ID,
+// which is unique in the model. It prints in Juju's notation, such as "ingress:3".
+type Relation = ident.Relation
 
 func parseRelation(text string) (Relation, error) {
 	endpoint, number, _ := strings.Cut(text, ":")
