@@ -24,6 +24,7 @@ linters:
       rules:
         # The plan and the packages that it stands on decide, and do no I/O.
         pure:
+          list-mode: lax
           files:
             - "**/charm/internal/plan/*.go"
             - "**/charm/internal/site/*.go"
@@ -31,7 +32,11 @@ linters:
             - "**/charm/internal/traefikapi/*.go"
             - "**/charm/internal/options/*.go"
             - "**/traefikcfg/*.go"
+            - "**/internal/admission/*.go"
+            - "**/internal/schema/*.go"
             - "!$test"
+          allow:
+            - github.com/holdfast-ingress/holdfast/relation/state
           deny:
             - {pkg: github.com/holdfast-ingress/holdfast/hooks, desc: a decision calls no hook tool}
             - {pkg: github.com/holdfast-ingress/holdfast/relation, desc: the library calls hook tools}

@@ -46,7 +46,8 @@ soak: ## Simulate 100,000 new random histories of a model, or HISTORIES=n.
 	go test ./charm/internal/simulation -run TestSimulation -histories=$(HISTORIES) -fresh -v -timeout=0
 
 fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotations, for FUZZTIME (10m) each.
-	go test ./traefikcfg -run '^$$' -fuzz '^FuzzRule$$' $(FUZZ)
+	go test ./internal/schema -run '^$$' -fuzz '^FuzzRule$$' $(FUZZ)
+	go test ./internal/admission -run '^$$' -fuzz '^FuzzParse$$' $(FUZZ)
 	go test ./relation/route -run '^$$' -fuzz '^FuzzTenant$$' $(FUZZ)
 	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzRoutes$$' $(FUZZ)
 	go test ./charm/internal/options -run '^$$' -fuzz '^FuzzAnnotations$$' $(FUZZ)

@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
 	"github.com/holdfast-ingress/holdfast/relation/forwardauth"
 	"github.com/holdfast-ingress/holdfast/relation/route"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -43,8 +44,8 @@ func planRoute(r *relation.Route) plan.Route {
 		StripPrefix: r.StripPrefix, RedirectHTTPS: r.RedirectHTTPS, Place: plan.Place(r.Place), URL: r.URL,
 	}
 	if check := r.HealthCheck; check != nil {
-		route.HealthCheck = &traefikcfg.HealthCheck{
-			Path: check.Path, Scheme: string(check.Scheme), Hostname: check.Hostname, Port: check.Port,
+		route.HealthCheck = &state.HealthCheck{
+			Path: check.Path, Scheme: state.Scheme(check.Scheme), Hostname: check.Hostname, Port: check.Port,
 			Interval: check.Interval, Timeout: check.Timeout,
 		}
 	}
@@ -127,12 +128,11 @@ func (r *relations) ingressPolicy() relation.Policy {
 // tenantPolicy does the same for traefik-route.
 func (r *relations) tenantPolicy(facts *plan.Facts) route.Policy {
 	return route.Policy{
-		Screen:       func(config route.Config) error { return asFault(facts.ScreenTenant(plan.TenantConfig(config))) },
 		Check:        func(config route.Config) error { return asFault(r.policy.CheckTenant(plan.TenantConfig(config))) },
 		TenantClaims: func(t route.Tenant) []relation.Claim { return claims(r.policy.TenantClaims(planTenant(&t))) },
 		Yields:       func(t route.Tenant) bool { return r.policy.Yields(planTenant(&t)) },
 		Concede: func(t route.Tenant, held *route.Tenant, contested func(relation.Claim) bool) string {
-			return r.policy.Concede(planTenant(&t), planTenant(held), func(c traefikcfg.Claim) bool { return contested(relation.Claim(c)) })
+			return r.policy.Concede(planTenant(&t), planTenant(held), func(c state.Claim) bool { return contested(claims([]state.Claim{c})[0]) })
 		},
 	}
 }
@@ -142,16 +142,16 @@ func asFault(err error) error {
 	if errors.Is(err, plan.ErrNotYet) {
 		return relation.ErrNotYet
 	}
-	if refusal, ok := errors.AsType[*traefikcfg.Refusal](err); ok {
+	if refusal, ok := errors.AsType[*state.Fault](err); ok {
 		return ledger.Faultf(refusal.Field, "%s", refusal.Cause)
 	}
 	return err
 }
 
-func claims(traefiks []traefikcfg.Claim) []relation.Claim {
+func claims(traefiks []state.Claim) []relation.Claim {
 	converted := make([]relation.Claim, len(traefiks))
 	for i, claim := range traefiks {
-		converted[i] = relation.Claim(claim)
+		converted[i] = relation.Claim{Kind: claim.Kind, Name: claim.Name, Share: claim.Share}
 	}
 	return converted
 }

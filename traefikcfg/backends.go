@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/internal/period"
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // This file keeps a dead backend from costing a request. A route with one backend
@@ -16,9 +17,8 @@ import (
 // sent twice.
 
 const (
-	ownTransport = ownPrefix + "trusted-cas"
-	ownRetry     = ownPrefix + "retry"
-	systemCAs    = "/etc/ssl/certs/ca-certificates.crt"
+	ownRetry  = schema.OwnPrefix + "retry"
+	systemCAs = "/etc/ssl/certs/ca-certificates.crt"
 
 	// dialTimeout is how long a backend has to accept, where another could be tried.
 	dialTimeout = time.Second
@@ -54,7 +54,7 @@ func (b *builder) addBackends(r *Route) (name string, several bool) {
 		}
 		part := weightedPart{Name: target.front(target.Service()), Weight: share.Percent}
 		if target.Timeout != r.Timeout || target.Sticky != r.Sticky || !target.hasChoice() {
-			part.Name = b.addPool(ownPrefix+"split-"+r.Name+"+"+target.Name, target, r)
+			part.Name = b.addPool(schema.OwnPrefix+"split-"+r.Name+"+"+target.Name, target, r)
 		}
 		parts, left = append(parts, part), left-share.Percent
 	}
@@ -64,7 +64,7 @@ func (b *builder) addBackends(r *Route) (name string, several bool) {
 	if left > 0 && r.size() > 0 {
 		parts = append(parts, weightedPart{Name: name, Weight: left})
 	}
-	name = ownPrefix + "split-" + r.Name
+	name = schema.OwnPrefix + "split-" + r.Name
 	b.HTTP.Services[name] = service{Weighted: &weighted{Services: parts, Sticky: b.sticky(r)}}
 	return name, true
 }
@@ -91,7 +91,7 @@ func (r *Route) front(pool string) string {
 	if r.HealthCheck == nil {
 		return pool
 	}
-	return ownPrefix + "failover-" + pool
+	return schema.OwnPrefix + "failover-" + pool
 }
 
 // addPool adds the backends of one route as a service for the requests of
@@ -112,7 +112,7 @@ func (b *builder) addPool(name string, of, asked *Route) string {
 		check.Path, check.Timeout = cmp.Or(check.Path, "/"), cmp.Or(check.Timeout, "5s")
 		check.Interval = period.AtLeastFloor(cmp.Or(check.Interval, "30s"))
 		checked.HealthCheck = &check
-		fallback := ownPrefix + "unchecked-" + name
+		fallback := schema.OwnPrefix + "unchecked-" + name
 		b.HTTP.Services[name] = service{LoadBalancer: &checked}
 		b.HTTP.Services[front] = service{Failover: &failover{Service: name, Fallback: fallback}}
 		name = fallback
@@ -155,7 +155,7 @@ func (b *builder) sticky(r *Route) *sticky {
 // addTransport returns the name of how a pool's backends are reached, which is
 // empty for Traefik's own way. Routes that need the same share one.
 func (b *builder) addTransport(of, asked *Route) string {
-	name, timeouts := ownTransport, forwardingTimeouts{}
+	name, timeouts := schema.OwnTransport, forwardingTimeouts{}
 	if asked.hasChoice() {
 		name, timeouts.Dial = name+"-quick", dialTimeout.String()
 	}
@@ -165,7 +165,7 @@ func (b *builder) addTransport(of, asked *Route) string {
 		// A backend that never accepts has not sent its first byte either.
 		timeouts.Dial = cmp.Or(timeouts.Dial, min(asked.Timeout, 30*time.Second).String())
 	}
-	if name == ownTransport && !of.speaksTLS() {
+	if name == schema.OwnTransport && !of.speaksTLS() {
 		return ""
 	}
 	if b.HTTP.Transports[name] == nil {
@@ -188,7 +188,7 @@ func (b *builder) addTCP(r *Route) {
 		balancer.HealthCheck = &tcpHealthCheck{Interval: "1s", Timeout: dialTimeout.String()}
 	}
 	b.TCP.Services[r.Service()] = service{LoadBalancer: balancer}
-	b.addTCPRouter("juju-"+r.Name+"-tcp-router", router{
-		EntryPoints: names{r.entryPoint()}, Rule: "HostSNI(`*`)", Service: r.Service(), owner: r.Name,
+	b.addTCPRouter("juju-"+r.Name+"-tcp-router", schema.Router{
+		EntryPoints: schema.Names{r.entryPoint()}, Rule: "HostSNI(`*`)", Service: r.Service(), Owner: r.Name,
 	}, r.Guard)
 }

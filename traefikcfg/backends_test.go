@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -131,7 +132,7 @@ func TestAHealthCheckThatCondemnsEveryBackendIsNotBelieved(t *testing.T) {
 		}
 		r.serve(traefikcfg.Route{
 			Name: "lab-shop", Backends: []string{server("a"), server("b")}, Port: backendPort,
-			HealthCheck: &traefikcfg.HealthCheck{Path: "/healthz", Interval: "200ms"},
+			HealthCheck: &state.HealthCheck{Path: "/healthz", Interval: "200ms"},
 		})
 		run := func() (answers string) {
 			for range 4 {

@@ -2,17 +2,18 @@
 // Traefik 3 or 2.11. It does no I/O, and equal input gives equal bytes.
 //
 // The names, hosts and paths of a [Route] go into rules as they are, so the
-// caller validates them. A [Tenant] is untrusted, and is checked here.
+// caller validates them. A [Tenant] comes already vetted.
 package traefikcfg
 
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/schema"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // The ports that Traefik has for itself.
@@ -68,12 +69,6 @@ type Config struct {
 	Ready bool
 
 	Process Process
-
-	// Self is the names and addresses that lead to the proxy's own pods, besides
-	// those of loopback. A name may start with "*.".
-	Self []string
-
-	neighbours neighbours
 }
 
 // Certificate is a chain, leaf first, and its private key, both in PEM.
@@ -150,18 +145,8 @@ type Route struct {
 
 	StripPrefix bool
 	Sticky      bool
-	HealthCheck *HealthCheck
+	HealthCheck *state.HealthCheck
 	Guard       Guard // for TCP, only Closed and Allow apply
-}
-
-// HealthCheck is a probe of each backend, in Traefik's terms.
-type HealthCheck struct {
-	Path     string `json:"path"`
-	Scheme   string `json:"scheme,omitempty"`
-	Hostname string `json:"hostname,omitempty"`
-	Port     int    `json:"port,omitempty"`
-	Interval string `json:"interval,omitempty"`
-	Timeout  string `json:"timeout,omitempty"`
 }
 
 // Service returns the name that Traefik's API and metrics have for the route's backends.
@@ -186,9 +171,9 @@ func (r *Route) Servers() []string {
 	return servers
 }
 
-// address returns the host that an HTTP route answers for, which is empty for
+// HostAndPath returns the host that an HTTP route answers for, which is empty for
 // any, and its path, which is empty for the root.
-func (c *Config) address(r *Route) (host, path string) {
+func (c *Config) HostAndPath(r *Route) (host, path string) {
 	if c.Subdomains {
 		host = strings.ToLower(r.Name) + "." + c.Host
 	} else {
@@ -230,7 +215,7 @@ func (c *Config) SecureAt(host string) bool {
 
 // HostOf returns the host that an HTTP route is published at.
 func (c *Config) HostOf(r *Route) string {
-	host, _ := c.address(r)
+	host, _ := c.HostAndPath(r)
 	return cmp.Or(host, c.Host)
 }
 
@@ -243,7 +228,7 @@ func (c *Config) URL(r *Route, base string) string {
 		}
 		return netname.Authority(c.Host, r.ListenPort, 0)
 	}
-	host, path := c.address(r)
+	host, path := c.HostAndPath(r)
 	if host != "" {
 		base = c.origin(host)
 	}
@@ -269,23 +254,12 @@ func (c *Config) Ports() []Port {
 	c = c.completed()
 	ports := []Port{{Name: "traefik", Number: c.HTTPPort}, {Name: "traefik-tls", Number: c.HTTPSPort}}
 	for _, second := range c.secondEntryPoints() {
-		ports = append(ports, Port{Name: second.name, Number: second.port})
+		ports = append(ports, Port{Name: second.Name, Number: second.Port})
 	}
 	for _, ep := range c.extraEntryPoints() {
-		ports = append(ports, Port{Name: portName(ep.name, ep.port, ep.udp), Number: ep.port, UDP: ep.udp})
+		ports = append(ports, Port{Name: schema.PortName(ep.Name, ep.Port, ep.UDP), Number: ep.Port, UDP: ep.UDP})
 	}
 	return ports
 }
 
-// portName returns name if Kubernetes and Traefik both take it as it is.
-func portName(name string, port int, udp bool) string {
-	if netname.IsDNS(name) && !strings.Contains(name, ".") && name == strings.ToLower(name) && !strings.HasPrefix(name, ownPrefix) {
-		return name
-	}
-	if udp {
-		return ownPrefix + "udp-" + strconv.Itoa(port)
-	}
-	return ownPrefix + "tcp-" + strconv.Itoa(port)
-}
-
-func (r *Route) entryPoint() string { return portName(r.Name, r.ListenPort, false) }
+func (r *Route) entryPoint() string { return schema.PortName(r.Name, r.ListenPort, false) }

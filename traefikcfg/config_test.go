@@ -3,64 +3,17 @@ package traefikcfg_test
 import (
 	"bytes"
 	"fmt"
-	"net/url"
 	"strings"
 	"testing"
-	"text/template"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/internal/dev/traefiktest"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
-
-func proxy(routes ...traefikcfg.Route) *traefikcfg.Config {
-	return &traefikcfg.Config{Major: 3, Host: "gw.test", HTTPPort: 80, HTTPSPort: 443, Routes: routes}
-}
-
-func shop() traefikcfg.Route {
-	return traefikcfg.Route{Name: "lab-shop", Backends: []string{"shop-0.test", "2001:db8::1"}, Port: 8080, Scheme: "http"}
-}
-
-func secured(c *traefikcfg.Config) *traefikcfg.Config {
-	c.Certificates = []traefikcfg.Certificate{{Chain: "CHAIN", Key: "KEY"}}
-	return c
-}
-
-type router struct {
-	EntryPoints []string `yaml:"entryPoints"`
-	Rule        string
-	Priority    int
-	Middlewares []string
-	Service     string
-	TLS         *struct{ Passthrough bool }
-}
-
-type section struct {
-	Routers               map[string]router
-	Middlewares, Services map[string]yaml.Node
-	Transports            map[string]yaml.Node `yaml:"serversTransports"`
-}
-
-type loaded struct {
-	HTTP, TCP, UDP section
-	TLS            yaml.Node
-}
-
-// load reads the dynamic file as Traefik does: as a template, then as YAML.
-func load(t testing.TB, c *traefikcfg.Config) (l loaded) {
-	t.Helper()
-	file, _, err := c.Dynamic()
-	require.NoError(t, err)
-	parsed, err := template.New("").Parse(string(file))
-	require.NoError(t, err)
-	var text bytes.Buffer
-	require.NoError(t, parsed.Execute(&text, nil))
-	require.Equal(t, string(file), text.String(), "the file has a template action")
-	require.NoError(t, yaml.Unmarshal(file, &l))
-	return l
-}
 
 func equalYAML(t *testing.T, want string, got yaml.Node) {
 	t.Helper()
@@ -70,9 +23,9 @@ func equalYAML(t *testing.T, want string, got yaml.Node) {
 }
 
 func TestARouteHasTheNamesOfTraefikK8s(t *testing.T) {
-	r := shop()
-	r.StripPrefix, r.Sticky, r.Scheme, r.HealthCheck = true, true, "https", &traefikcfg.HealthCheck{Path: "/healthz"}
-	l := load(t, secured(proxy(r)))
+	r := traefiktest.Shop()
+	r.StripPrefix, r.Sticky, r.Scheme, r.HealthCheck = true, true, "https", &state.HealthCheck{Path: "/healthz"}
+	l := traefiktest.Load(t, traefiktest.Secured(traefiktest.Proxy(r)))
 
 	plain := l.HTTP.Routers["juju-lab-shop-router"]
 	assert.Equal(t, "Path(`/lab-shop`) || PathPrefix(`/lab-shop/`)", plain.Rule)
@@ -94,17 +47,25 @@ func TestARouteHasTheNamesOfTraefikK8s(t *testing.T) {
 	assert.Contains(t, string(text), `"defaultCertificate": {"certFile": "CHAIN", "keyFile": "KEY"}`)
 }
 
+func TestARouteIsProbedNoFasterThanTheFloor(t *testing.T) {
+	route := traefiktest.Shop()
+	route.HealthCheck = &state.HealthCheck{Path: "/", Interval: "1ns"}
+	file, _, err := traefiktest.Proxy(route).Dynamic()
+	require.NoError(t, err)
+	assert.Contains(t, string(file), `"interval":"100ms"`)
+}
+
 func TestARouteWithNoBackendStillHasAService(t *testing.T) {
-	r := shop()
+	r := traefiktest.Shop()
 	r.Backends = nil
-	equalYAML(t, `{loadBalancer: {servers: []}}`, load(t, proxy(r)).HTTP.Services["juju-lab-shop-service"])
+	equalYAML(t, `{loadBalancer: {servers: []}}`, traefiktest.Load(t, traefiktest.Proxy(r)).HTTP.Services["juju-lab-shop-service"])
 }
 
 func TestURLsLeadToTheirRoutes(t *testing.T) {
 	for want, change := range map[string]func(*traefikcfg.Config, *traefikcfg.Route){
 		"http://gw.test/lab-shop":       func(*traefikcfg.Config, *traefikcfg.Route) {},
 		"http://gw.test:8000/lab-shop":  func(c *traefikcfg.Config, _ *traefikcfg.Route) { c.HTTPPort = 8000 },
-		"https://gw.test/lab-shop":      func(c *traefikcfg.Config, _ *traefikcfg.Route) { secured(c) },
+		"https://gw.test/lab-shop":      func(c *traefikcfg.Config, _ *traefikcfg.Route) { traefiktest.Secured(c) },
 		"http://[2001:db8::7]/lab-shop": func(c *traefikcfg.Config, _ *traefikcfg.Route) { c.Host = "2001:db8::7" },
 		"http://lab-shop.gw.test/":      func(c *traefikcfg.Config, _ *traefikcfg.Route) { c.Subdomains = true },
 		"http://lab-shop.gw.test/a":     func(c *traefikcfg.Config, r *traefikcfg.Route) { c.Subdomains, r.Path = true, "/a" },
@@ -112,65 +73,52 @@ func TestURLsLeadToTheirRoutes(t *testing.T) {
 		"http://shop.test/":             func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host, r.Path = "shop.test", "/" },
 		"http://gw.test/":               func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host, r.Path = "gw.test", "/" },
 	} {
-		c := proxy(shop(), traefikcfg.Route{Name: "lab-blog", Scheme: "http"})
+		c := traefiktest.Proxy(traefiktest.Shop(), traefikcfg.Route{Name: "lab-blog", Scheme: "http"})
 		change(c, &c.Routes[0])
 		assert.Equal(t, want, c.URL(&c.Routes[0], c.BaseURL()))
 		for i := range c.Routes {
-			assert.Equal(t, c.Routes[i].Name, owner(t, c, c.URL(&c.Routes[i], c.BaseURL())), "beside %s", want)
+			assert.Equal(t, c.Routes[i].Name, traefiktest.Owner(t, c, c.URL(&c.Routes[i], c.BaseURL())), "beside %s", want)
 		}
 	}
-}
-
-// owner returns who surely takes a URL, or "nobody".
-func owner(t *testing.T, c *traefikcfg.Config, text string) string {
-	t.Helper()
-	u, err := url.Parse(text)
-	require.NoError(t, err)
-	for _, match := range c.Match(u) {
-		if match.Sure {
-			return match.Owner
-		}
-	}
-	return "nobody"
 }
 
 func TestAPathEndsAtASlash(t *testing.T) {
 	nested := traefikcfg.Route{Name: "lab-admin", Path: "/lab-shop/a"}
-	c := proxy(shop(), nested)
+	c := traefiktest.Proxy(traefiktest.Shop(), nested)
 	for path, want := range map[string]string{
 		"/lab-shop": "lab-shop", "/lab-shop/": "lab-shop", "/lab-shop/ab": "lab-shop", "/lab-shop/a/b": "lab-admin",
 		"/lab-shopping": "nobody", "/lab-shop-0": "nobody", "/lab-admin": "nobody",
 	} {
-		assert.Equal(t, want, owner(t, c, "http://gw.test"+path), path)
+		assert.Equal(t, want, traefiktest.Owner(t, c, "http://gw.test"+path), path)
 	}
 }
 
 func TestTLSRedirectsHTTPUnlessATrustedProxyEndedIt(t *testing.T) {
-	c := secured(proxy(shop()))
+	c := traefiktest.Secured(traefiktest.Proxy(traefiktest.Shop()))
 	c.HTTPSPort = 8443
-	assert.Empty(t, owner(t, c, "http://gw.test/lab-shop"))
-	equalYAML(t, `{redirectScheme: {scheme: https, port: "8443", permanent: true}}`, load(t, c).HTTP.Middlewares["holdfast-redirect"])
+	assert.Empty(t, traefiktest.Owner(t, c, "http://gw.test/lab-shop"))
+	equalYAML(t, `{redirectScheme: {scheme: https, port: "8443", permanent: true}}`, traefiktest.Load(t, c).HTTP.Middlewares["holdfast-redirect"])
 
 	c.TrustedProxies = []string{"192.0.2.0/24"}
-	assert.Contains(t, load(t, c).HTTP.Routers["holdfast-redirect"].Rule, "!HeaderRegexp(")
+	assert.Contains(t, traefiktest.Load(t, c).HTTP.Routers["holdfast-redirect"].Rule, "!HeaderRegexp(")
 	c.Major = 2
-	assert.Contains(t, load(t, c).HTTP.Routers["holdfast-redirect"].Rule, "!HeadersRegexp(")
+	assert.Contains(t, traefiktest.Load(t, c).HTTP.Routers["holdfast-redirect"].Rule, "!HeadersRegexp(")
 }
 
 func TestGuardsComeFirstAndFailClosed(t *testing.T) {
-	r := shop()
+	r := traefiktest.Shop()
 	r.StripPrefix = true
 	r.Guard = traefikcfg.Guard{Allow: []string{"192.0.2.0/24"}, RateLimit: 5, ForwardAuth: true, BasicAuth: true}
-	c := secured(proxy(r))
+	c := traefiktest.Secured(traefiktest.Proxy(r))
 	c.TrustedProxies = []string{"198.51.100.0/24"}
-	for name, router := range load(t, c).HTTP.Routers {
+	for name, router := range traefiktest.Load(t, c).HTTP.Routers {
 		if name != "holdfast-redirect" {
 			assert.Equal(t, "holdfast-closed", router.Middlewares[0], "%s has no service to ask", name)
 		}
 	}
 
 	c.ForwardAuth.Address = "http://auth.test"
-	l := load(t, c)
+	l := traefiktest.Load(t, c)
 	assert.Equal(t, []string{
 		"holdfast-allow-lab-shop", "holdfast-rate-limit-lab-shop", "holdfast-forward-auth-request", "holdfast-forward-auth-proxied",
 		"holdfast-basic-auth", "juju-sidecar-noprefix-lab-shop", "holdfast-retry",
@@ -183,14 +131,14 @@ func TestGuardsComeFirstAndFailClosed(t *testing.T) {
 }
 
 func TestTheReceiptFollowsTheContent(t *testing.T) {
-	r := shop()
+	r := traefiktest.Shop()
 	r.Guard.BasicAuth = true
-	c := proxy(r)
+	c := traefiktest.Proxy(r)
 	c.Users, c.UsersFile = []string{"op:hash-one"}, "/users"
 	file, receipt, err := c.Dynamic()
 	require.NoError(t, err)
 	assert.NotContains(t, string(file), "hash-one")
-	assert.Contains(t, load(t, c).HTTP.Middlewares, strings.TrimSuffix(strings.TrimPrefix(receipt, "/api/http/middlewares/"), "@file"))
+	assert.Contains(t, traefiktest.Load(t, c).HTTP.Middlewares, strings.TrimSuffix(strings.TrimPrefix(receipt, "/api/http/middlewares/"), "@file"))
 	again, _, _ := c.Dynamic()
 	assert.Equal(t, file, again)
 
@@ -200,7 +148,7 @@ func TestTheReceiptFollowsTheContent(t *testing.T) {
 }
 
 func TestStatic(t *testing.T) {
-	c := proxy(shop(), traefikcfg.Route{Name: "lab-db-0", ListenPort: 5432}, traefikcfg.Route{Name: "Lab.db-1", ListenPort: 5433})
+	c := traefiktest.Proxy(traefiktest.Shop(), traefikcfg.Route{Name: "lab-db-0", ListenPort: 5432}, traefikcfg.Route{Name: "Lab.db-1", ListenPort: 5433})
 	c.Process = traefikcfg.Process{DynamicFile: "/routes.yaml", APIAddress: "127.0.0.1:18082", TracingURL: "http://tempo.test:4318"}
 	static, err := c.Static()
 	require.NoError(t, err)
@@ -225,26 +173,15 @@ tracing: {otlp: {http: {endpoint: "http://tempo.test:4318/v1/traces"}}}`, string
 	}, c.Ports())
 
 	c.Host, c.Users, c.CAs, c.Routes[0].Port = "other.test", []string{"op:hash"}, []string{"CA"}, 1
-	same, err := secured(c).Static()
+	same, err := traefiktest.Secured(c).Static()
 	require.NoError(t, err)
 	assert.Equal(t, static, same, "only ports, logs, spans and trusted proxies may take a restart")
-}
-
-func TestCheck(t *testing.T) {
-	c := proxy()
-	assert.ErrorContains(t, c.Check(&traefikcfg.Route{Name: "lab-a", Port: traefikcfg.APIPort}), "own API")
-	long := traefikcfg.Route{Name: "lab-" + strings.Repeat("a", 60), Port: 80}
-	require.NoError(t, c.Check(&long))
-	c.Subdomains = true
-	assert.ErrorContains(t, c.Check(&long), "cannot be a subdomain")
-	long.Host = "long.test"
-	assert.NoError(t, c.Check(&long))
 }
 
 // BenchmarkDynamic also shows what the same file would cost in YAML's block style.
 func BenchmarkDynamic(b *testing.B) {
 	for _, size := range []int{100, 1000} {
-		c := proxy()
+		c := traefiktest.Proxy()
 		for i := range size {
 			c.Routes = append(c.Routes, traefikcfg.Route{Name: fmt.Sprint("lab-app", i), Backends: []string{"a.test"}, Port: 80, Scheme: "http"})
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/flowyaml"
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // ReadyPath is a path of Traefik's API that answers 200 once a configuration
@@ -18,14 +19,14 @@ const ReadyPath = middlewaresPath + readyMarker + "@file"
 
 const (
 	middlewaresPath = "/api/http/middlewares/"
-	readyMarker     = ownPrefix + "ready"
+	readyMarker     = schema.OwnPrefix + "ready"
 )
 
 // Traefik tries routers by priority, which defaults to the length of the rule.
 // Ours are in bands above that, so that no tenant's rule takes a route's traffic
 // by being long.
 const (
-	pathBand     = 100_000_000
+	pathBand     = schema.PriorityLimit
 	hostBand     = 3 * pathBand
 	solverBand   = 5 * pathBand
 	redirectBand = 6 * pathBand
@@ -42,13 +43,13 @@ func (c *Config) Dynamic() (file []byte, receiptPath string, err error) {
 	b := c.build()
 	b.groupRouters()
 	b.addSecondEntryPoints()
-	body, err := flowyaml.Marshal(&b.dynamic)
+	body, err := flowyaml.Marshal(&b.Dynamic)
 	if err != nil {
 		return nil, "", fmt.Errorf("cannot encode Traefik's dynamic configuration: %w", err)
 	}
 	// Traefik reports a refused file only in its log. An unused middleware, named
 	// after the content, shows in the API that the file was taken.
-	receipt := ownPrefix + "receipt-" + digest.Of(digest.Of(body)+strings.Join(c.Users, "\n"))
+	receipt := schema.OwnPrefix + "receipt-" + digest.Of(digest.Of(body)+strings.Join(c.Users, "\n"))
 	const opening = `{"http":{"middlewares":{`
 	file = slices.Concat([]byte(opening+`"`+receipt+`":{"compress":{}},`), Literal(body[len(opening):]), []byte("\n"))
 	return file, middlewaresPath + receipt + "@file", nil
@@ -67,7 +68,7 @@ func Literal(text []byte) []byte {
 // builder gathers one dynamic configuration.
 type builder struct {
 	*Config
-	dynamic
+	schema.Dynamic
 	tenancies []Tenancy
 	sites     map[string]site
 	byName    map[string]*Route // see named
@@ -80,12 +81,12 @@ func (c *Config) build() *builder {
 	b := &builder{Config: c.completed()}
 	b.HTTP, b.TCP, b.UDP = newSection(len(c.Routes)), newSection(0), newSection(0)
 	b.HTTP.Middlewares[ownClosed] = closed
-	b.HTTP.Transports[ownTransport] = transport{RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections}
+	b.HTTP.Transports[schema.OwnTransport] = transport{RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections}
 	if c.Ready {
 		b.HTTP.Middlewares[readyMarker] = middleware{Compress: &struct{}{}}
 	}
 	b.olderRules = b.Major >= 3 && slices.ContainsFunc(c.Tenants, func(t Tenant) bool {
-		return slices.Contains(valuesAt(t.sections, "core.defaultRuleSyntax"), "v2")
+		return slices.Contains(schema.ValuesAt(t.Vetted.Sections, "core.defaultRuleSyntax"), "v2")
 	})
 	b.addTLS()
 	if b.secure() {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // Traefik tries routers one by one, so with many routes a request would cost more
@@ -24,14 +26,14 @@ const (
 	groups = 16
 )
 
-// A region is a host, or for the routers that answer for any, a first segment of
+// regionOf returns a spot's region: its host, or for the routers that answer for any, a first segment of
 // a path. No request is in two regions of the same kind.
-func (s spot) region() spot {
-	if s.host != "" {
-		return spot{host: s.host}
+func regionOf(s schema.Spot) schema.Spot {
+	if s.Host != "" {
+		return schema.Spot{Host: s.Host}
 	}
-	segment, _, _ := strings.Cut(strings.TrimPrefix(s.path, "/"), "/")
-	return spot{path: "/" + segment}
+	segment, _, _ := strings.Cut(strings.TrimPrefix(s.Path, "/"), "/")
+	return schema.Spot{Path: "/" + segment}
 }
 
 // A group is the routers that one parent stands for.
@@ -41,9 +43,9 @@ type group struct {
 }
 
 func (g group) name() string {
-	name := ownPrefix + "paths-"
+	name := schema.OwnPrefix + "paths-"
 	if g.hosts {
-		name = ownPrefix + "hosts-"
+		name = schema.OwnPrefix + "hosts-"
 	}
 	if name += strconv.Itoa(int(g.number)); g.tls {
 		name += "-tls"
@@ -58,18 +60,18 @@ func (b *builder) groupRouters() {
 	apart := b.ungroupable()
 	members := map[group][]string{} // the hosts or paths of each
 	for _, r := range b.HTTP.Routers {
-		if r.spot == nil || apart[r.spot.region()] {
+		if r.Spot == nil || apart[regionOf(*r.Spot)] {
 			continue
 		}
-		region := r.spot.region()
-		g := group{hosts: region.host != "", tls: r.TLS != nil, number: crc32.ChecksumIEEE([]byte(region.host+region.path)) % groups}
+		region := regionOf(*r.Spot)
+		g := group{hosts: region.Host != "", tls: r.TLS != nil, number: crc32.ChecksumIEEE([]byte(region.Host+region.Path)) % groups}
 		if g.hosts {
-			members[g] = append(members[g], region.host)
+			members[g] = append(members[g], region.Host)
 		} else {
-			members[g] = append(members[g], r.spot.path)
-			r.Rule = strings.Replace(r.Rule, r.spot.rule(), r.spot.quickRule(), 1)
+			members[g] = append(members[g], r.Spot.Path)
+			r.Rule = strings.Replace(r.Rule, ruleFor(*r.Spot), quickRule(*r.Spot), 1)
 		}
-		r.ParentRefs, r.EntryPoints, r.TLS = names{g.name()}, nil, nil
+		r.ParentRefs, r.EntryPoints, r.TLS = schema.Names{g.name()}, nil, nil
 	}
 	for g, places := range members {
 		slices.Sort(places)
@@ -77,34 +79,34 @@ func (b *builder) groupRouters() {
 	}
 }
 
-// quickRule is [spot.rule] for a path, with one matcher to try for most requests, not two.
-func (s spot) quickRule() string { return "PathPrefix(`" + s.path + "`) && (" + s.rule() + ")" }
+// quickRule is [ruleFor] for a path, with one matcher to try for most requests, not two.
+func quickRule(s schema.Spot) string { return "PathPrefix(`" + s.Path + "`) && (" + ruleFor(s) + ")" }
 
-func (b *builder) ungroupable() map[spot]bool {
-	apart := map[spot]bool{}
+func (b *builder) ungroupable() map[schema.Spot]bool {
+	apart := map[schema.Spot]bool{}
 	for host, at := range b.sites {
 		// TLS options belong to a router with no parent. And on a host that is
 		// shared, a request may be for a route that answers for any.
 		if at.clientCA != "" || !at.whole && !at.closed {
-			apart[spot{host: host}] = true
+			apart[schema.Spot{Host: host}] = true
 		}
 	}
 	for _, r := range b.HTTP.Routers {
-		if r.rule == nil || r.rank() < pathBand {
+		if r.Parsed == nil || r.Rank() < pathBand {
 			continue
 		}
-		for _, s := range r.rule.spots() { // a tenant's, lifted among the routes
-			if r.rank() < hostBand {
-				s.host = ""
+		for _, s := range r.Parsed.Spots() { // a tenant's, lifted among the routes
+			if r.Rank() < hostBand {
+				s.Host = ""
 			}
-			apart[s.region()] = true
+			apart[regionOf(s)] = true
 		}
 	}
 	return apart
 }
 
 // parent returns a router for exactly these hosts, or these paths and all below them.
-func (g group) parent(places []string) router {
+func (g group) parent(places []string) schema.Router {
 	var quoted []string
 	for _, place := range places {
 		// Go runs a pattern twice as fast if it ends in $ and no text fits it in two ways.
@@ -113,12 +115,12 @@ func (g group) parent(places []string) router {
 		}
 	}
 	oneOf := "^(?:" + strings.Join(quoted, "|") + ")"
-	r := router{EntryPoints: names{web}, Rule: "PathRegexp(`" + oneOf + "(?:/(?s:.*))?$`)", Priority: priority(pathBand)}
+	r := schema.Router{EntryPoints: schema.Names{schema.Web}, Rule: "PathRegexp(`" + oneOf + "(?:/(?s:.*))?$`)", Priority: priority(pathBand)}
 	if g.hosts {
 		r.Rule, r.Priority = "HostRegexp(`"+oneOf+`\.?$`+"`)", priority(hostBand)
 	}
 	if g.tls {
-		r.EntryPoints, r.TLS = names{websecure}, &routerTLS{}
+		r.EntryPoints, r.TLS = schema.Names{schema.WebSecure}, &schema.RouterTLS{}
 	}
 	if g.hosts && g.tls {
 		// Traefik decides whose a TLS connection is by the hosts that rules name.

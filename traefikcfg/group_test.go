@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/traefiktest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -37,7 +38,7 @@ func parents(t *testing.T, c *traefikcfg.Config) map[string]string {
 }
 
 func TestANewRouteRegroupsNoOther(t *testing.T) {
-	c := secured(proxy())
+	c := traefiktest.Secured(traefiktest.Proxy())
 	c.Minor = 6
 	grow := func(size int) map[string]string {
 		for i := len(c.Routes); i < size; i++ {
@@ -121,10 +122,10 @@ func (m *model) fill() {
 			rule = "PathPrefix('/')"
 		}
 		// Traefik picks at random between equal priorities.
-		own := tenant(m.T, fmt.Sprintf(`http: {routers: {r: {service: s, entryPoints: [web], priority: %d, rule: %q}}, services: {s: {loadBalancer: {servers: []}}}}`, 100+i, rule), "")
+		own := traefiktest.Tenant(m.T, fmt.Sprintf(`http: {routers: {r: {service: s, entryPoints: [web], priority: %d, rule: %q}}, services: {s: {loadBalancer: {servers: []}}}}`, 100+i, rule), "")
 		own.Name = fmt.Sprint("tenant", i)
 		own.App, own.Guard = own.Name, marked(own.Name)
-		m.Tenants, m.paths = append(m.Tenants, own), append(m.paths, path)
+		m.Tenants, m.paths = append(m.Tenants, own.Tenant), append(m.paths, path)
 	}
 }
 

@@ -1,17 +1,17 @@
 package traefikcfg
 
 import (
-	"go/ast"
-	"go/parser"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 const (
-	ownClosed      = ownPrefix + "closed"
-	ownBasicAuth   = ownPrefix + "basic-auth"
-	ownForwardAuth = ownPrefix + "forward-auth"
+	ownClosed      = schema.OwnPrefix + "closed"
+	ownBasicAuth   = schema.OwnPrefix + "basic-auth"
+	ownForwardAuth = schema.OwnPrefix + "forward-auth"
 )
 
 // nobody is an address that no connection can come from.
@@ -21,20 +21,20 @@ var closed = middleware{IPAllowList: &ipAllowList{SourceRange: nobody}}
 
 // addRouter is the only way that an HTTP router with a backend is added, so
 // none is without its guard. The guard comes before the router's own middlewares.
-func (b *builder) addRouter(name string, r router, guard Guard) {
+func (b *builder) addRouter(name string, r schema.Router, guard Guard) {
 	arrivals := b.arrivals(&r, guard)
 	// A password is not asked for in the clear, not even on the path of a challenge.
-	redirected := b.secure() && (guard.BasicAuth || guard.ForwardAuth) && r.takesChallenges()
+	redirected := b.secure() && (guard.BasicAuth || guard.ForwardAuth) && takesChallenges(&r)
 	var whole string
 	if arrivals != nil || redirected {
-		if whole = bracketed(r.Rule); whole == "" {
+		if whole = schema.Bracketed(r.Rule); whole == "" {
 			guard.Closed, arrivals, redirected = true, nil, false
 		}
-		r.Priority, r.asked = priority(r.rank()), r.Rule // a longer rule must not raise it
+		r.Priority, r.Asked = priority(r.Rank()), r.Rule // a longer rule must not raise it
 	}
 	if redirected {
 		redirect := r
-		redirect.Rule, redirect.Priority, redirect.asked = whole, priority(r.rank()+1), ""
+		redirect.Rule, redirect.Priority, redirect.Asked = whole, priority(r.Rank()+1), ""
 		b.addRedirectRouter(ownRedirect+"-"+name, redirect)
 	}
 	if arrivals == nil {
@@ -43,86 +43,46 @@ func (b *builder) addRouter(name string, r router, guard Guard) {
 	for _, way := range arrivals {
 		guarded := r
 		if way.condition != "" {
-			guarded.Rule, guarded.copy = whole+" && "+way.condition, way.prefix != ""
+			guarded.Rule, guarded.Copy = whole+" && "+way.condition, way.prefix != ""
 		}
 		guarded.Middlewares = slices.Concat(b.guard(&r, guard, way), r.Middlewares)
 		b.putRouter(way.prefix+name, guarded)
 	}
 }
 
-func (b *builder) putRouter(name string, r router) {
-	if r.rule == nil && b.olderRules { // ours are written for Traefik 3
+func (b *builder) putRouter(name string, r schema.Router) {
+	if r.Parsed == nil && b.olderRules { // ours are written for Traefik 3
 		r.RuleSyntax = "v3"
 	}
 	b.HTTP.Routers[name] = &r
 }
 
-// bracketed returns a rule as one operand of another, or "" if it is no rule. It
-// is written anew from its syntax tree, since a comment or a line break at the
-// end of the text would change the meaning of what is joined to it.
-func bracketed(text string) string {
-	expr, err := parser.ParseExpr(text)
-	if err != nil || convertRule(expr) == nil {
-		return ""
-	}
-	return "(" + ruleText(expr) + ")"
-}
-
-// ruleText takes what [convertRule] does.
-func ruleText(expr ast.Expr) string {
-	switch expr := expr.(type) {
-	case *ast.ParenExpr:
-		return "(" + ruleText(expr.X) + ")"
-	case *ast.BinaryExpr:
-		return ruleText(expr.X) + " " + expr.Op.String() + " " + ruleText(expr.Y)
-	case *ast.UnaryExpr:
-		return "!" + ruleText(expr.X)
-	case *ast.CallExpr:
-		args := make([]string, len(expr.Args))
-		for i, arg := range expr.Args {
-			args[i] = ruleText(arg)
-		}
-		return ruleText(expr.Fun) + "(" + strings.Join(args, ", ") + ")"
-	case *ast.Ident:
-		return expr.Name
-	}
-	return expr.(*ast.BasicLit).Value
-}
-
-// rank returns the priority that Traefik gives a router.
-func (r *router) rank() int {
-	if n, err := r.Priority.Int64(); err == nil && n != 0 {
-		return int(n)
-	}
-	return len(r.Rule)
-}
-
 // guard adds a guard's middlewares, and returns their names in order.
-func (b *builder) guard(r *router, g Guard, way arrival) (chain names) {
+func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Names) {
 	add := func(name string, m any) {
 		b.HTTP.Middlewares[name] = m
 		chain = append(chain, name)
 	}
 	for _, m := range g.Before {
-		add(ownPrefix+"before-"+m.Name, m.Definition)
+		add(schema.OwnPrefix+"before-"+m.Name, m.Definition)
 	}
-	unproven := g.ClientCA != "" && (r.TLS == nil || r.spot == nil) // only a route's handshake asks for a certificate
+	unproven := g.ClientCA != "" && (r.TLS == nil || r.Spot == nil) // only a route's handshake asks for a certificate
 	if g.Closed || g.Unjudged || unproven || g.ForwardAuth && b.ForwardAuth.Address == "" {
 		return append(chain, ownClosed)
 	}
 	prefix := way.prefix
 	if prefix == "" {
-		prefix = ownPrefix
+		prefix = schema.OwnPrefix
 	}
 	if len(g.Allow) > 0 {
-		add(prefix+"allow-"+r.owner, middleware{IPAllowList: &ipAllowList{SourceRange: g.Allow, IPStrategy: way.client}})
+		add(prefix+"allow-"+r.Owner, middleware{IPAllowList: &ipAllowList{SourceRange: g.Allow, IPStrategy: way.client}})
 	}
 	if g.RateLimit > 0 {
 		limit := &rateLimit{Average: g.RateLimit, Burst: g.RateLimit}
 		if way.client != nil {
 			limit.SourceCriterion = &sourceCriterion{way.client}
 		}
-		add(prefix+"rate-limit-"+r.owner, middleware{RateLimit: limit})
+		add(prefix+"rate-limit-"+r.Owner, middleware{RateLimit: limit})
 	}
 	if g.ForwardAuth {
 		chain = append(chain, b.addForwardAuth(r)...)
@@ -143,12 +103,12 @@ func (b *builder) guard(r *router, g Guard, way arrival) (chain names) {
 // addForwardAuth has the service told of the scheme, host and client that a trusted
 // proxy saw. An entry point drops those headers from any other peer, unless a
 // tenant has given it its own idea of whom to trust.
-func (b *builder) addForwardAuth(r *router) (chain names) {
+func (b *builder) addForwardAuth(r *schema.Router) (chain schema.Names) {
 	trust := len(b.TrustedProxies) > 0 && !slices.ContainsFunc(r.EntryPoints, b.trustsOthers)
 	name := ownForwardAuth
 	if trust {
 		// A proxy passes on what it does not set, and these are ours to say.
-		name, chain = name+"-proxied", names{ownForwardAuth + "-request"}
+		name, chain = name+"-proxied", schema.Names{ownForwardAuth + "-request"}
 		b.HTTP.Middlewares[chain[0]] = middleware{Headers: &headers{Request: map[string]string{"X-Forwarded-Uri": "", "X-Forwarded-Method": ""}}}
 	}
 	if b.Major < 3 { // its entry points let anyone's through
@@ -166,9 +126,9 @@ func (b *builder) addForwardAuth(r *router) (chain names) {
 }
 
 func (b *builder) trustsOthers(name string) bool {
-	return !isShared(name) && slices.ContainsFunc(b.extraEntryPoints(), func(ep entryPoint) bool {
-		_, own := lookup(ep.options, "forwardedHeaders")
-		return ep.name == name && own != nil
+	return !schema.IsShared(name) && slices.ContainsFunc(b.extraEntryPoints(), func(ep schema.EntryPoint) bool {
+		_, own := schema.Lookup(ep.Options, "forwardedHeaders")
+		return ep.Name == name && own != nil
 	})
 }
 
@@ -188,15 +148,15 @@ func lookalikes(headers []string) string {
 	return "(?i)^(?:" + strings.Join(patterns, "|") + ")$"
 }
 
-func (b *builder) addTCPRouter(name string, r router, guard Guard) {
+func (b *builder) addTCPRouter(name string, r schema.Router, guard Guard) {
 	switch {
 	case guard.Closed || guard.ClientCA != "":
 		b.TCP.Middlewares[ownClosed] = closed
-		r.Middlewares = names{ownClosed}
+		r.Middlewares = schema.Names{ownClosed}
 	case len(guard.Allow) > 0:
-		allow := ownPrefix + "allow-" + r.owner
+		allow := schema.OwnPrefix + "allow-" + r.Owner
 		b.TCP.Middlewares[allow] = middleware{IPAllowList: &ipAllowList{SourceRange: guard.Allow}}
-		r.Middlewares = slices.Concat(names{allow}, r.Middlewares)
+		r.Middlewares = slices.Concat(schema.Names{allow}, r.Middlewares)
 	}
 	b.TCP.Routers[name] = &r
 }

@@ -3,11 +3,13 @@ package traefikcfg
 import (
 	"slices"
 	"strconv"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // secondEntryPoint stands beside web or websecure while its port is moved.
 type secondEntryPoint struct {
-	entryPoint
+	schema.EntryPoint
 	beside string
 }
 
@@ -15,19 +17,19 @@ type secondEntryPoint struct {
 func (c *Config) secondEntryPoints() (second []secondEntryPoint) {
 	add := func(port int, beside string) {
 		if port != 0 {
-			second = append(second, secondEntryPoint{entryPoint{name: ownPrefix + "tcp-" + strconv.Itoa(port), port: port}, beside})
+			second = append(second, secondEntryPoint{schema.EntryPoint{Name: schema.OwnPrefix + "tcp-" + strconv.Itoa(port), Port: port}, beside})
 		}
 	}
-	add(c.AlsoHTTPPort, web)
-	add(c.AlsoHTTPSPort, websecure)
+	add(c.AlsoHTTPPort, schema.Web)
+	add(c.AlsoHTTPSPort, schema.WebSecure)
 	return second
 }
 
 // ownEntryPoints returns the entry points that all routes share.
-func (c *Config) ownEntryPoints() []entryPoint {
-	own := []entryPoint{{name: web, port: c.HTTPPort}, {name: websecure, port: c.HTTPSPort}}
+func (c *Config) ownEntryPoints() []schema.EntryPoint {
+	own := []schema.EntryPoint{{Name: schema.Web, Port: c.HTTPPort}, {Name: schema.WebSecure, Port: c.HTTPSPort}}
 	for _, second := range c.secondEntryPoints() {
-		own = append(own, second.entryPoint)
+		own = append(own, second.EntryPoint)
 	}
 	return own
 }
@@ -36,10 +38,10 @@ func (c *Config) ownEntryPoints() []entryPoint {
 // point beside it too. It is the last step, so that no router is missed.
 func (b *builder) addSecondEntryPoints() {
 	for _, second := range b.secondEntryPoints() {
-		for _, routers := range []map[string]*router{b.HTTP.Routers, b.TCP.Routers} {
+		for _, routers := range []map[string]*schema.Router{b.HTTP.Routers, b.TCP.Routers} {
 			for _, r := range routers {
 				if slices.Contains(r.EntryPoints, second.beside) {
-					r.EntryPoints = slices.Concat(r.EntryPoints, names{second.name})
+					r.EntryPoints = slices.Concat(r.EntryPoints, schema.Names{second.Name})
 				}
 			}
 		}

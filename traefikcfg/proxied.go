@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // Traefik takes the client from X-Forwarded-For or from the connection, never
@@ -21,7 +23,7 @@ type arrival struct {
 // maxInsideHops is the longest X-Forwarded-For that is read if all of it is trusted.
 const maxInsideHops = 3
 
-func (b *builder) arrivals(r *router, g Guard) []arrival {
+func (b *builder) arrivals(r *schema.Router, g Guard) []arrival {
 	if len(b.TrustedProxies) == 0 || len(g.Allow) == 0 && g.RateLimit == 0 {
 		return nil
 	}
@@ -30,7 +32,7 @@ func (b *builder) arrivals(r *router, g Guard) []arrival {
 	forwarded := "(ClientIP(`" + strings.Join(b.TrustedProxies, "`) || ClientIP(`") + "`)) && " + forwardedFor(`\S`)
 	arrivals := []arrival{{condition: "!(" + forwarded + ")"}}
 	// The client is the last address that is not trusted. If all are, it is the first.
-	outside := arrival{ownPrefix + "proxied-", forwarded, &ipStrategy{ExcludedIPs: b.TrustedProxies}}
+	outside := arrival{schema.OwnPrefix + "proxied-", forwarded, &ipStrategy{ExcludedIPs: b.TrustedProxies}}
 	if overlapping(g.Allow, b.TrustedProxies) {
 		inside := `\s*(?:` + addressPattern(b.TrustedProxies) + `)\s*`
 		for hops := 1; hops <= maxInsideHops; hops++ {
@@ -39,7 +41,7 @@ func (b *builder) arrivals(r *router, g Guard) []arrival {
 				pattern = "^[^,]*$"
 			}
 			arrivals = append(arrivals, arrival{
-				ownPrefix + "inside-" + strconv.Itoa(hops) + "-", forwarded + " && " + forwardedFor(pattern), &ipStrategy{Depth: hops},
+				schema.OwnPrefix + "inside-" + strconv.Itoa(hops) + "-", forwarded + " && " + forwardedFor(pattern), &ipStrategy{Depth: hops},
 			})
 			outside.condition += " && !" + forwardedFor(pattern)
 		}
@@ -48,9 +50,9 @@ func (b *builder) arrivals(r *router, g Guard) []arrival {
 }
 
 // headerMatches returns a matcher in the syntax that a router's rule is read in.
-func (b *builder) headerMatches(r *router, header, pattern string) string {
+func (b *builder) headerMatches(r *schema.Router, header, pattern string) string {
 	matcher := "HeaderRegexp"
-	if b.Major < 3 || r.RuleSyntax == "v2" || r.RuleSyntax == "" && r.rule != nil && b.olderRules {
+	if b.Major < 3 || r.RuleSyntax == "v2" || r.RuleSyntax == "" && r.Parsed != nil && b.olderRules {
 		matcher = "HeadersRegexp"
 	}
 	return matcher + "(`" + header + "`, `" + pattern + "`)"

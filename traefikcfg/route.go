@@ -5,13 +5,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // This file has the routers of HTTP routes, and of the hosts that are theirs.
 
 const (
-	ownRedirect = ownPrefix + "redirect"
-	ownNotFound = ownPrefix + "not-found"
+	ownRedirect = schema.OwnPrefix + "redirect"
+	ownNotFound = schema.OwnPrefix + "not-found"
 	noService   = "noop@internal"
 
 	// challenges is where an ACME authority asks, over plain HTTP, for proof that
@@ -24,78 +26,78 @@ func (b *builder) addHTTP(r *Route) {
 	for i, s := range b.spotsOf(r) {
 		name := "juju-" + r.Name + "-router"
 		if i > 0 {
-			name = ownPrefix + "alias-" + strconv.Itoa(i) + "-" + r.Name + "-router"
+			name = schema.OwnPrefix + "alias-" + strconv.Itoa(i) + "-" + r.Name + "-router"
 		}
-		plain := router{Rule: s.rule(), Priority: priority(s.rank()), Service: service, owner: r.Name, spot: &s}
-		if s == (spot{}) { // the root of every host is what is left when all else is taken
-			plain.Priority, plain.spot = priority(1), nil
+		plain := schema.Router{Rule: ruleFor(s), Priority: priority(rankOf(s)), Service: service, Owner: r.Name, Spot: &s}
+		if s == (schema.Spot{}) { // the root of every host is what is left when all else is taken
+			plain.Priority, plain.Spot = priority(1), nil
 		}
 		if plain.Middlewares = b.addPrefix(r, s); several {
 			b.HTTP.Middlewares[ownRetry] = middleware{Retry: &retry{Attempts: attempts}}
 			plain.Middlewares = append(plain.Middlewares, ownRetry)
 		}
 		guard := r.Guard
-		if guard.ClientCA != "" && b.sites[s.host].clientCA != guard.ClientCA {
+		if guard.ClientCA != "" && b.sites[s.Host].clientCA != guard.ClientCA {
 			guard.Closed = true // the handshake cannot ask for this route's certificate
 		}
-		if s.path == challenges && s.host == "" { // a solver answers for every site
+		if s.Path == challenges && s.Host == "" { // a solver answers for every site
 			solver := plain
-			solver.EntryPoints, solver.Priority, solver.spot = names{web}, priority(solverBand), nil
-			b.addRouter(ownPrefix+"solver", solver, guard)
+			solver.EntryPoints, solver.Priority, solver.Spot = schema.Names{schema.Web}, priority(solverBand), nil
+			b.addRouter(schema.OwnPrefix+"solver", solver, guard)
 		}
 		b.addBothSchemes(name, plain, guard)
 	}
-	host, _ := b.address(r)
+	host, _ := b.HostAndPath(r)
 	for _, from := range r.RedirectFrom {
 		if host == "" {
 			break
 		}
-		name := ownPrefix + "moved-" + r.Name
+		name := schema.OwnPrefix + "moved-" + r.Name
 		b.HTTP.Middlewares[name] = middleware{RedirectRegex: &redirectRegex{
 			Regex: `^[a-z]+://[^/?]*(.*)$`, Replacement: b.origin(host) + "${1}", Permanent: true,
 		}}
-		s := spot{host: from}
-		b.addBothSchemes(ownPrefix+"moved-"+from+"-router", router{
-			Rule: s.rule(), Priority: priority(s.rank()), Middlewares: names{name}, Service: noService, owner: r.Name, spot: &s,
+		s := schema.Spot{Host: from}
+		b.addBothSchemes(schema.OwnPrefix+"moved-"+from+"-router", schema.Router{
+			Rule: ruleFor(s), Priority: priority(rankOf(s)), Middlewares: schema.Names{name}, Service: noService, Owner: r.Name, Spot: &s,
 		}, Guard{Before: r.Guard.Before})
 	}
 }
 
-func (b *builder) addBothSchemes(name string, r router, guard Guard) {
-	r.EntryPoints = names{web}
+func (b *builder) addBothSchemes(name string, r schema.Router, guard Guard) {
+	r.EntryPoints = schema.Names{schema.Web}
 	b.addRouter(name, r, guard)
 	if b.secure() {
-		r.EntryPoints, r.TLS = names{websecure}, &routerTLS{}
+		r.EntryPoints, r.TLS = schema.Names{schema.WebSecure}, &schema.RouterTLS{}
 		b.addRouter(name+"-tls", r, guard)
 	}
 }
 
-// rule matches the spot and nothing else. PathPrefix alone would also match
+// ruleFor matches the spot and nothing else. PathPrefix alone would also match
 // /<path>-other.
-func (s spot) rule() string {
-	switch path := "Path(`" + s.path + "`) || PathPrefix(`" + s.path + "/`)"; {
-	case s == spot{}:
+func ruleFor(s schema.Spot) string {
+	switch path := "Path(`" + s.Path + "`) || PathPrefix(`" + s.Path + "/`)"; {
+	case s == schema.Spot{}:
 		return "PathPrefix(`/`)"
-	case s.host == "":
+	case s.Host == "":
 		return path
-	case s.path == "":
-		return "Host(`" + s.host + "`)"
+	case s.Path == "":
+		return "Host(`" + s.Host + "`)"
 	default:
-		return "Host(`" + s.host + "`) && (" + path + ")"
+		return "Host(`" + s.Host + "`) && (" + path + ")"
 	}
 }
 
 // addPrefix adds the middlewares that take a route's path off its requests, and
 // tell the backend all that was taken off on the way.
-func (b *builder) addPrefix(r *Route, s spot) (chain names) {
+func (b *builder) addPrefix(r *Route, s schema.Spot) (chain schema.Names) {
 	var taken string
-	if r.StripPrefix && s.path != "" {
+	if r.StripPrefix && s.Path != "" {
 		name := "juju-sidecar-noprefix-" + r.Name
-		b.HTTP.Middlewares[name] = middleware{StripPrefix: &stripPrefix{Prefixes: []string{s.path}}}
-		chain, taken = names{name}, s.path
+		b.HTTP.Middlewares[name] = middleware{StripPrefix: &stripPrefix{Prefixes: []string{s.Path}}}
+		chain, taken = schema.Names{name}, s.Path
 	}
-	if b.UpstreamPrefix != "" && s.host == "" {
-		name := ownPrefix + "prefix"
+	if b.UpstreamPrefix != "" && s.Host == "" {
+		name := schema.OwnPrefix + "prefix"
 		if taken != "" {
 			name += "-" + r.Name
 		}
@@ -118,15 +120,15 @@ func (b *builder) findSites() {
 	for i := range b.Routes {
 		r := &b.Routes[i]
 		for _, s := range b.spotsOf(r) {
-			if r.ListenPort != 0 || s.host == "" {
+			if r.ListenPort != 0 || s.Host == "" {
 				continue
 			}
-			at := b.sites[s.host]
-			at.whole, at.closed = at.whole || s.path == "", at.closed || !r.Shared
+			at := b.sites[s.Host]
+			at.whole, at.closed = at.whole || s.Path == "", at.closed || !r.Shared
 			if at.clientCA == "" {
 				at.clientCA = r.Guard.ClientCA
 			}
-			b.sites[s.host] = at
+			b.sites[s.Host] = at
 		}
 	}
 }
@@ -138,8 +140,8 @@ func (b *builder) addFences() {
 		if at.whole || !at.closed {
 			continue
 		}
-		s := spot{host: host}
-		fence := router{Rule: s.rule(), Priority: priority(hostBand), Middlewares: names{ownNotFound}, Service: noService, spot: &s, fence: true}
+		s := schema.Spot{Host: host}
+		fence := schema.Router{Rule: ruleFor(s), Priority: priority(hostBand), Middlewares: schema.Names{ownNotFound}, Service: noService, Spot: &s, Fence: true}
 		if b.Major >= 3 {
 			b.HTTP.Middlewares[ownNotFound] = middleware{IPAllowList: &ipAllowList{SourceRange: nobody, RejectStatusCode: 404}}
 		} else { // nothing in Traefik 2 says 404, except its API of a path that it lacks
@@ -161,37 +163,37 @@ func (b *builder) addRedirect() {
 	// The token is one plain segment, since Traefik 2 would pass on a "../".
 	const token = `(?:[\w-][\w.-]*)?`
 	challenge := "PathRegexp(`^" + strings.ReplaceAll(challenges, ".", `\.`) + "/" + token + "$`)"
-	r := router{Rule: "!" + challenge, Priority: priority(redirectBand)}
+	r := schema.Router{Rule: "!" + challenge, Priority: priority(redirectBand)}
 	if b.Major < 3 {
-		r.Rule, r.asked = "!Path(`"+challenges+"/{token:"+token+"}`)", r.Rule
+		r.Rule, r.Asked = "!Path(`"+challenges+"/{token:"+token+"}`)", r.Rule
 	}
 	b.addRedirectRouter(ownRedirect, r)
 }
 
-func (b *builder) addRedirectRouter(name string, r router) {
+func (b *builder) addRedirectRouter(name string, r schema.Router) {
 	if len(b.Plain) > 0 {
 		unless := " && !(Host(`" + strings.Join(b.Plain, "`) || Host(`") + "`))"
-		r.Rule, r.asked = r.Rule+unless, cmp.Or(r.asked, r.Rule)+unless
+		r.Rule, r.Asked = r.Rule+unless, cmp.Or(r.Asked, r.Rule)+unless
 	}
 	if len(b.TrustedProxies) > 0 { // a proxy in front may have ended TLS already
 		unless := " && !" + b.headerMatches(&r, "X-Forwarded-Proto", "^(https|wss)$")
-		r.Rule, r.asked = r.Rule+unless, cmp.Or(r.asked, r.Rule)+unless
+		r.Rule, r.Asked = r.Rule+unless, cmp.Or(r.Asked, r.Rule)+unless
 	}
-	r.EntryPoints, r.Middlewares, r.Service, r.owner = names{web}, names{ownRedirect}, noService, ""
+	r.EntryPoints, r.Middlewares, r.Service, r.Owner = schema.Names{schema.Web}, schema.Names{ownRedirect}, noService, ""
 	b.putRouter(name, r)
 }
 
 // takesChallenges reports whether a router may be given an ACME challenge in the clear.
-func (r *router) takesChallenges() bool {
+func takesChallenges(r *schema.Router) bool {
 	switch {
-	case r.TLS != nil || !slices.Contains(r.EntryPoints, web):
+	case r.TLS != nil || !slices.Contains(r.EntryPoints, schema.Web):
 		return false
-	case r.spot != nil:
-		return strings.HasPrefix(challenges, r.spot.path) || strings.HasPrefix(r.spot.path, challenges)
-	case r.rule == nil:
+	case r.Spot != nil:
+		return strings.HasPrefix(challenges, r.Spot.Path) || strings.HasPrefix(r.Spot.Path, challenges)
+	case r.Parsed == nil:
 		return true
 	}
-	return slices.ContainsFunc(r.rule.spots(), func(s spot) bool {
-		return strings.HasPrefix(challenges, s.path) || strings.HasPrefix(s.path, challenges) || hasPlaceholder(s.path)
+	return slices.ContainsFunc(r.Parsed.Spots(), func(s schema.Spot) bool {
+		return strings.HasPrefix(challenges, s.Path) || strings.HasPrefix(s.Path, challenges) || schema.HasPlaceholder(s.Path)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/internal/dev/traefiktest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -25,7 +26,7 @@ func TestASitesHostLeadsToNoOtherRoute(t *testing.T) {
 		} {
 			assert.Equal(r, want, r.who("http://"+url), url)
 		}
-		assert.Equal(r, "nobody", owner(r.T, &r.Config, "http://shop.test:8080/lab-blog"))
+		assert.Equal(r, "nobody", traefiktest.Owner(r.T, &r.Config, "http://shop.test:8080/lab-blog"))
 
 		shop.Shared = true
 		r.serve(shop, admin, blog)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/traefiktest"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -103,7 +104,7 @@ func (r *running) who(url string, headers ...string) string {
 func (r *running) tenant(name, routers string) traefikcfg.Tenant {
 	r.Helper()
 	backend := testbed.StartHTTP(r, name, backendPort)
-	t := tenant(r.T, fmt.Sprintf(`http: {routers: {%s}, services: {s: {loadBalancer: {servers: [{url: "http://%s:%d"}]}}}}`, routers, backend.Host, backendPort), "")
+	t := traefiktest.Tenant(r.T, fmt.Sprintf(`http: {routers: {%s}, services: {s: {loadBalancer: {servers: [{url: "http://%s:%d"}]}}}}`, routers, backend.Host, backendPort), "")
 	t.Name, t.App = name, name
-	return t
+	return t.Tenant
 }

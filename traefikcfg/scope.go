@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // A tenant's names are its own. Traefik has one set of names for everybody, so
@@ -14,87 +16,32 @@ import (
 // references are the settings that name another object of the same protocol,
 // with that object's kind.
 var references = [...]struct {
-	setting
+	schema.Setting
 	target string
 }{
-	{setting{services, "loadBalancer.serversTransport"}, transports},
-	{setting{services, "weighted.services.*.name"}, services},
-	{setting{services, "highestRandomWeight.services.*.name"}, services},
-	{setting{services, "mirroring.service"}, services},
-	{setting{services, "mirroring.mirrors.*.name"}, services},
-	{setting{services, "failover.service"}, services},
-	{setting{services, "failover.fallback"}, services},
-	{setting{services, "middlewares"}, middlewares},
-	{setting{middlewares, chainPath}, middlewares},
-	{setting{middlewares, "errors.service"}, services},
+	{schema.Setting{Kind: schema.Services, Path: "loadBalancer.serversTransport"}, schema.Transports},
+	{schema.Setting{Kind: schema.Services, Path: "weighted.services.*.name"}, schema.Services},
+	{schema.Setting{Kind: schema.Services, Path: "highestRandomWeight.services.*.name"}, schema.Services},
+	{schema.Setting{Kind: schema.Services, Path: "mirroring.service"}, schema.Services},
+	{schema.Setting{Kind: schema.Services, Path: "mirroring.mirrors.*.name"}, schema.Services},
+	{schema.Setting{Kind: schema.Services, Path: "failover.service"}, schema.Services},
+	{schema.Setting{Kind: schema.Services, Path: "failover.fallback"}, schema.Services},
+	{schema.Setting{Kind: schema.Services, Path: "middlewares"}, schema.Middlewares},
+	{schema.Setting{Kind: schema.Middlewares, Path: chainPath}, schema.Middlewares},
+	{schema.Setting{Kind: schema.Middlewares, Path: "errors.service"}, schema.Services},
 }
 
 const chainPath = "chain.middlewares"
 
-// entryPointReferences are the settings of an entry point that name an object.
-var entryPointReferences = [...]struct {
-	path   string
-	target space
-}{
-	{"http.middlewares", httpMiddlewares},
-	{"http.tls.options", tlsOptionSpace},
-}
-
-// fileProvider ends a reference that is written in full.
-const fileProvider = "@file"
-
 // referents returns the names in the references at path. Traefik takes a list
 // of them as one string with commas too.
-func referents(object any, path string) (found names) {
-	for _, value := range valuesAt(object, path) {
+func referents(object any, path string) (found schema.Names) {
+	for _, value := range schema.ValuesAt(object, path) {
 		for reference := range strings.SplitSeq(value, ",") {
-			found = append(found, strings.TrimSuffix(strings.TrimSpace(reference), fileProvider))
+			found = append(found, strings.TrimSuffix(strings.TrimSpace(reference), schema.FileProvider))
 		}
 	}
 	return found
-}
-
-// follow returns one or more references with each name replaced.
-func follow(text string, rename func(string) string) string {
-	list := strings.Split(text, ",")
-	for i, reference := range list {
-		name, full := strings.CutSuffix(strings.TrimSpace(reference), fileProvider)
-		if renamed := rename(name); renamed != name {
-			if list[i] = renamed; full {
-				list[i] += fileProvider
-			}
-		}
-	}
-	return strings.Join(list, ",")
-}
-
-// common reports whether a name is one that every tenant may refer to.
-func common(s space, name string) bool {
-	return name == "" || strings.Contains(name, "@") || // vet has let only noop@internal through
-		s == tlsOptionSpace && name == defaultTLS || s.kind == transports && name == ownTransport
-}
-
-// qualified returns a name that only this tenant can have.
-func (t *Tenant) qualified(name string) string { return ownPrefix + t.Name + "-" + name }
-
-// scopedEntryPoints returns the tenant's entry points as they are written. What
-// they name is always qualified, so that no other tenant's coming or going
-// changes static configuration.
-func (t *Tenant) scopedEntryPoints() []entryPoint {
-	scoped := slices.Clone(t.entryPoints)
-	for i := range scoped {
-		for _, ref := range entryPointReferences {
-			scoped[i].options, _ = edit(scoped[i].options, ref.path, func(text string) string {
-				return follow(text, func(name string) string {
-					if common(ref.target, name) {
-						return name
-					}
-					return t.qualified(name)
-				})
-			}).(map[string]any)
-		}
-	}
-	return scoped
 }
 
 // scope gives one tenant's objects the names that they are written under.
@@ -102,32 +49,32 @@ type scope struct {
 	*builder
 	Tenancy
 	tenant  *Tenant
-	written map[space]map[string]string
+	written map[schema.Space]map[string]string
 }
 
 // newScope names the tenant's objects, and the given routers by protocol. It
 // must come before any of them is added.
-func (b *builder) newScope(t *Tenant, own map[string]map[string]router) *scope {
-	sc := &scope{builder: b, tenant: t, written: map[space]map[string]string{}}
-	assign := func(s space, given []string) {
+func (b *builder) newScope(t *Tenant, own map[string]map[string]schema.Router) *scope {
+	sc := &scope{builder: b, tenant: t, written: map[schema.Space]map[string]string{}}
+	assign := func(s schema.Space, given []string) {
 		sc.written[s] = make(map[string]string, len(given))
 		for _, name := range given {
-			if sc.written[s][name] = name; b.has(s, name) {
-				sc.written[s][name] = t.qualified(name)
+			if sc.written[s][name] = name; b.Has(s, name) {
+				sc.written[s][name] = schema.Qualified(t.Name, name)
 			}
 		}
 	}
-	for _, s := range objectSpaces {
-		assign(s, slices.Collect(maps.Keys(t.config.objects(s))))
+	for _, s := range schema.ObjectSpaces {
+		assign(s, slices.Collect(maps.Keys(t.Vetted.Objects(s))))
 	}
 	for protocol, given := range own {
-		assign(space{protocol, routers}, slices.Collect(maps.Keys(given)))
+		assign(schema.Space{Protocol: protocol, Kind: schema.Routers}, slices.Collect(maps.Keys(given)))
 	}
-	for _, ep := range t.entryPoints {
-		for _, ref := range entryPointReferences {
-			for _, name := range referents(ep.options, ref.path) {
-				if !common(ref.target, name) {
-					sc.written[ref.target][name] = t.qualified(name)
+	for _, ep := range t.Vetted.EntryPoints {
+		for _, ref := range schema.EntryPointReferences {
+			for _, name := range referents(ep.Options, ref.Path) {
+				if !schema.Common(ref.Target, name) {
+					sc.written[ref.Target][name] = schema.Qualified(t.Name, name)
 				}
 			}
 		}
@@ -137,50 +84,50 @@ func (b *builder) newScope(t *Tenant, own map[string]map[string]router) *scope {
 
 // name returns what a name of the tenant's is written as. One that the tenant
 // does not define leads nowhere, even if another has it.
-func (sc *scope) name(s space, name string) string {
+func (sc *scope) name(s schema.Space, name string) string {
 	if written, own := sc.written[s][name]; own {
 		return written
 	}
-	if common(s, name) {
+	if schema.Common(s, name) {
 		return name
 	}
-	others := sc.has(s, name) || strings.HasPrefix(name, ownPrefix)
+	others := sc.Has(s, name) || strings.HasPrefix(name, schema.OwnPrefix)
 	for i := range sc.Tenants {
-		others = others || sc.Tenants[i].config.has(s, name)
+		others = others || sc.Tenants[i].Vetted.Has(s, name)
 	}
 	if others {
-		return sc.tenant.qualified(name)
+		return schema.Qualified(sc.tenant.Name, name)
 	}
 	return name // so that Traefik's refusal has it as it was written
 }
 
-func (sc *scope) follow(s space, text string) string {
-	return follow(text, func(name string) string { return sc.name(s, name) })
+func (sc *scope) follow(s schema.Space, text string) string {
+	return schema.Follow(text, func(name string) string { return sc.name(s, name) })
 }
 
 // object returns a service or a middleware with its references followed.
-func (sc *scope) object(s space, object any) any {
+func (sc *scope) object(s schema.Space, object any) any {
 	for _, ref := range references {
-		if ref.kind == s.kind {
-			object = edit(object, ref.path, func(text string) string { return sc.follow(space{s.protocol, ref.target}, text) })
+		if ref.Kind == s.Kind {
+			object = schema.Edit(object, ref.Path, func(text string) string { return sc.follow(schema.Space{Protocol: s.Protocol, Kind: ref.target}, text) })
 		}
 	}
 	return object
 }
 
 // router returns a router with its references followed.
-func (sc *scope) router(protocol string, r router) router {
-	all := func(kind string, list names) (followed names) {
+func (sc *scope) router(protocol string, r schema.Router) schema.Router {
+	all := func(kind string, list schema.Names) (followed schema.Names) {
 		for _, reference := range list {
-			followed = append(followed, sc.follow(space{protocol, kind}, reference))
+			followed = append(followed, sc.follow(schema.Space{Protocol: protocol, Kind: kind}, reference))
 		}
 		return followed
 	}
-	r.owner, r.Service = sc.tenant.Name, sc.follow(space{protocol, services}, r.Service)
-	r.Middlewares, r.ParentRefs = all(middlewares, r.Middlewares), all(routers, r.ParentRefs)
+	r.Owner, r.Service = sc.tenant.Name, sc.follow(schema.Space{Protocol: protocol, Kind: schema.Services}, r.Service)
+	r.Middlewares, r.ParentRefs = all(schema.Middlewares, r.Middlewares), all(schema.Routers, r.ParentRefs)
 	if r.TLS != nil {
 		r.TLS = new(*r.TLS)
-		r.TLS.Options = sc.follow(tlsOptionSpace, r.TLS.Options)
+		r.TLS.Options = sc.follow(schema.TLSOptionSpace, r.TLS.Options)
 	}
 	return r
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // Process is the part of a [Config] that only static configuration has.
@@ -121,24 +123,24 @@ func (c *Config) Static() ([]byte, error) {
 	c = c.completed()
 	p := &c.Process
 	s := static{EntryPoints: map[string]listener{
-		api:         {Address: p.APIAddress},
-		diagnostics: {Address: p.listenAddress(DiagnosticsPort)},
+		schema.API:         {Address: p.APIAddress},
+		schema.Diagnostics: {Address: p.listenAddress(DiagnosticsPort)},
 	}}
 	extra := *c
 	if c.Major < 3 { // On a port with only TCP routers, 2.11.2 would end each stream at the read timeout.
 		extra.Process.ReadTimeout = 0
 	}
 	for _, ep := range c.extraEntryPoints() {
-		s.EntryPoints[ep.name] = extra.listener(ep)
+		s.EntryPoints[ep.Name] = extra.listener(ep)
 	}
 	for _, ep := range c.ownEntryPoints() {
-		s.EntryPoints[ep.name] = c.listener(ep)
+		s.EntryPoints[ep.Name] = c.listener(ep)
 	}
 	// Watching one file, Traefik ignores the temporary file of an atomic write,
 	// and whatever else is in the directory. Its default throttle is 2 s.
 	s.Providers.File.Filename, s.Providers.File.Watch, s.Providers.Throttle = p.DynamicFile, true, "10ms"
 	s.API.Insecure = true
-	s.Ping.EntryPoint, s.Metrics.Prometheus.EntryPoint = diagnostics, diagnostics
+	s.Ping.EntryPoint, s.Metrics.Prometheus.EntryPoint = schema.Diagnostics, schema.Diagnostics
 	s.Metrics.Prometheus.ByRouter = true
 	s.Log.Level, s.Log.NoColor = strings.ToUpper(cmp.Or(p.LogLevel, "info")), c.Major >= 3
 	if p.Scratch {
@@ -156,7 +158,7 @@ func (c *Config) Static() ([]byte, error) {
 	}
 	s.Tenants = map[string]any{}
 	for _, t := range c.Tenants {
-		for name, section := range t.sections {
+		for name, section := range t.Vetted.Sections {
 			if !OwnsSection(name) {
 				s.Tenants[strings.ToLower(name)] = section
 			}
@@ -180,11 +182,11 @@ func (p *Process) listenAddress(port int) string {
 }
 
 // listener gives an entry point our settings wherever a tenant has not given its own.
-func (c *Config) listener(ep entryPoint) listener {
+func (c *Config) listener(ep schema.EntryPoint) listener {
 	c = c.completed()
 	p := &c.Process
-	l := listener{Address: p.listenAddress(ep.port), Options: ep.options}
-	if ep.udp {
+	l := listener{Address: p.listenAddress(ep.Port), Options: ep.Options}
+	if ep.UDP {
 		l.Address += "/udp"
 		return l
 	}
@@ -203,7 +205,7 @@ func (c *Config) listener(ep entryPoint) listener {
 // withFallback returns a copy of settings that has a value at a path of keys,
 // unless one is there already. Traefik takes keys in any case.
 func withFallback(settings map[string]any, value any, path ...string) map[string]any {
-	key, given := lookup(settings, path[0])
+	key, given := schema.Lookup(settings, path[0])
 	if below, isMap := given.(map[string]any); len(path) > 1 && (isMap || given == nil) {
 		value = withFallback(below, value, path[1:]...)
 	} else if given != nil {

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -27,9 +29,9 @@ func staticPart(t *testing.T, c traefikcfg.Config, path ...string) string {
 
 func withStatic(t *testing.T, static string) traefikcfg.Config {
 	t.Helper()
-	tenant, err := traefikcfg.ParseTenant("{}", static, false)
+	tenant, err := admission.Parse(state.TenantConfig{Dynamic: "{}", Static: static})
 	require.NoError(t, err)
-	return traefikcfg.Config{Major: 3, HTTPPort: 80, HTTPSPort: 443, Tenants: []traefikcfg.Tenant{tenant}}
+	return traefikcfg.Config{Major: 3, HTTPPort: 80, HTTPSPort: 443, Tenants: []traefikcfg.Tenant{tenant.Tenant}}
 }
 
 func TestAnEntryPointKeepsTheDefaultsThatItDoesNotSet(t *testing.T) {

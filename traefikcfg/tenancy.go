@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/holdfast-ingress/holdfast/internal/period"
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // A Tenancy is how one tenant is served beside the routes and the other tenants.
@@ -27,35 +27,29 @@ func (b *builder) addTenants() {
 
 func (b *builder) addTenant(t Tenant, holders holders, served map[overlap]string) Tenancy {
 	twins := b.secure() && !t.NoTwins
-	own := map[string]map[string]router{
-		"http": t.routers(&t.config.HTTP, twins), "tcp": t.routers(&t.config.TCP, twins), "udp": t.routers(&t.config.UDP, false),
+	own := map[string]map[string]schema.Router{
+		"http": t.Vetted.Routers(&t.Vetted.HTTP, twins), "tcp": t.Vetted.Routers(&t.Vetted.TCP, twins), "udp": t.Vetted.Routers(&t.Vetted.UDP, false),
 	}
 	forTwins := twinMiddlewares{tenant: &t, chains: map[string]any{}, known: map[string]string{}}
-	for name, r := range sorted(own["http"]) {
-		if t.config.HTTP.origin(name) != name {
+	for name, r := range schema.Sorted(own["http"]) {
+		if t.Vetted.HTTP.Origin(name) != name {
 			r.Middlewares = forTwins.of(r.Middlewares)
 			own["http"][name] = r
 		}
 	}
-	maps.Copy(forTwins.chains, t.config.HTTP.Middlewares)
-	t.config.HTTP.Middlewares = forTwins.chains
+	maps.Copy(forTwins.chains, t.Vetted.HTTP.Middlewares)
+	t.Vetted.HTTP.Middlewares = forTwins.chains
 
 	sc := b.newScope(&t, own)
-	for _, protocol := range protocols {
-		for name, r := range sorted(own[protocol]) {
+	for _, protocol := range schema.Protocols {
+		for name, r := range schema.Sorted(own[protocol]) {
 			if len(r.EntryPoints) > 0 && !sc.trimOverlap(protocol, name, &r, served) {
 				continue
 			}
-			sc.addOwnRouter(protocol, sc.name(space{protocol, routers}, name), sc.router(protocol, r), holders)
+			sc.addOwnRouter(protocol, sc.name(schema.Space{Protocol: protocol, Kind: schema.Routers}, name), sc.router(protocol, r), holders)
 		}
 	}
 	sc.addObjects()
-	for _, path := range t.Paths() {
-		holder, at := holders.of(spot{path: path})
-		if slices.Contains(t.Kept, path) && holder != nil && at.path != path && holder.App != t.App && !holder.Shared {
-			sc.note("keeps %s, below the path of %s, because it had it before such paths were refused", path, holder.Name)
-		}
-	}
 	slices.Sort(sc.Services)
 	return Tenancy{Services: slices.Compact(sc.Services), Notes: sc.Notes}
 }
@@ -74,13 +68,13 @@ type overlap struct {
 
 // trimOverlap takes a router off the entry points where an older relation of the
 // same application has the same one. It reports whether any is left.
-func (sc *scope) trimOverlap(protocol, name string, r *router, served map[overlap]string) bool {
+func (sc *scope) trimOverlap(protocol, name string, r *schema.Router, served map[overlap]string) bool {
 	if sc.tenant.App == "" || r.Service == "" {
 		return true
 	}
-	key := overlap{app: sc.tenant.App, protocol: protocol, rank: r.rank(), tls: r.TLS != nil}
-	if r.rule != nil {
-		key.rule = r.rule.String()
+	key := overlap{app: sc.tenant.App, protocol: protocol, rank: r.Rank(), tls: r.TLS != nil}
+	if r.Parsed != nil {
+		key.rule = r.Parsed.String()
 	}
 	r.EntryPoints = slices.DeleteFunc(slices.Clone(r.EntryPoints), func(entryPoint string) bool {
 		key.entryPoint = entryPoint
@@ -94,7 +88,7 @@ func (sc *scope) trimOverlap(protocol, name string, r *router, served map[overla
 	return len(r.EntryPoints) > 0
 }
 
-func (sc *scope) addOwnRouter(protocol, name string, r router, holders holders) {
+func (sc *scope) addOwnRouter(protocol, name string, r schema.Router, holders holders) {
 	switch guard := sc.tenant.Guard; {
 	case protocol == "udp":
 		if !guard.Closed && len(guard.Allow) == 0 { // Traefik cannot filter UDP by source
@@ -114,35 +108,29 @@ func (sc *scope) addOwnRouter(protocol, name string, r router, holders holders) 
 
 // addObjects adds all of the tenant's but its routers.
 func (sc *scope) addObjects() {
-	for _, s := range objectSpaces {
-		for name, object := range sorted(sc.tenant.config.objects(s)) {
+	for _, s := range schema.ObjectSpaces {
+		for name, object := range schema.Sorted(sc.tenant.Vetted.Objects(s)) {
 			written := sc.name(s, name)
-			if s.kind == services {
+			if s.Kind == schema.Services {
 				if sc.Services = append(sc.Services, written); written != name {
 					sc.note("service %s is %s in metrics, since another has that name", name, written)
 				}
 			}
-			sc.objects(s)[written] = sc.complete(s, sc.object(s, object))
+			sc.Objects(s)[written] = sc.complete(s, sc.object(s, object))
 		}
 	}
-	sc.TLS.Certificates = append(sc.TLS.Certificates, sc.tenant.config.TLS.Certificates...)
+	sc.TLS.Certificates = append(sc.TLS.Certificates, sc.tenant.Vetted.TLS.Certificates...)
 }
 
-// complete has HTTPS backends verified against the authorities that the proxy was
-// given, and slows down the probes of a configuration that is only held.
-func (b *builder) complete(s space, object any) any {
-	if s.kind == services {
-		for _, interval := range intervalSettings {
-			object = edit(object, interval.path, period.AtLeastFloor)
-		}
-	}
+// complete has HTTPS backends verified against the authorities that the proxy was given.
+func (b *builder) complete(s schema.Space, object any) any {
 	switch s {
-	case space{"http", transports}:
+	case schema.Space{Protocol: "http", Kind: schema.Transports}:
 		return withDefault(object, "rootCAs", b.rootCAs())
-	case space{"http", services}:
+	case schema.Space{Protocol: "http", Kind: schema.Services}:
 		service, _ := object.(map[string]any)
-		if key, balancer := lookup(service, "loadBalancer"); balancer != nil {
-			return with(service, key, withDefault(balancer, "serversTransport", ownTransport))
+		if key, balancer := schema.Lookup(service, "loadBalancer"); balancer != nil {
+			return with(service, key, withDefault(balancer, "serversTransport", schema.OwnTransport))
 		}
 	}
 	return object
@@ -159,7 +147,7 @@ func with(m map[string]any, key string, value any) map[string]any {
 // empty map included, is left for Traefik to judge.
 func withDefault(object any, key string, value any) any {
 	m, _ := object.(map[string]any)
-	if _, given := lookup(m, key); len(m) == 0 || given != nil {
+	if _, given := schema.Lookup(m, key); len(m) == 0 || given != nil {
 		return object
 	}
 	return with(m, key, value)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // cipherSuites are those of TLS 1.2 with forward secrecy and no CBC. TLS 1.3 has no others.
@@ -16,14 +17,14 @@ var cipherSuites = []string{
 var usualTLS = tlsOptions{MinVersion: "VersionTLS12", CipherSuites: cipherSuites}
 
 func (b *builder) addTLS() {
-	b.TLS.Options = map[string]any{defaultTLS: usualTLS}
-	fallback := certificate{Chain: b.Placeholder.Chain, Key: b.Placeholder.Key}
+	b.TLS.Options = map[string]any{schema.DefaultTLS: usualTLS}
+	fallback := schema.Certificate{Chain: b.Placeholder.Chain, Key: b.Placeholder.Key}
 	for _, cert := range b.Certificates {
-		b.TLS.Certificates = append(b.TLS.Certificates, certificate{Chain: cert.Chain, Key: cert.Key})
+		b.TLS.Certificates = append(b.TLS.Certificates, schema.Certificate{Chain: cert.Chain, Key: cert.Key})
 		fallback = b.TLS.Certificates[0]
 	}
 	if fallback.Chain != "" {
-		b.TLS.Stores = map[string]tlsStore{"default": {DefaultCertificate: fallback}}
+		b.TLS.Stores = map[string]schema.TLSStore{"default": {DefaultCertificate: fallback}}
 	}
 }
 
@@ -37,7 +38,7 @@ func (b *builder) demandClientCertificates() {
 		if at.clientCA != "" && options[at.clientCA] == "" {
 			demanding := usualTLS
 			demanding.ClientAuth = &clientAuth{CAs: []string{at.clientCA}, Type: "RequireAndVerifyClientCert"}
-			options[at.clientCA] = ownPrefix + "client-ca-" + digest.Of(at.clientCA)
+			options[at.clientCA] = schema.OwnPrefix + "client-ca-" + digest.Of(at.clientCA)
 			b.TLS.Options[options[at.clientCA]] = demanding
 		}
 	}
@@ -49,25 +50,25 @@ func (b *builder) demandClientCertificates() {
 			continue
 		}
 		var wanted []string
-		for _, host := range r.hosts() {
+		for _, host := range hostsOf(r) {
 			wanted = append(wanted, options[b.sites[host].clientCA])
 		}
 		switch wanted = slices.Compact(wanted); {
 		case len(wanted) > 1: // a tenant's, which cannot be right for all of its hosts
 			delete(b.HTTP.Routers, name)
 		case len(wanted) == 1 && wanted[0] != "":
-			r.TLS = &routerTLS{Options: wanted[0]}
+			r.TLS = &schema.RouterTLS{Options: wanted[0]}
 		}
 	}
 }
 
-// hosts returns those that a router's rule names.
-func (r *router) hosts() []string {
+// hostsOf returns the hosts that a router's rule names.
+func hostsOf(r *schema.Router) []string {
 	switch {
-	case r.spot != nil:
-		return []string{r.spot.host}
-	case r.rule != nil:
-		return r.rule.hosts()
+	case r.Spot != nil:
+		return []string{r.Spot.Host}
+	case r.Parsed != nil:
+		return r.Parsed.Hosts()
 	}
 	return nil
 }

@@ -9,7 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/dev/ledgertest"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -56,18 +58,19 @@ tls: {options: {o: {}}}`, `entryPoints: {own: {address: ":81", http: {middleware
 		if err != nil {
 			return
 		}
-		first, err := traefikcfg.ParseTenant(config.Dynamic, config.Static, false)
-		if err != nil || first.CheckLimits() != nil {
+		first, err := admission.Parse(state.TenantConfig{Dynamic: config.Dynamic, Static: config.Static})
+		if err != nil {
 			return
 		}
 		first.Name, first.App, first.Guard.BasicAuth = "first", "one", true
 		second := first
 		second.Name, second.App = "second", "two"
 		c := traefikcfg.Config{Major: 3, Host: "gw.test", Certificates: []traefikcfg.Certificate{{Chain: "C", Key: "K"}}}
-		c.Expect([]traefikcfg.Tenant{first, second})
-		claims := c.TenantClaims(&first)
-		assert.Equal(t, claims, c.TenantClaims(&first), "claims come in one order")
-		rest := first.Without(c.Concede(&first, nil, func(claim traefikcfg.Claim) bool { return claim.Kind == "TCP port" }))
+		p := admission.Proxy{Config: c}
+		p.Expect([]admission.Tenant{first, second})
+		claims := p.TenantClaims(&first)
+		assert.Equal(t, claims, p.TenantClaims(&first), "claims come in one order")
+		rest := first.Without(p.Concede(&first, nil, func(claim state.Claim) bool { return claim.Kind == admission.KindTCPPort }))
 
 		count := func(tenants ...traefikcfg.Tenant) int {
 			c.Tenants = tenants
@@ -92,7 +95,7 @@ tls: {options: {o: {}}}`, `entryPoints: {own: {address: ":81", http: {middleware
 			}
 			return routers
 		}
-		assert.Equal(t, 2*count(first), count(first, second))
-		count(rest)
+		assert.Equal(t, 2*count(first.Tenant), count(first.Tenant, second.Tenant))
+		count(rest.Tenant)
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file has the ledger's account of the relations, as plain values. Package
@@ -51,7 +51,7 @@ type Route struct {
 	TCP    bool
 
 	StripPrefix, RedirectHTTPS bool
-	HealthCheck                *traefikcfg.HealthCheck
+	HealthCheck                *state.HealthCheck
 
 	Place Place
 	URL   string // as last published
@@ -112,21 +112,21 @@ type Problem struct {
 var ErrNotYet = errors.New("cannot check yet")
 
 // A Policy is the charm's say in what the ledger accepts. A check that fails with a
-// [*traefikcfg.Refusal] names the field at fault.
+// [*state.Fault] names the field at fault.
 type Policy interface {
 	// Reserved returns the claims that no relation may have.
-	Reserved() []traefikcfg.Claim
+	Reserved() []state.Claim
 
 	CheckRoute(Route) error
 	// Places yields where a route may be served, best first.
 	Places(r Route, yield func(Place) bool)
-	RouteClaims(Route) []traefikcfg.Claim
+	RouteClaims(Route) []state.Claim
 
 	CheckTenant(TenantConfig) error
-	TenantClaims(*Tenant) []traefikcfg.Claim
+	TenantClaims(*Tenant) []state.Claim
 	// Concede returns what a tenant must go without to need no contested claim, or "".
 	// held is what it has now, and may be nil.
-	Concede(tenant, held *Tenant, contested func(traefikcfg.Claim) bool) string
+	Concede(tenant, held *Tenant, contested func(state.Claim) bool) string
 	// Yields reports whether a tenant gives way when accepted claims come to clash.
 	Yields(*Tenant) bool
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -13,17 +15,16 @@ type admission struct {
 	q     *inquiry
 	terms *terms
 	// config is that of the terms, with all else that claims and checks depend on.
-	config traefikcfg.Config
+	config vetting.Proxy
 	trials *trials
 }
 
 // admit returns what is accepted under these terms, which it tells what to remember.
 func admit(q *inquiry, t *terms) Accepted {
-	t.keepPlaces(q.Facts)
-	a := &admission{q: q, terms: t, config: t.config, trials: newTrials(q, t)}
+	a := &admission{q: q, terms: t, config: vetting.Proxy{Config: t.config, Self: t.self(q.Facts), StaticSections: t.Settings.Good.Routing.StaticSections}, trials: newTrials(q, t)}
 	a.config.Expect(t.tenants(q.Facts, q.Candidates))
 	if len(t.certificates(q.Facts, t.host())) > 0 {
-		a.config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
+		a.config.Config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
 	}
 	accepted := q.Allocate(a)
 	q.probePorts(&accepted)
@@ -32,15 +33,15 @@ func admit(q *inquiry, t *terms) Accepted {
 }
 
 // Reserved implements [Policy].
-func (a *admission) Reserved() []traefikcfg.Claim {
+func (a *admission) Reserved() []state.Claim {
 	return append(a.terms.reserved(), a.q.obstructed()...)
 }
 
-func (t *terms) reserved() []traefikcfg.Claim {
-	reserved := append(t.config.Reserved(), t.Settings.Sites().Reserved(&t.config)...)
+func (t *terms) reserved() []state.Claim {
+	reserved := append((&vetting.Proxy{Config: t.config}).Reserved(), t.Settings.Sites().Reserved(&t.config)...)
 	wanted := webPortsOf(&t.Settings.Good.Routing)
 	for _, port := range append(pod.ReservedPorts(), wanted.HTTP, wanted.HTTPS) {
-		reserved = append(reserved, traefikcfg.PortClaim(port))
+		reserved = append(reserved, vetting.PortClaim(port))
 	}
 	return reserved
 }
@@ -52,7 +53,7 @@ func (a *admission) CheckRoute(r Route) error {
 		host, _ := a.terms.Settings.Sites().Place(r.key())
 		route.Host = cmp.Or(host, route.Host)
 	}
-	return a.config.Check(&route)
+	return a.config.CheckRoute(&route)
 }
 
 // Places implements [Policy].
@@ -79,10 +80,14 @@ func (a *admission) Places(r Route, yield func(Place) bool) {
 }
 
 // RouteClaims implements [Policy].
-func (a *admission) RouteClaims(r Route) []traefikcfg.Claim {
+func (a *admission) RouteClaims(r Route) []state.Claim {
 	route := r.placed()
 	route.Shared = a.terms.Settings.Sites().Shared(r.key())
-	return a.config.Claims(&route)
+	if r.TCP {
+		return append(a.config.AddressClaims(state.Address{Scheme: state.TCP, Port: route.ListenPort}, r.App, false), vetting.NameClaims(route.Name, true)...)
+	}
+	host, path := a.config.Config.HostAndPath(&route)
+	return append(vetting.NameClaims(route.Name, false), a.config.AddressClaims(state.Address{Host: host, Path: path}, r.App, route.Shared)...)
 }
 
 // listenPort returns the port of a TCP route, and 0 for any other.

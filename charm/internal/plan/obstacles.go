@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file keeps a port that something else in the pod has from whoever asks for it.
@@ -19,12 +20,10 @@ type PodPort struct {
 	UDP    bool
 }
 
-const udpPortKind = "UDP port"
-
-func (p PodPort) claim() traefikcfg.Claim {
-	claim := traefikcfg.PortClaim(p.Number)
+func (p PodPort) claim() state.Claim {
+	claim := vetting.PortClaim(p.Number)
 	if p.UDP {
-		claim.Kind = udpPortKind
+		claim.Kind = vetting.KindUDPPort
 	}
 	return claim
 }
@@ -59,7 +58,7 @@ func (q *inquiry) probePorts(accepted *Accepted) {
 	}
 	for _, tenant := range accepted.Tenants {
 		for _, claim := range q.portClaims(tenant) {
-			if udp := claim.Kind == udpPortKind; udp || claim.Kind == traefikcfg.PortClaim(0).Kind {
+			if udp := claim.Kind == vetting.KindUDPPort; udp || claim.Kind == vetting.KindTCPPort {
 				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
 				q.obstacle(PodPort{number, udp})
 			}
@@ -68,7 +67,7 @@ func (q *inquiry) probePorts(accepted *Accepted) {
 }
 
 // obstructed returns the claims on the ports that were found not to bind.
-func (f *Facts) obstructed() (claims []traefikcfg.Claim) {
+func (f *Facts) obstructed() (claims []state.Claim) {
 	for _, port := range f.obstructedPorts() {
 		claims = append(claims, port.claim())
 	}

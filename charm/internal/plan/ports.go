@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
+	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -93,7 +95,7 @@ func portIn(url string) int {
 
 // keepFormerPorts serves each TCP route on the port that its URL names too, while
 // that is not the route's own and nobody else has taken it.
-func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *BalancerMemory, reserved func() []traefikcfg.Claim) {
+func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *BalancerMemory, reserved func() []state.Claim) {
 	s.moving = map[Sender]int{}
 	for i := range routes {
 		r := &routes[i]
@@ -109,7 +111,7 @@ func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *Bala
 			port = balancer.portNamed(s.config.Routes[i].Name)
 		}
 		if port == 0 || port == r.listenPort() || balancer.Ports != nil && !balancer.forwards(port) ||
-			s.listens(port) || slices.Contains(reserved(), traefikcfg.PortClaim(port)) {
+			s.listens(port) || slices.Contains(reserved(), vetting.PortClaim(port)) {
 			continue
 		}
 		former := s.config.Routes[i]

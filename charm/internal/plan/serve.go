@@ -34,7 +34,9 @@ func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	for i, tenant := range accepted.Tenants {
 		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenant.key(f.Unit)
 	}
-	s.applied = t.sites().Apply(&s.config, routes, tenants)
+	sites := t.sites()
+	sites.Self = t.self(f)
+	s.applied = sites.Apply(&s.config, routes, tenants)
 	s.keepFormerPorts(accepted.Routes, f.Leaders, &t.Balancer, t.reserved)
 	if s.config.Ready = f.Role.Informed && !c.lacking; !s.config.Ready {
 		s.closeAll()
@@ -98,7 +100,7 @@ func traefikRoute(f *Facts, t *terms, r *Route) traefikcfg.Route {
 func traefikTenant(f *Facts, t *terms, tenant Tenant) traefikcfg.Tenant {
 	parsed := t.tenant(f, &tenant)
 	parsed.Guard = guard(f, t, func(app string) bool { return app == tenant.App })
-	return *parsed
+	return parsed.Tenant
 }
 
 // guard returns what stands before a route, until the routes option is applied.

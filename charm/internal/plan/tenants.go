@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"slices"
 
+	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // parsedTenant is a tenant's configuration as traefikcfg reads it.
 type parsedTenant struct {
-	tenant traefikcfg.Tenant
+	tenant vetting.Tenant
 	err    error
 }
 
@@ -20,7 +21,7 @@ func (f *Facts) parse(config TenantConfig) parsedTenant {
 	if done {
 		return parsed
 	}
-	parsed.tenant, parsed.err = traefikcfg.ParseTenant(config.Dynamic, config.Static, config.Raw)
+	parsed.tenant, parsed.err = vetting.Parse(state.TenantConfig(config))
 	if f.memo.tenants == nil {
 		f.memo.tenants = map[TenantConfig]parsedTenant{}
 	}
@@ -29,70 +30,25 @@ func (f *Facts) parse(config TenantConfig) parsedTenant {
 }
 
 // portClaims returns claims that include those on every port of an accepted tenant.
-func (f *Facts) portClaims(tenant Tenant) []traefikcfg.Claim {
-	return new(new(f.parse(tenant.Config).tenant).Without(tenant.Without)).Claims()
-}
-
-// ScreenTenant refuses a configuration that is past a limit. It is asked while the
-// relations are read, so that such a one is never stored and one from before is held.
-func (f *Facts) ScreenTenant(config TenantConfig) error {
-	return new(f.parse(config).tenant).CheckLimits()
+func (f *Facts) portClaims(tenant Tenant) []state.Claim {
+	return new(vetting.Proxy).TenantClaims(new(new(f.parse(tenant.Config).tenant).Without(tenant.Without)))
 }
 
 // tenant returns as much of a tenant as its claims depend on.
-func (t *terms) tenant(f *Facts, tenant *Tenant) *traefikcfg.Tenant {
+func (t *terms) tenant(f *Facts, tenant *Tenant) *vetting.Tenant {
 	parsed := f.parse(tenant.Config).tenant
 	parsed = parsed.Without(tenant.Without)
-	parsed.Name, parsed.App, parsed.Kept = tenant.Relation.String(), tenant.App, t.Kept[tenant.Relation.ID]
+	parsed.Name, parsed.App = tenant.Relation.String(), tenant.App
 	parsed.Home, parsed.Shared = "/"+f.Unit.Model+"-"+tenant.App, t.Settings.Sites().Shared(tenant.key(f.Unit))
 	return &parsed
 }
 
-func (t *terms) tenants(f *Facts, tenants []Tenant) []traefikcfg.Tenant {
-	converted := make([]traefikcfg.Tenant, len(tenants))
+func (t *terms) tenants(f *Facts, tenants []Tenant) []vetting.Tenant {
+	converted := make([]vetting.Tenant, len(tenants))
 	for i := range tenants {
 		converted[i] = *t.tenant(f, &tenants[i])
 	}
 	return converted
-}
-
-// keepPlaces lets a tenant stay below another's path if an earlier charm served it
-// there. It has that place for as long as it asks for it.
-func (t *terms) keepPlaces(f *Facts) {
-	switch leaders := f.Leaders; {
-	case leaders != nil && leaders.Kept != nil:
-		t.Kept, t.KeptUnsure = leaders.Kept, false
-	case leaders != nil || t.Kept == nil || t.KeptUnsure: // What is accepted may be an earlier charm's doing.
-		t.Kept, t.KeptUnsure = t.trespasses(f), f.Workload == nil
-		return
-	}
-	kept := map[int][]string{}
-	for i := range f.Candidates {
-		tenant := &f.Candidates[i]
-		id := tenant.Relation.ID
-		for _, path := range t.Kept[id] {
-			if slices.Contains(t.tenant(f, tenant).Paths(), path) && !slices.Contains(kept[id], path) {
-				kept[id] = append(kept[id], path)
-			}
-		}
-		slices.Sort(kept[id])
-	}
-	t.Kept = kept
-}
-
-// trespasses returns the paths that accepted tenants have below others'.
-func (t *terms) trespasses(f *Facts) map[int][]string {
-	config, found := t.config, map[int][]string{}
-	config.Tenants = t.tenants(f, f.Held.Tenants)
-	for i := range f.Held.Routes {
-		config.Routes = append(config.Routes, f.Held.Routes[i].placed())
-	}
-	for i, tenant := range f.Held.Tenants {
-		if paths := config.Trespasses(&config.Tenants[i]); len(paths) > 0 {
-			found[tenant.Relation.ID] = paths
-		}
-	}
-	return found
 }
 
 // self returns the names and addresses, other than its host, that lead to the proxy.
@@ -114,20 +70,20 @@ func (t *terms) self(f *Facts) []string {
 // what Traefik will not load, since one bad field would have it refuse every route.
 func (a *admission) CheckTenant(config TenantConfig) error {
 	parsed := a.q.parse(config)
-	if err := cmp.Or(parsed.err, a.config.Admit(&parsed.tenant, a.terms.Settings.Good.Routing.StaticSections)); err != nil {
+	if err := cmp.Or(parsed.err, a.config.CheckTenant(&parsed.tenant)); err != nil {
 		return err
 	}
-	return a.trials.check(config, parsed.tenant)
+	return a.trials.check(config, parsed.tenant.Tenant)
 }
 
 // TenantClaims implements [Policy].
-func (a *admission) TenantClaims(tenant *Tenant) []traefikcfg.Claim {
+func (a *admission) TenantClaims(tenant *Tenant) []state.Claim {
 	return a.config.TenantClaims(a.terms.tenant(a.q.Facts, tenant))
 }
 
 // Concede implements [Policy].
-func (a *admission) Concede(tenant, held *Tenant, contested func(traefikcfg.Claim) bool) string {
-	var has *traefikcfg.Tenant
+func (a *admission) Concede(tenant, held *Tenant, contested func(state.Claim) bool) string {
+	var has *vetting.Tenant
 	if held != nil {
 		has = a.terms.tenant(a.q.Facts, held)
 	}

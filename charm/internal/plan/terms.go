@@ -8,6 +8,8 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -89,8 +91,8 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 		}
 	}
 	for _, tenant := range accepted.Tenants {
-		if slices.ContainsFunc(q.portClaims(tenant), func(c traefikcfg.Claim) bool {
-			return traefikcfg.Claim{Kind: c.Kind, Name: c.Name} == traefikcfg.PortClaim(port)
+		if slices.ContainsFunc(q.portClaims(tenant), func(c state.Claim) bool {
+			return state.Claim{Kind: c.Kind, Name: c.Name} == vetting.PortClaim(port)
 		}) {
 			return fmt.Sprintf("%s %s", tenant.Relation, tenant.App)
 		}
@@ -122,7 +124,7 @@ func (j *judgement) terms(q *inquiry) terms {
 func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
-		Major: f.Major(), Minor: minorOf(f.version()), Host: t.host(), Self: t.self(f), Subdomains: t.naming().Subdomains,
+		Major: f.Major(), Minor: minorOf(f.version()), Host: t.host(), Subdomains: t.naming().Subdomains,
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -62,7 +63,7 @@ func (ts *trials) check(config TenantConfig, tenant traefikcfg.Tenant) error {
 		refusal = "it has been too slow to load " + strconv.Itoa(maxStalls) + " times; the resync action tries again"
 	}
 	if ts.verdicts[key] = refusal; refusal != "" {
-		return &traefikcfg.Refusal{Field: "config", Cause: fmt.Sprintf("Traefik %s refuses it: %s", ts.terms.Version, refusal)}
+		return state.Faultf("config", "Traefik %s refuses it: %s", ts.terms.Version, refusal)
 	}
 	return nil
 }

@@ -18,6 +18,8 @@ type Option struct {
 	BasicAuth bool
 	// Staying has where each site that no charm runs is served, if it may not move yet.
 	Staying map[string]Place
+	// Self is [admission.Proxy.Self]. A site whose backends lead back to the proxy is not served.
+	Self []string
 }
 
 // Applied is what became of the settings in one configuration.

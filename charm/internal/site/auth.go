@@ -32,15 +32,6 @@ func (a *auth) fail(d *draft) {
 	}
 }
 
-// MarshalJSON stores the opposite, as format 1 did under "no-auth".
-func (a auth) MarshalJSON() ([]byte, error) { return (-a.toggle).MarshalJSON() }
-
-func (a *auth) UnmarshalJSON(text []byte) error {
-	err := a.toggle.UnmarshalJSON(text)
-	a.toggle = -a.toggle
-	return err
-}
-
 // assume gives the value that holds when none is given.
 func (a *auth) assume() {
 	if a.toggle == 0 {

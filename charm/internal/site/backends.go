@@ -7,6 +7,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -57,7 +58,7 @@ func (backends) scope() scope { return httpRoutes }
 // render puts the operator's word before that of an application of the same name,
 // so that nobody takes a site over by relating under its key.
 func (b backends) render(d *draft) {
-	if err := d.config.Check(&traefikcfg.Route{Name: d.route.Name, Host: d.route.Host, URLs: b}); err != nil {
+	if err := d.checkRoute(&traefikcfg.Route{Name: d.route.Name, Host: d.route.Host, URLs: b}); err != nil {
 		d.note("backends: they are not used: %v", err)
 		return
 	}
@@ -122,5 +123,10 @@ func (a *applying) checkSite(r *traefikcfg.Route) error {
 	if holder := a.holder(r); holder != "" {
 		return fmt.Errorf("%s has its address", holder)
 	}
-	return a.config.Check(r)
+	return a.checkRoute(r)
+}
+
+func (a *applying) checkRoute(r *traefikcfg.Route) error {
+	proxy := admission.Proxy{Config: *a.config, Self: a.option.Self}
+	return proxy.CheckRoute(r)
 }

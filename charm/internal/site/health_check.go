@@ -2,7 +2,6 @@ package site
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -12,7 +11,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/internal/typed"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // healthCheck is a request that each backend must answer, unless the requirer
@@ -82,7 +81,7 @@ func (h healthCheck) render(d *draft) {
 	case d.route.HealthCheck != nil:
 		d.note("health_check: the requirer's own is used")
 	case h.Path != none:
-		d.route.HealthCheck = &traefikcfg.HealthCheck{
+		d.route.HealthCheck = &state.HealthCheck{
 			Path: h.Path, Interval: cmp.Or(h.Interval, checkInterval).String(), Timeout: cmp.Or(h.Timeout, checkTimeout).String(),
 		}
 	}
@@ -93,22 +92,4 @@ func (h healthCheck) String() string {
 		return none
 	}
 	return fmt.Sprintf("%s every %v", h.Path, cmp.Or(h.Interval, checkInterval))
-}
-
-// storedCheck is a healthCheck without its methods.
-type storedCheck healthCheck
-
-// MarshalJSON stores a plain path as format 1 did, with no map around it.
-func (h healthCheck) MarshalJSON() ([]byte, error) {
-	if h == (healthCheck{Path: h.Path}) {
-		return json.Marshal(h.Path)
-	}
-	return json.Marshal(storedCheck(h))
-}
-
-func (h *healthCheck) UnmarshalJSON(text []byte) error {
-	if text[0] == '"' {
-		return json.Unmarshal(text, &h.Path)
-	}
-	return json.Unmarshal(text, (*storedCheck)(h))
 }

@@ -2,14 +2,15 @@ package site
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/typed"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -97,21 +98,6 @@ func (d *draft) free(setting, host, path string) bool {
 
 func (h hosts) String() string { return strings.Join(h, ", ") }
 
-// MarshalJSON stores a single host as format 1 did, with no list around it.
-func (h hosts) MarshalJSON() ([]byte, error) {
-	if len(h) == 1 {
-		return json.Marshal(h[0])
-	}
-	return json.Marshal([]string(h))
-}
-
-func (h *hosts) UnmarshalJSON(text []byte) error {
-	if text[0] == '"' {
-		text = slices.Concat([]byte("["), text, []byte("]"))
-	}
-	return json.Unmarshal(text, (*[]string)(h))
-}
-
 // Place returns the host and the path that a route is to be published at. Each is
 // empty if the option leaves it to the routing mode. The charm moves a route
 // there once it may, and until then leaves it where it is.
@@ -131,7 +117,7 @@ func (o Option) Hosts(key string) []string {
 
 // Reserved returns the claims that keep tenants' certificates and TLS options off
 // the hosts that no relation claims: all but the one that a route is published at.
-func (o Option) Reserved(c *traefikcfg.Config) (claims []traefikcfg.Claim) {
+func (o Option) Reserved(c *traefikcfg.Config) (claims []state.Claim) {
 	var unclaimed []string
 	for key, own := range o.Routes {
 		if len(own.Backends) > 0 {
@@ -142,13 +128,8 @@ func (o Option) Reserved(c *traefikcfg.Config) (claims []traefikcfg.Claim) {
 	}
 	slices.Sort(unclaimed)
 	for _, host := range slices.Compact(unclaimed) {
-		if host == c.Host {
-			continue
-		}
-		for _, claim := range c.Claims(&traefikcfg.Route{Host: host, Shared: true}) {
-			if claim.Share != "" { // routes may have it too
-				claims = append(claims, claim)
-			}
+		if host != c.Host {
+			claims = append(claims, admission.HostClaims(host)...)
 		}
 	}
 	return claims

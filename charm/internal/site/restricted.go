@@ -51,11 +51,8 @@ var guards, harmlessKeys = func() (guards []int, others []string) {
 	return guards, others
 }()
 
-// restriction names one guard of one route. Format 1 knew only of allow, and
-// stored the route's key alone.
-func restriction(route string, guard int) string {
-	return strings.TrimSuffix(route+" "+keys[guard], " allow")
-}
+// restriction names one guard of one route, such as "lab-shop allow".
+func restriction(route string, guard int) string { return route + " " + keys[guard] }
 
 // walkKeys reports each setting of each route, and whether that was all there is.
 func walkKeys(documents []*yaml.Node, each func(route, key, value string)) (whole bool) {

@@ -7,9 +7,7 @@ type shared struct{ toggle }
 func (shared) scope() scope { return httpRoutes | tenants | defaults }
 
 func (s shared) render(d *draft) {
-	if d.tenant != nil {
-		d.tenant.Shared = s.toggle == on
-	} else {
+	if d.route != nil { // For a tenant it changes only claims: see [Option.Shared].
 		d.route.Shared = s.toggle == on
 	}
 }

@@ -27,7 +27,7 @@ type Settings struct {
 
 	Allow     allow     `key:"allow" json:"allow,omitzero"`
 	RateLimit rateLimit `key:"rate_limit" json:"rate-limit,omitzero"`
-	Auth      auth      `key:"auth" json:"no-auth,omitzero"`
+	Auth      auth      `key:"auth" json:"auth,omitzero"`
 	ClientCA  clientCA  `key:"client_ca" json:"client-ca,omitzero"`
 
 	Headers  headers  `key:"headers" json:"headers,omitzero"`

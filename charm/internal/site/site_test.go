@@ -76,11 +76,11 @@ func TestEverySettingIsStoredAndShown(t *testing.T) {
 	assert.Equal(t, clientCA, c.Routes[1].Guard.ClientCA)
 }
 
-func TestFormat1Opens(t *testing.T) {
-	const format1 = `{"lab-shop":{"host":"shop.test","path":"/","allow":["192.0.2.0/24"],"rate-limit":5,"no-auth":true,"sticky":true,"health-check":"/up"}}`
-	var routes site.Routes
-	require.NoError(t, json.Unmarshal([]byte(format1), &routes))
-	assert.Equal(t, parse(t, `lab-shop: {host: shop.test, path: /, allow: 192.0.2.0/24, rate_limit: 5, auth: false, sticky: true, health_check: /up}`), routes)
+func TestTheStoredShape(t *testing.T) {
+	text, err := json.Marshal(parse(t, `lab-shop: {host: shop.test, path: /, allow: 192.0.2.0/24, rate_limit: 5, auth: false, sticky: true, health_check: /up}`))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"lab-shop":{"host":["shop.test"],"path":"/","allow":["192.0.2.0/24"],"rate-limit":5,"auth":false,"sticky":true,"health-check":{"path":"/up"}}}`, string(text))
+	assert.Equal(t, []string{"lab-shop allow"}, site.Restricted(`lab-shop: {allow: nonsense}`))
 }
 
 func TestOtherSpellingsMeanTheSame(t *testing.T) {

@@ -17,8 +17,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -61,11 +63,11 @@ func onBothTraefiks(t *testing.T, test func(*proxy)) {
 }
 
 func (p *proxy) setTenant(rule string) {
-	own, err := traefikcfg.ParseTenant(fmt.Sprintf(`{"http": {"routers": {"r": {"rule": %q, "entryPoints": ["web"], "service": "s"}},
-		"services": {"s": {"loadBalancer": {"servers": [{"url": %q}]}}}}}`, rule, p.outside("own")), "", false)
+	own, err := admission.Parse(state.TenantConfig{Dynamic: fmt.Sprintf(`{"http": {"routers": {"r": {"rule": %q, "entryPoints": ["web"], "service": "s"}},
+		"services": {"s": {"loadBalancer": {"servers": [{"url": %q}]}}}}}`, rule, p.outside("own"))})
 	require.NoError(p, err)
 	own.Name = "own"
-	p.asked.Tenants = []traefikcfg.Tenant{own}
+	p.asked.Tenants = []traefikcfg.Tenant{own.Tenant}
 }
 
 // outside starts a backend, and returns its URL.

@@ -22,7 +22,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -280,12 +282,13 @@ func TestHandoverLosesNoDatagram(t *testing.T) {
 			_, _ = backend.WriteTo(buffer[:n], from)
 		}
 	}()
-	tenant, err := traefikcfg.ParseTenant(
-		fmt.Sprintf(`{"udp": {"routers": {"dns": {"entryPoints": ["dns"], "service": "dns"}},
+	tenant, err := admission.Parse(state.TenantConfig{
+		Dynamic: fmt.Sprintf(`{"udp": {"routers": {"dns": {"entryPoints": ["dns"], "service": "dns"}},
 			"services": {"dns": {"loadBalancer": {"servers": [{"address": "%s"}]}}}}}`, backend.LocalAddr()),
-		`{"entryPoints": {"dns": {"address": ":5353/udp"}}}`, false)
+		Static: `{"entryPoints": {"dns": {"address": ":5353/udp"}}}`,
+	})
 	require.NoError(t, err)
-	b.config.Tenants = append(b.config.Tenants, tenant)
+	b.config.Tenants = append(b.config.Tenants, tenant.Tenant)
 	b.handOver()
 
 	defer b.losesNothing(func() string {

@@ -1,4 +1,4 @@
-package traefikcfg
+package schema
 
 import (
 	"slices"
@@ -16,22 +16,22 @@ func FuzzRule(f *testing.F) {
 	f.Add("HostSNI(`a.test`, `*`) // why", "b.test", "/")
 	f.Add("PathPrefix(`/n/{id:[0-9]+}`) || HostRegexp(`.*`) && ClientIP(`0.0.0.0/0`)", "", "/n/1")
 	f.Fuzz(func(t *testing.T, text, host, path string) {
-		r, err := parseRule(text)
+		r, err := ParseRule(text)
 		if err != nil {
 			return
 		}
-		if again, err := parseRule(r.String()); err == nil && !strings.ContainsAny(text, "\"\r") && !strings.Contains(text, "..") {
-			assert.Equal(t, r.matches(host, path), again.matches(host, path))
+		if again, err := ParseRule(r.String()); err == nil && !strings.ContainsAny(text, "\"\r") && !strings.Contains(text, "..") {
+			assert.Equal(t, r.Matches(host, path), again.Matches(host, path))
 		}
-		spots := r.spots()
+		spots := r.Spots()
 		require.NotEmpty(t, spots)
-		if r.matches(host, path) == yes {
-			assert.True(t, slices.ContainsFunc(spots, func(s spot) bool {
-				return (s.host == "" || s.host == host) && strings.HasPrefix(path, s.path)
+		if r.Matches(host, path) == Yes {
+			assert.True(t, slices.ContainsFunc(spots, func(s Spot) bool {
+				return (s.Host == "" || s.Host == host) && strings.HasPrefix(path, s.Path)
 			}), "%q is not covered by %q", host+path, spots)
 		}
 		for _, s := range spots {
-			assert.LessOrEqual(t, len(s.enclosing()), maxSegments+1)
+			assert.LessOrEqual(t, len(s.Enclosing()), maxSegments+1)
 		}
 	})
 }

@@ -1,9 +1,12 @@
-package traefikcfg
+package admission
 
 import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/internal/schema"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // A part is a piece of a tenant that it can be served without: an entry point, a
@@ -15,21 +18,22 @@ const (
 	certificatesPart part = "certificates"
 )
 
-func entryPointPart(name string) part       { return part("entryPoints/" + name) }
+func entryPointPart(name string) part { return part("entryPoints/" + name) }
+
 func routerPart(protocol, name string) part { return part(protocol + "/" + name) }
 
 // parts returns the parts that the tenant has.
 func (t *Tenant) parts() map[part]bool {
 	parts := map[part]bool{}
-	for _, ep := range t.entryPoints {
-		parts[entryPointPart(ep.name)] = true
+	for _, ep := range t.Vetted.EntryPoints {
+		parts[entryPointPart(ep.Name)] = true
 	}
-	for _, protocol := range protocols {
-		for name := range t.config.section(protocol).Routers {
+	for _, protocol := range schema.Protocols {
+		for name := range t.Vetted.Section(protocol).Routers {
 			parts[routerPart(protocol, name)] = true
 		}
 	}
-	if len(t.config.TLS.Certificates) > 0 {
+	if len(t.Vetted.TLS.Certificates) > 0 {
 		parts[certificatesPart] = true
 	}
 	return parts
@@ -39,9 +43,9 @@ func (t *Tenant) parts() map[part]bool {
 // claim, for [Tenant.Without]. It returns "" if it cannot, if no router would be
 // left, or if that would take something from held, which is how the same relation
 // is served now and may be nil.
-func (c *Config) Concede(t, held *Tenant, contested func(Claim) bool) string {
+func (p *Proxy) Concede(t, held *Tenant, contested func(state.Claim) bool) string {
 	var lost []string
-	for _, claim := range c.tenantClaims(t) {
+	for _, claim := range p.tenantClaims(t) {
 		if !contested(claim.Claim) {
 			continue
 		}
@@ -58,8 +62,8 @@ func (c *Config) Concede(t, held *Tenant, contested func(Claim) bool) string {
 	}
 	if held != nil {
 		served, left := held.parts(), rest.parts()
-		for p := range t.parts() {
-			if served[p] && !left[p] {
+		for piece := range t.parts() {
+			if served[piece] && !left[piece] {
 				return ""
 			}
 		}
@@ -67,7 +71,7 @@ func (c *Config) Concede(t, held *Tenant, contested func(Claim) bool) string {
 	return conceded
 }
 
-// Without returns the tenant less the parts that [Config.Concede] has named, and
+// Without returns the tenant less the parts that [Proxy.Concede] has named, and
 // less the routers that get requests only through those.
 func (t *Tenant) Without(conceded string) Tenant {
 	rest, lost := *t, map[part]bool{}
@@ -78,14 +82,16 @@ func (t *Tenant) Without(conceded string) Tenant {
 		return rest
 	}
 	closed := func(name string) bool { return lost[entryPointPart(name)] }
-	rest.entryPoints = slices.DeleteFunc(slices.Clone(t.entryPoints), func(ep entryPoint) bool { return closed(ep.name) })
+	rest.Vetted.EntryPoints = slices.DeleteFunc(slices.Clone(t.Vetted.EntryPoints), func(ep schema.EntryPoint) bool { return closed(ep.Name) })
 	if lost[certificatesPart] {
-		rest.config.TLS.Certificates = nil
+		rest.Vetted.TLS.Certificates = nil
 	}
-	for _, protocol := range protocols {
-		s := rest.config.section(protocol)
+	for _, protocol := range schema.Protocols {
+		s := rest.Vetted.Section(protocol)
 		s.Routers = maps.Clone(s.Routers)
-		orphaned := func(parent string) bool { return lost[routerPart(protocol, strings.TrimSuffix(parent, fileProvider))] }
+		orphaned := func(parent string) bool {
+			return lost[routerPart(protocol, strings.TrimSuffix(parent, schema.FileProvider))]
+		}
 		for before := -1; before != len(s.Routers); {
 			before = len(s.Routers)
 			for name, given := range s.Routers {
@@ -103,24 +109,24 @@ func (t *Tenant) Without(conceded string) Tenant {
 }
 
 func (t *Tenant) routerCount() int {
-	return len(t.config.HTTP.Routers) + len(t.config.TCP.Routers) + len(t.config.UDP.Routers)
+	return len(t.Vetted.HTTP.Routers) + len(t.Vetted.TCP.Routers) + len(t.Vetted.UDP.Routers)
 }
 
 // Yields reports whether a tenant has something that can come to stand in another
 // tenant's way with no change of either's, as when TLS is turned on. It is then the
 // one to give way.
-func (c *Config) Yields(t *Tenant) bool {
-	for _, r := range t.config.TCP.Routers {
-		if r.shared() {
+func (p *Proxy) Yields(t *Tenant) bool {
+	for _, r := range t.Vetted.TCP.Routers {
+		if r.Shared() {
 			return true
 		}
 	}
-	for _, r := range t.config.HTTP.Routers {
-		for _, s := range t.around(r) {
-			if app, home := c.neighbours.homes[s]; home && app != t.App {
+	for _, r := range t.Vetted.HTTP.Routers {
+		for _, s := range around(r) {
+			if app, home := p.neighbours.homes[s]; home && app != t.App {
 				return true
 			}
 		}
 	}
-	return len(t.config.TLS.Options) > 0
+	return len(t.Vetted.TLS.Options) > 0
 }

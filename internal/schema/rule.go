@@ -1,4 +1,4 @@
-package traefikcfg
+package schema
 
 import (
 	"errors"
@@ -12,18 +12,18 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
 
-// rule is a parsed router rule: an operator on its operands, or one matcher.
-type rule struct {
+// Rule is a parsed router rule: an operator on its operands, or one matcher.
+type Rule struct {
 	op       token.Token // LOR, LAND or NOT; ILLEGAL for a matcher
-	operands []*rule
+	operands []*Rule
 	matcher  string // in lower case, since Traefik takes several spellings
 	args     []string
 }
 
 const maxRule = 8 << 10
 
-// parseRule reads a rule as Traefik does, which is as a Go expression.
-func parseRule(text string) (*rule, error) {
+// ParseRule reads a rule as Traefik does, which is as a Go expression.
+func ParseRule(text string) (*Rule, error) {
 	if len(text) > maxRule {
 		return nil, errors.New("longer than 8 KiB")
 	}
@@ -35,12 +35,12 @@ func parseRule(text string) (*rule, error) {
 	return nil, errors.New("expected matchers such as PathPrefix(`/x`), joined by && or ||")
 }
 
-func convertRule(expr ast.Expr) *rule {
-	operator := func(op token.Token, operands ...*rule) *rule {
+func convertRule(expr ast.Expr) *Rule {
+	operator := func(op token.Token, operands ...*Rule) *Rule {
 		if slices.Contains(operands, nil) {
 			return nil
 		}
-		return &rule{op: op, operands: operands}
+		return &Rule{op: op, operands: operands}
 	}
 	switch expr := ast.Unparen(expr).(type) {
 	case *ast.BinaryExpr:
@@ -57,12 +57,12 @@ func convertRule(expr ast.Expr) *rule {
 	return nil
 }
 
-func convertMatcher(call *ast.CallExpr) *rule {
+func convertMatcher(call *ast.CallExpr) *Rule {
 	name, ok := call.Fun.(*ast.Ident)
 	if !ok || len(call.Args) == 0 {
 		return nil
 	}
-	r := &rule{matcher: strings.ToLower(name.Name)}
+	r := &Rule{matcher: strings.ToLower(name.Name)}
 	for _, arg := range call.Args {
 		literal, ok := arg.(*ast.BasicLit)
 		if !ok || literal.Kind != token.STRING {
@@ -78,7 +78,7 @@ func convertMatcher(call *ast.CallExpr) *rule {
 }
 
 // String gives rules that differ only in spelling one form.
-func (r *rule) String() string {
+func (r *Rule) String() string {
 	switch r.op {
 	case token.NOT:
 		return "!" + r.operands[0].String()
@@ -89,42 +89,43 @@ func (r *rule) String() string {
 }
 
 // terms returns the rules that op joins at the top of r, or just r.
-func (r *rule) terms(op token.Token) []*rule {
+func (r *Rule) terms(op token.Token) []*Rule {
 	if r.op != op {
-		return []*rule{r}
+		return []*Rule{r}
 	}
 	return append(r.operands[0].terms(op), r.operands[1].terms(op)...)
 }
 
-// values returns the arguments of every use of the matchers in r.
-func (r *rule) values(matchers ...string) []string {
+// Values returns the arguments of every use of the matchers in r.
+func (r *Rule) Values(matchers ...string) []string {
 	var args []string
 	if slices.Contains(matchers, r.matcher) {
 		args = slices.Clone(r.args)
 	}
 	for _, operand := range r.operands {
-		args = append(args, operand.values(matchers...)...)
+		args = append(args, operand.Values(matchers...)...)
 	}
 	return args
 }
 
-func (r *rule) hosts() []string { return r.values("host", "hostheader") }
+// Hosts returns the hosts that an HTTP rule names.
+func (r *Rule) Hosts() []string { return r.Values("host", "hostheader") }
 
-// named reports whether a TCP rule matches only the server names that it lists.
-func (r *rule) named() bool {
+// Named reports whether a TCP rule matches only the server names that it lists.
+func (r *Rule) Named() bool {
 	switch r.op {
 	case token.LOR:
-		return r.operands[0].named() && r.operands[1].named()
+		return r.operands[0].Named() && r.operands[1].Named()
 	case token.LAND:
-		return r.operands[0].named() || r.operands[1].named()
+		return r.operands[0].Named() || r.operands[1].Named()
 	}
 	return r.matcher == "hostsni" && !slices.ContainsFunc(r.args, func(name string) bool {
 		return name == "" || strings.Contains(name, "*")
 	})
 }
 
-// address returns the host and path of a rule that says no more than a route's.
-func (r *rule) address() (host, path string, plain bool) {
+// Address returns the host and path of a rule that says no more than a route's.
+func (r *Rule) Address() (host, path string, plain bool) {
 	for _, term := range r.terms(token.LAND) {
 		switch {
 		case len(term.args) != 1:
@@ -140,26 +141,58 @@ func (r *rule) address() (host, path string, plain bool) {
 	return host, path, true
 }
 
-// catchAll reports whether r is one of the usual ways to match every request.
-func (r *rule) catchAll() bool {
+// CatchAll reports whether r is one of the usual ways to match every request.
+func (r *Rule) CatchAll() bool {
 	switch r.op {
 	case token.LOR:
-		return r.operands[0].catchAll() || r.operands[1].catchAll()
+		return r.operands[0].CatchAll() || r.operands[1].CatchAll()
 	case token.LAND:
-		return r.operands[0].catchAll() && r.operands[1].catchAll()
+		return r.operands[0].CatchAll() && r.operands[1].CatchAll()
 	}
 	return slices.ContainsFunc(r.args, func(arg string) bool { return slices.Contains(matchEverything[r.matcher], arg) })
 }
 
 var matchEverything = map[string][]string{
-	"clientip": {"0.0.0.0/0"}, "pathprefix": {"/"}, "host": {anyHost},
+	"clientip": {"0.0.0.0/0"}, "pathprefix": {"/"}, "host": {AnyHost},
 	"hostregexp": {".*", ".+", "^.*$", "^.+$"}, "pathregexp": {".*", ".+", "^/", "^/.*"},
 }
 
-// hasPlaceholder reports whether a matcher's argument has a {name:pattern},
+// HasPlaceholder reports whether a matcher's argument has a {name:pattern},
 // which only Traefik 2 gives a meaning.
-func hasPlaceholder(arg string) bool {
+func HasPlaceholder(arg string) bool {
 	_, rest, _ := strings.Cut(arg, "{")
 	name, _, found := strings.Cut(rest, ":")
 	return found && netname.Only(name, "_") && strings.Contains(rest, "}")
+}
+
+// Bracketed returns a rule as one operand of another, or "" if it is no rule. It
+// is written anew from its syntax tree, since a comment or a line break at the
+// end of the text would change the meaning of what is joined to it.
+func Bracketed(text string) string {
+	expr, err := parser.ParseExpr(text)
+	if err != nil || convertRule(expr) == nil {
+		return ""
+	}
+	return "(" + ruleText(expr) + ")"
+}
+
+// ruleText takes what [convertRule] does.
+func ruleText(expr ast.Expr) string {
+	switch expr := expr.(type) {
+	case *ast.ParenExpr:
+		return "(" + ruleText(expr.X) + ")"
+	case *ast.BinaryExpr:
+		return ruleText(expr.X) + " " + expr.Op.String() + " " + ruleText(expr.Y)
+	case *ast.UnaryExpr:
+		return "!" + ruleText(expr.X)
+	case *ast.CallExpr:
+		args := make([]string, len(expr.Args))
+		for i, arg := range expr.Args {
+			args[i] = ruleText(arg)
+		}
+		return ruleText(expr.Fun) + "(" + strings.Join(args, ", ") + ")"
+	case *ast.Ident:
+		return expr.Name
+	}
+	return expr.(*ast.BasicLit).Value
 }

@@ -1,85 +1,14 @@
 package traefikcfg
 
-import (
-	"encoding/json"
-	"strings"
-)
+import "github.com/holdfast-ingress/holdfast/internal/schema"
 
-// This file has the shape of Traefik's dynamic configuration, as far as we write
-// it. Traefik refuses an empty section, so each is left out when it is.
+// This file has the services, middlewares and TLS options that we write ourselves.
 
-const (
-	web         = "web"
-	websecure   = "websecure"
-	diagnostics = "diagnostics"
-	api         = "traefik" // the entry point that Traefik serves its API on
-
-	// ownPrefix starts every name that we add and that traefik-k8s did not have.
-	ownPrefix = "holdfast-"
-)
-
-type dynamic struct {
-	HTTP section    `json:"http"`
-	TCP  section    `json:"tcp,omitzero"`
-	UDP  section    `json:"udp,omitzero"`
-	TLS  tlsSection `json:"tls,omitzero"`
-}
-
-// section is one protocol's. The values of its maps are our own types below, or
-// whatever a tenant wrote, whose shape only Traefik knows.
-type section struct {
-	Middlewares map[string]any     `json:"middlewares,omitempty"`
-	Routers     map[string]*router `json:"routers,omitempty"`
-	Services    map[string]any     `json:"services,omitempty"`
-	Transports  map[string]any     `json:"serversTransports,omitempty"`
-}
-
-func newSection(routes int) section {
-	return section{map[string]any{}, make(map[string]*router, routes), make(map[string]any, routes), map[string]any{}}
-}
-
-func (s section) IsZero() bool {
-	return len(s.Middlewares)+len(s.Routers)+len(s.Services)+len(s.Transports) == 0
-}
-
-// router has every field that Traefik's has, so that what is judged of a
-// tenant's router is all that is written of it.
-type router struct {
-	EntryPoints   names           `json:"entryPoints,omitempty"`
-	Rule          string          `json:"rule,omitempty"`
-	RuleSyntax    string          `json:"ruleSyntax,omitempty"`
-	Priority      json.Number     `json:"priority,omitempty"`
-	Middlewares   names           `json:"middlewares,omitempty"`
-	Service       string          `json:"service,omitempty"`
-	ParentRefs    names           `json:"parentRefs,omitempty"`
-	TLS           *routerTLS      `json:"tls,omitempty"`
-	Observability json.RawMessage `json:"observability,omitempty"`
-
-	rule  *rule  // Rule, parsed; only in a tenant's
-	owner string // the name of its route or tenant
-	spot  *spot  // all that it matches is there; only in ours
-	asked string // Rule as [Config.Match] is to read it, if that differs
-	copy  bool   // of another router, for the requests that a trusted proxy passes on
-	fence bool   // it answers 404
-}
-
-type routerTLS struct {
-	Passthrough  bool            `json:"passthrough,omitempty"`
-	Options      string          `json:"options,omitempty"`
-	CertResolver string          `json:"certResolver,omitempty"`
-	Domains      json.RawMessage `json:"domains,omitempty"`
-}
-
-// names is a list, which Traefik also takes as one string with commas.
-type names []string
-
-func (n *names) UnmarshalJSON(text []byte) error {
-	var joined string
-	if json.Unmarshal(text, &joined) != nil {
-		return json.Unmarshal(text, (*[]string)(n))
+func newSection(routes int) schema.Section {
+	return schema.Section{
+		Middlewares: map[string]any{}, Transports: map[string]any{},
+		Routers: make(map[string]*schema.Router, routes), Services: make(map[string]any, routes),
 	}
-	*n = strings.FieldsFunc(joined, func(r rune) bool { return r == ',' || r == ' ' })
-	return nil
 }
 
 // service has exactly one field set.
@@ -91,7 +20,7 @@ type service struct {
 
 type loadBalancer struct {
 	Servers            []server            `json:"servers"`               // none answers 503
-	HealthCheck        any                 `json:"healthCheck,omitempty"` // a *HealthCheck or a *tcpHealthCheck
+	HealthCheck        any                 `json:"healthCheck,omitempty"` // a *state.HealthCheck or a *tcpHealthCheck
 	PassiveHealthCheck *passiveHealthCheck `json:"passiveHealthCheck,omitempty"`
 	Sticky             *sticky             `json:"sticky,omitempty"`
 	Transport          string              `json:"serversTransport,omitempty"`
@@ -230,18 +159,6 @@ type ipStrategy struct {
 	Depth       int      `json:"depth,omitempty"`
 }
 
-type tlsSection struct {
-	Certificates []certificate       `json:"certificates,omitempty"`
-	Options      map[string]any      `json:"options,omitempty"`
-	Stores       map[string]tlsStore `json:"stores,omitempty"`
-}
-
-type certificate struct {
-	Chain  string `json:"certFile"` // Traefik takes the content in place of a path
-	Key    string `json:"keyFile"`
-	Stores names  `json:"stores,omitempty"`
-}
-
 type tlsOptions struct {
 	MinVersion   string      `json:"minVersion"`
 	CipherSuites []string    `json:"cipherSuites"`
@@ -251,8 +168,4 @@ type tlsOptions struct {
 type clientAuth struct {
 	CAs  []string `json:"caFiles"`
 	Type string   `json:"clientAuthType"`
-}
-
-type tlsStore struct {
-	DefaultCertificate certificate `json:"defaultCertificate"`
 }
