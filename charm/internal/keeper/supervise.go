@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
@@ -53,10 +54,12 @@ func (t *Traefik) Supervision() plan.Supervision {
 	return s
 }
 
-// Obstacle returns why Traefik could not have a port, or "".
+// Obstacle returns why Traefik could not have a port, or "" unless something else
+// has the port. Any other failure of the probe may be the charm container's alone,
+// and the supervisor reports a port that it cannot bind itself.
 func (t *Traefik) Obstacle(port plan.PodPort) string {
 	cause := t.Probe(supervisor.Port(port))
-	if cause == nil {
+	if !errors.Is(cause, syscall.EADDRINUSE) {
 		return ""
 	}
 	// Whatever runs as Traefik's service may be what has the port.

@@ -1,9 +1,9 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"os"
@@ -34,6 +34,8 @@ type endpoint struct {
 	Port
 }
 
+func (e endpoint) address() string { return net.JoinHostPort(e.ip, strconv.Itoa(e.Number)) }
+
 // bound is a TCP listener or a UDP socket.
 type bound interface {
 	io.Closer
@@ -44,13 +46,12 @@ type bound interface {
 func (e endpoint) bind(prepare func(fd int) error) (bound, error) {
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error { return control(raw, prepare) }}
 	config.SetMultipathTCP(false) // The kernel does not steer such sockets.
-	address := net.JoinHostPort(e.ip, strconv.Itoa(e.Number))
 	var socket io.Closer
 	var err error
 	if e.UDP {
-		socket, err = config.ListenPacket(context.Background(), "udp", address)
+		socket, err = config.ListenPacket(context.Background(), "udp", e.address())
 	} else {
-		socket, err = config.Listen(context.Background(), "tcp", address)
+		socket, err = config.Listen(context.Background(), "tcp", e.address())
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return nil, errno // The caller names the port.
@@ -67,14 +68,38 @@ func control(raw syscall.RawConn, use func(fd int) error) (failure error) {
 	return failure
 }
 
+// errProbed ends a probe once its socket has the port, before the socket would listen.
+var errProbed = errors.New("the port can be bound")
+
 // Probe returns why a port cannot be bound on an address, which is empty for all
-// addresses, or nil if it can be. It takes no connection.
+// addresses, or nil if it can be. It never listens, so it takes no connection.
+// Only [syscall.EADDRINUSE] means that something else has the port.
 func Probe(ip string, port Port) error {
-	socket, err := endpoint{ip, port}.bind(shut)
-	if err != nil {
-		return err
+	_, err := endpoint{ip, port}.bind(func(fd int) error {
+		unbound, err := unix.Getsockname(fd)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(unix.Bind(fd, socketAddress(unbound, net.ParseIP(ip), port.Number)), errProbed)
+	})
+	if errors.Is(err, errProbed) {
+		return nil
 	}
-	return socket.Close()
+	return err
+}
+
+// socketAddress returns an address in the family of like. A nil ip stands for all addresses.
+func socketAddress(like unix.Sockaddr, ip net.IP, port int) unix.Sockaddr {
+	if _, v4 := like.(*unix.SockaddrInet4); v4 {
+		address := &unix.SockaddrInet4{Port: port}
+		copy(address.Addr[:], ip.To4())
+		return address
+	}
+	address := &unix.SockaddrInet6{Port: port}
+	if !ip.IsUnspecified() {
+		copy(address.Addr[:], ip)
+	}
+	return address
 }
 
 // socket is one Traefik's way in on one port.
@@ -124,7 +149,7 @@ func (g *group) take() (*socket, error) {
 
 func (g *group) open() (*socket, error) {
 	opened, err := g.bind(func(fd int) error {
-		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1), shut(fd))
+		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEPORT, 1), setShut(fd, g.UDP, true))
 	})
 	if err != nil {
 		return nil, err
@@ -156,40 +181,6 @@ func (g *group) close() {
 	g.sockets = nil
 }
 
-// scoutAddress is where the supervisor's own connections come from.
-var scoutAddress = net.IPv4(127, 0, 0, 254)
-
-// attract has the kernel give the port's new connections to this socket. If
-// scouted is not nil, the supervisor's own go to that one.
-func (s *socket) attract(scouted *socket) error {
-	program := []unix.SockFilter{{Code: unix.BPF_RET | unix.BPF_K, K: uint32(s.index)}}
-	if scouted != nil {
-		const sourceAddress = 1<<32 - 0x100000 + 12 // SKF_NET_OFF, and the place in an IPv4 header
-		ip := scoutAddress.To4()
-		program = append([]unix.SockFilter{
-			{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: sourceAddress},
-			{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, Jf: 1, K: uint32(ip[0])<<24 | uint32(ip[1])<<16 | uint32(ip[2])<<8 | uint32(ip[3])},
-			{Code: unix.BPF_RET | unix.BPF_K, K: uint32(scouted.index)},
-		}, program...)
-	}
-	return attach(s.fd, unix.SO_ATTACH_REUSEPORT_CBPF, program)
-}
-
-// shut has the kernel drop all that arrives for a socket. A TCP client is then
-// not refused: it tries again each second or so, until the socket is admitted to.
-func shut(fd int) error {
-	return attach(fd, unix.SO_ATTACH_FILTER, []unix.SockFilter{{Code: unix.BPF_RET | unix.BPF_K}})
-}
-
-// admit undoes [shut].
-func (s *socket) admit() error {
-	return unix.SetsockoptInt(s.fd, unix.SOL_SOCKET, unix.SO_DETACH_FILTER, 0)
-}
-
-func attach(fd, option int, program []unix.SockFilter) error {
-	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, option, &unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]})
-}
-
 // queued reports whether a connection or a datagram waits to be taken.
 func (s *socket) queued() bool {
 	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(s.fd), Events: unix.POLLIN}}, 0)
@@ -199,7 +190,7 @@ func (s *socket) queued() bool {
 // release takes a socket back from a Traefik that has exited.
 func (s *socket) release() {
 	if s.taken = false; s.fd >= 0 {
-		_ = shut(s.fd) // It worked when the socket was opened.
+		_ = setShut(s.fd, s.udp, true) // It worked when the socket was opened.
 		s.discardQueue()
 	}
 }
@@ -220,17 +211,4 @@ func (s *socket) discardQueue() {
 			return
 		}
 	}
-}
-
-// checkSteering returns why this kernel will not steer connections, if it will not.
-func checkSteering(loopback string) error {
-	s, err := (&group{endpoint: endpoint{ip: loopback}}).take()
-	if err == nil {
-		defer s.group.close()
-		err = errors.Join(s.attract(s), s.admit())
-	}
-	if err != nil {
-		return fmt.Errorf("the kernel does not let connections be steered: %w", err)
-	}
-	return nil
 }

@@ -89,7 +89,7 @@ func run(ctx context.Context, o options) error {
 		s.good, s.failure = parseStatic(string(text))
 	}
 	if s.restarts == "" {
-		if err := checkSteering(s.loopback); err != nil {
+		if err := checkSteering(s.loopback, (*socket).attract); err != nil {
 			s.restarts = err.Error()
 		}
 	}
