@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/confine"
 )
 
 // hookTimeout ends a hook that hangs. Juju would wait for ever.
@@ -83,7 +84,7 @@ func (c *hookContext) launch(cmd *exec.Cmd) error {
 	cmd.ExtraFiles = []*os.File{reporter}
 	cmd.WaitDelay = time.Second // for a daemon that the hook left holding its output
 	timer := time.AfterFunc(hookTimeout, func() { lifeline.Close() })
-	err = cmd.Run()
+	err = confine.Run(cmd.Run)
 	if !timer.Stop() {
 		return fmt.Errorf("no exit after %v", hookTimeout)
 	}

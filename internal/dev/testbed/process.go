@@ -7,11 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/holdfast-ingress/holdfast/internal/confine"
 )
 
 // patience bounds a wait for something that is bound to happen. It is long
@@ -20,7 +21,7 @@ const patience = 90 * time.Second
 
 const pollInterval = 20 * time.Millisecond
 
-// process is a daemon in a session of its own. Like a container's first
+// process is a daemon in a session of its own, with a container's capabilities. Like a container's first
 // process, it takes all that it started with it when it ends.
 type process struct {
 	cmd  *exec.Cmd
@@ -41,12 +42,19 @@ func startProcess(cmd *exec.Cmd, log string, orphaned syscall.Signal) (*process,
 	p := &process{cmd: cmd, log: log, done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread() // the signal is sent when the parent thread ends
-		err := cmd.Start()
-		if started <- err; err != nil {
+		// The thread that starts the daemon must last, since its end sends the orphaned signal.
+		err := confine.Run(func() error {
+			err := cmd.Start()
+			if err == nil {
+				started <- nil
+				_ = cmd.Wait() // it is always killed
+			}
+			return err
+		})
+		if err != nil {
+			started <- err
 			return
 		}
-		_ = cmd.Wait() // it is always killed
 		for p.killSession(func(string) bool { return true }) > 0 {
 			time.Sleep(time.Millisecond)
 		}
