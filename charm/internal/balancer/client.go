@@ -37,7 +37,7 @@ func (c *Client) named(request *rest.Request) *rest.Request {
 // Look returns the state of the Service.
 func (c *Client) Look() (plan.ServiceState, error) {
 	c.found = &corev1.Service{}
-	err := c.Do(func() *rest.Request { return c.named(c.Get()) }, c.found)
+	err := c.Read(func() *rest.Request { return c.named(c.Get()) }, c.found)
 	if err != nil {
 		c.found = nil
 	}
@@ -78,7 +78,7 @@ func (c *Client) patch(kind types.PatchType, patch any) error {
 		return err
 	}
 	var patched corev1.Service
-	err = c.Do(func() *rest.Request {
+	err = c.Write(func() *rest.Request {
 		request := c.named(c.Patch(kind)).Param("fieldManager", c.app).Body(body)
 		if kind == types.ApplyPatchType {
 			request.Param("force", "true")
@@ -93,7 +93,7 @@ func (c *Client) patch(kind types.PatchType, patch any) error {
 
 // Delete removes the Service, if it is there.
 func (c *Client) Delete() error {
-	if err := c.Do(func() *rest.Request { return c.named(c.Client.Delete()) }, nil); !apierrors.IsNotFound(err) {
+	if err := c.Write(func() *rest.Request { return c.named(c.Client.Delete()) }, nil); !apierrors.IsNotFound(err) {
 		return err
 	}
 	return nil
@@ -106,7 +106,7 @@ func (c *Client) Warnings() ([]string, error) {
 		return nil, nil
 	}
 	var events corev1.EventList
-	err := c.Do(func() *rest.Request {
+	err := c.Read(func() *rest.Request {
 		return c.Get().Resource("events").
 			Param("fieldSelector", "type=Warning,involvedObject.kind=Service,involvedObject.name="+plan.ServiceName(c.app))
 	}, &events)

@@ -62,9 +62,10 @@ func satisfies(found, wanted *corev1.Service, manager string) bool {
 		}
 		return reflect.DeepEqual(got, want)
 	}
+	isWantedOwner := func(owner metav1.OwnerReference) bool { return owner.UID == wanted.OwnerReferences[0].UID }
 	f, w := &found.Spec, &wanted.Spec
 	return f.Type == w.Type && maps.Equal(f.Selector, w.Selector) &&
-		(len(wanted.OwnerReferences) == 0 || ownedBySet(found, manager) != nil) &&
+		(len(wanted.OwnerReferences) == 0 || slices.ContainsFunc(found.OwnerReferences, isWantedOwner)) &&
 		len(f.Ports) == len(w.Ports) && !hasStrayPorts(found, wanted) &&
 		has(found.Labels, wanted.Labels) && has(found.Annotations, wanted.Annotations) &&
 		agree("externalTrafficPolicy", f.ExternalTrafficPolicy, w.ExternalTrafficPolicy) &&

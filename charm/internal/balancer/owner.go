@@ -36,23 +36,25 @@ func ownedBySet(s *corev1.Service, app string) *metav1.OwnerReference {
 }
 
 func (c *Client) statefulSet() (set metav1.PartialObjectMetadata, err error) {
-	err = c.Do(func() *rest.Request { return c.Get().AbsPath("/apis/apps/v1").Resource("statefulsets").Name(c.app) }, &set)
+	err = c.Read(func() *rest.Request { return c.Get().AbsPath("/apis/apps/v1").Resource("statefulsets").Name(c.app) }, &set)
 	return set, err
 }
 
 // owners has Kubernetes delete the Service with the application's StatefulSet, which
-// outlives scaling to zero. If that cannot be read, a later hook adds the reference.
+// outlives scaling to zero. Juju may make that anew, and a reference to the former set
+// would have the Service deleted at once, so the set is read each time. If it cannot
+// be read, the Service keeps the reference that it has.
 func (c *Client) owners() []metav1.OwnerReference {
-	if c.found != nil {
-		if owner := ownedBySet(c.found, c.app); owner != nil {
-			return []metav1.OwnerReference{*owner}
-		}
-	}
 	set, err := c.statefulSet()
-	if err != nil || set.DeletionTimestamp != nil {
+	switch {
+	case apierrors.IsNotFound(err), err == nil && set.DeletionTimestamp != nil:
 		return nil
+	case err == nil:
+		return []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: set.UID}}
+	case c.found != nil && ownedBySet(c.found, c.app) != nil:
+		return []metav1.OwnerReference{*ownedBySet(c.found, c.app)}
 	}
-	return []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: set.UID}}
+	return nil
 }
 
 // Orphaned reports whether the application's StatefulSet is gone or going.

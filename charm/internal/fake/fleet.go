@@ -12,6 +12,8 @@ type Fleet struct {
 	Pods   []plan.PodState
 	Set    plan.SetState
 	Budget bool
+	// Orphaned says that the StatefulSet does not own the budget.
+	Orphaned bool
 	// Err, if set, is the answer to every request, and Untrusted to all but those about pods.
 	Err, Untrusted error
 	// ReadOnly, if set, is the answer to every request for a change.
@@ -28,6 +30,8 @@ func (f *Fleet) Look(bool) plan.Fleet {
 		Pods:   plan.Reply[[]plan.PodState]{Value: slices.Clone(f.Pods), Err: f.Err},
 		Set:    plan.Reply[plan.SetState]{Value: f.Set, Err: denied},
 		Budget: plan.Reply[bool]{Value: f.Budget, Err: denied},
+
+		BudgetOrphaned: f.Orphaned,
 	}
 }
 
@@ -45,7 +49,7 @@ func (f *Fleet) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 	}
 	change(order.Partition != nil, &outcome.Partition, func() { f.Set.Partition = *order.Partition })
 	change(order.Resources != nil, &outcome.Resources, func() { f.Set.Resources = *order.Resources })
-	change(order.Budget != nil, &outcome.Budget, func() { f.Budget = *order.Budget })
+	change(order.Budget != nil, &outcome.Budget, func() { f.Budget, f.Orphaned = *order.Budget, false })
 	return outcome
 }
 

@@ -4,6 +4,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/client-go/rest"
 
@@ -16,21 +17,26 @@ func ofBudgets(request *rest.Request) *rest.Request {
 	return request.AbsPath("/apis/policy/v1").Resource("poddisruptionbudgets")
 }
 
-func (c *Client) hasBudget() (bool, error) {
-	err := c.kube.Do(func() *rest.Request { return ofBudgets(c.kube.Get()).Name(c.budgetName()) }, nil)
+func (c *Client) budget() (exists bool, owners []metav1.OwnerReference, _ error) {
+	var found metav1.PartialObjectMetadata
+	err := c.kube.Read(func() *rest.Request { return ofBudgets(c.kube.Get()).Name(c.budgetName()) }, &found)
 	if apierrors.IsNotFound(err) {
-		return false, nil
+		return false, nil, nil
 	}
-	return err == nil, err
+	return err == nil, found.OwnerReferences, err
 }
 
-// keepBudget makes or deletes a budget that lets one pod be away at a time. It counts
+// keepBudget applies or deletes a budget that lets one pod be away at a time. It counts
 // only labelled pods as there, since a new pod is ready before it serves.
 func (c *Client) keepBudget(wanted bool) error {
 	if !wanted {
-		return c.kube.Do(func() *rest.Request { return ofBudgets(c.kube.Delete()).Name(c.budgetName()) }, nil)
+		return c.kube.Write(func() *rest.Request { return ofBudgets(c.kube.Delete()).Name(c.budgetName()) }, nil)
 	}
-	return c.send(func() *rest.Request { return ofBudgets(c.kube.Post()) }, policyv1.PodDisruptionBudget{
+	apply := func() *rest.Request {
+		return ofBudgets(c.kube.Patch(types.ApplyPatchType)).Name(c.budgetName()).Param("fieldManager", c.app).Param("force", "true")
+	}
+	return c.send(apply, policyv1.PodDisruptionBudget{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"},
 		ObjectMeta: c.owned(c.budgetName()),
 		Spec: policyv1.PodDisruptionBudgetSpec{
 			MaxUnavailable: new(intstr.FromInt32(1)),

@@ -15,7 +15,9 @@ import (
 	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -35,10 +37,11 @@ const (
 
 // Client sees to one application's pods.
 type Client struct {
-	kube   *kube.Client
-	pod    pod.Pod
-	app    string
-	setUID types.UID // by the last Look
+	kube *kube.Client
+	pod  pod.Pod
+	app  string
+	// found is the StatefulSet as the last Look saw it.
+	found appsv1.StatefulSet
 }
 
 // Connect returns a client with the pod's credentials. It makes no request.
@@ -53,10 +56,12 @@ func (c *Client) Look(budget bool) (fleet plan.Fleet) {
 	var asking sync.WaitGroup
 	asking.Go(func() { fleet.Pods.Value, fleet.Pods.Err = c.pods() })
 	asking.Go(func() { fleet.Set.Value, fleet.Set.Err = c.set() })
+	var owners []metav1.OwnerReference
 	if budget {
-		asking.Go(func() { fleet.Budget.Value, fleet.Budget.Err = c.hasBudget() })
+		asking.Go(func() { fleet.Budget.Value, owners, fleet.Budget.Err = c.budget() })
 	}
 	asking.Wait()
+	fleet.BudgetOrphaned = fleet.Budget.Value && !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return owner.UID == c.found.UID })
 	return fleet
 }
 
@@ -84,7 +89,7 @@ func (c *Client) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 
 func (c *Client) pods() ([]plan.PodState, error) {
 	var list corev1.PodList
-	err := c.kube.Do(func() *rest.Request {
+	err := c.kube.Read(func() *rest.Request {
 		return c.kube.Get().Resource("pods").Param("labelSelector", nameLabel+"="+c.app)
 	}, &list)
 	var states []plan.PodState
@@ -135,16 +140,16 @@ func answers(address string) bool {
 // label needs no trust: Juju lets every application patch its pods.
 func (c *Client) label(ordinal int) error {
 	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, plan.ServingLabel)
-	return c.kube.Do(func() *rest.Request {
+	return c.kube.Write(func() *rest.Request {
 		return c.kube.Patch(types.MergePatchType).Resource("pods").Name(c.app + "-" + strconv.Itoa(ordinal)).Body(patch)
 	}, nil)
 }
 
-// send makes a request with an object for its body.
+// send makes a write with an object for its body.
 func (c *Client) send(request func() *rest.Request, object, into any) error {
 	body, err := json.Marshal(object)
 	if err != nil {
 		return err
 	}
-	return c.kube.Do(func() *rest.Request { return request().Body(body) }, into)
+	return c.kube.Write(func() *rest.Request { return request().Body(body) }, into)
 }

@@ -3,6 +3,7 @@ package fleet
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,25 +26,46 @@ const (
 	resourcesManager = "holdfast-resources"
 )
 
-func (c *Client) ofSet(request *rest.Request) *rest.Request {
-	return request.AbsPath("/apis/apps/v1").Resource("statefulsets").Name(c.app)
+func ofSets(request *rest.Request) *rest.Request {
+	return request.AbsPath("/apis/apps/v1").Resource("statefulsets")
+}
+
+func (c *Client) ofSet(request *rest.Request) *rest.Request { return ofSets(request).Name(c.app) }
+
+func (c *Client) readSet() (set appsv1.StatefulSet, _ error) {
+	err := c.kube.Read(func() *rest.Request { return c.ofSet(c.kube.Get()) }, &set)
+	return set, err
+}
+
+// rolling reports whether a rollout is under way, or may be: the status says nothing
+// yet of a change that the controller has not seen.
+func rolling(set *appsv1.StatefulSet) bool {
+	status := &set.Status
+	return status.UpdateRevision != status.CurrentRevision || status.ObservedGeneration > 0 && status.ObservedGeneration < set.Generation
 }
 
 func (c *Client) set() (plan.SetState, error) {
-	var set appsv1.StatefulSet
-	if err := c.kube.Do(func() *rest.Request { return c.ofSet(c.kube.Get()) }, &set); err != nil {
+	set, err := c.readSet()
+	if err != nil {
 		return plan.SetState{}, err
 	}
-	c.setUID = set.UID
+	if set.DeletionTimestamp != nil { // Whatever it came to own now would be deleted with it.
+		return plan.SetState{}, errors.New("the StatefulSet is being deleted")
+	}
+	c.found = set
 	state := plan.SetState{
-		Revision: set.Status.UpdateRevision, Rolling: set.Status.UpdateRevision != set.Status.CurrentRevision,
+		Revision: set.Status.UpdateRevision, Rolling: rolling(&set),
 		OnDelete: set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType,
+	}
+	if set.Spec.Ordinals != nil {
+		state.Start = int(set.Spec.Ordinals.Start)
 	}
 	if set.Spec.Replicas != nil {
 		state.Replicas = int(*set.Spec.Replicas)
 	}
-	if rolling := set.Spec.UpdateStrategy.RollingUpdate; rolling != nil && rolling.Partition != nil {
-		state.Partition = int(*rolling.Partition)
+	update := set.Spec.UpdateStrategy.RollingUpdate
+	if update != nil && update.Partition != nil {
+		state.Partition = int(*update.Partition)
 	}
 	for _, entry := range set.ManagedFields {
 		if entry.Manager == resourcesManager {
@@ -71,9 +93,25 @@ func ownResources(set *appsv1.StatefulSet, entry metav1.ManagedFieldsEntry) (own
 	return options.Resources{MilliCPU: limit(corev1.ResourceCPU).MilliValue(), Bytes: limit(corev1.ResourceMemory).Value()}
 }
 
+// setPartition changes the set only if its spec is still as Look found it, since a
+// partition that was chosen before a refresh may not suit that refresh. To find the
+// spec changed is no failure: the watcher brings another hook for that change.
 func (c *Client) setPartition(partition int) error {
-	patch := fmt.Appendf(nil, `{"spec": {"updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": %d}}}}`, partition)
-	return c.kube.Do(func() *rest.Request { return c.ofSet(c.kube.Patch(types.MergePatchType)).Body(patch) }, nil)
+	change := fmt.Sprintf(`"path": "/spec/updateStrategy/rollingUpdate/partition", "value": %d`, partition)
+	if c.found.Spec.UpdateStrategy.RollingUpdate == nil {
+		change = fmt.Sprintf(`"path": "/spec/updateStrategy/rollingUpdate", "value": {"partition": %d}`, partition)
+	}
+	patch := fmt.Appendf(nil, `[{"op": "test", "path": "/metadata/uid", "value": %q},
+		{"op": "test", "path": "/metadata/generation", "value": %d}, {"op": "add", %s}]`, c.found.UID, c.found.Generation, change)
+	err := c.kube.Write(func() *rest.Request { return c.ofSet(c.kube.Patch(types.JSONPatchType)).Body(patch) }, nil)
+	if !errors.Is(err, plan.ErrRejected) {
+		return err
+	}
+	now, unread := c.readSet()
+	if unread == nil && (now.UID != c.found.UID || now.Generation != c.found.Generation) {
+		return nil
+	}
+	return err
 }
 
 // setResources makes each quantity both the request and the limit. That changes the
@@ -99,7 +137,7 @@ func (c *Client) setResources(wanted options.Resources) error {
 	// The API's own types would also claim each required field, with its zero value.
 	patch := fmt.Appendf(nil, `{"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": %q},
 		"spec": {"template": {"spec": {"containers": [{"name": %q%s}]}}}}`, c.app, container, resources)
-	return c.kube.Do(func() *rest.Request {
+	return c.kube.Write(func() *rest.Request {
 		return c.ofSet(c.kube.Patch(types.ApplyPatchType)).Param("fieldManager", resourcesManager).Param("force", "true").Body(patch)
 	}, nil)
 }
@@ -108,6 +146,6 @@ func (c *Client) setResources(wanted options.Resources) error {
 func (c *Client) owned(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: name, Labels: map[string]string{nameLabel: c.app},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: c.setUID}},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: c.found.UID}},
 	}
 }

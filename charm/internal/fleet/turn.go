@@ -6,6 +6,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 )
 
 // longestTurn is when a turn is taken from a hook that has died with it.
@@ -25,19 +27,23 @@ func (c *Client) TakeTurn() (done func()) {
 		_ = c.send(func() *rest.Request { return leases(c.kube.Delete()).Name(name) },
 			metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &lease.UID}}, nil)
 	}
-	for deadline := time.Now().Add(longestTurn * 3 / 2); time.Now().Before(deadline); {
-		err := c.send(func() *rest.Request { return leases(c.kube.Post()) },
-			metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}}, &lease)
-		if err == nil {
-			return release
-		}
-		if !apierrors.IsAlreadyExists(err) { // That answer has been retried, which paces this loop.
-			break
-		}
-		err = c.kube.Do(func() *rest.Request { return leases(c.kube.Get()).Name(name) }, &lease)
+	var taken bool
+	poll.Pace{First: 200 * time.Millisecond, Longest: time.Second}.Within(longestTurn*3/2, func() bool {
+		// A look comes first, because even a write that is refused may wait for Juju's webhook.
+		err := c.kube.Read(func() *rest.Request { return leases(c.kube.Get()).Name(name) }, &lease)
 		if err == nil && time.Since(lease.CreationTimestamp.Time) > longestTurn {
 			release()
 		}
+		if !apierrors.IsNotFound(err) {
+			return err != nil
+		}
+		err = c.send(func() *rest.Request { return leases(c.kube.Post()) },
+			metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: name}}, &lease)
+		taken = err == nil
+		return !apierrors.IsAlreadyExists(err)
+	})
+	if !taken {
+		return func() {}
 	}
-	return func() {}
+	return release
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 )
 
 // API implements [Container].
@@ -19,21 +21,20 @@ func (p *Pebble) API(path string, patience time.Duration) ([]byte, error) {
 func await(ctx context.Context, url string) ([]byte, error) {
 	// The zero Transport uses no proxy, whatever the model's settings are.
 	web := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	var body []byte
 	failure := context.DeadlineExceeded
-	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 50*time.Millisecond) {
-		body, err := get(ctx, &web, url)
-		if err == nil {
-			return body, nil
-		}
+	answered := poll.Pace{First: 2 * time.Millisecond, Longest: 50 * time.Millisecond}.Until(ctx, func() bool {
+		var err error
+		body, err = get(ctx, &web, url)
 		if ctx.Err() == nil {
 			failure = err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, failure
-		case <-time.After(pause):
-		}
+		return err == nil
+	})
+	if !answered {
+		return nil, failure
 	}
+	return body, nil
 }
 
 func get(ctx context.Context, web *http.Client, url string) ([]byte, error) {

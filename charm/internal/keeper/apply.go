@@ -41,6 +41,7 @@ func (t *Traefik) Apply(order plan.TraefikOrder, backup func() (map[string]strin
 		_ = t.serveStored() // The failure that led here is the one to tell of.
 		outcome.Ready = t.Ready()
 	}
+	succeeded(t.relaxCheck())
 	outcome.Restarts = t.status.Restarts
 	if outcome.Serving || outcome.Mark.Refused != "" {
 		succeeded(t.Ensure(t.pod.MetricsFile(), order.Metrics))

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -57,6 +58,23 @@ func (t *Traefik) readiness() workload.Check {
 	return check
 }
 
+// restarted reports whether the container has the check that an earlier one left for it.
+func (t *Traefik) restarted() bool {
+	return reflect.DeepEqual(t.planned.Checks[supervisor.ReadyCheck], supervisor.RestartCheck(t.pod))
+}
+
+// relaxCheck gives a restarted container the usual check, once Traefik passes it.
+func (t *Traefik) relaxCheck() error {
+	if !t.restarted() || !t.Ready() {
+		return nil
+	}
+	err := t.AddLayer(workload.Layer{Checks: map[string]workload.Check{supervisor.ReadyCheck: t.readiness()}})
+	if err != nil {
+		return fmt.Errorf("cannot update Pebble's plan: %w", err)
+	}
+	return nil
+}
+
 // layer returns what must be added to the plan, and whether that is anything.
 func (t *Traefik) layer(around plan.Surroundings) (workload.Layer, bool) {
 	layer := workload.Layer{
@@ -68,8 +86,11 @@ func (t *Traefik) layer(around plan.Surroundings) (workload.Layer, bool) {
 				Command: t.pod.BinaryFile() + " watch", Environment: watcher.Env(around.Watched, around.Relayed),
 			},
 		},
-		Checks:     map[string]workload.Check{"routes-loaded": t.readiness()},
+		Checks:     map[string]workload.Check{supervisor.ReadyCheck: t.readiness()},
 		LogTargets: map[string]workload.LogTarget{},
+	}
+	if t.restarted() {
+		clear(layer.Checks) // A check that is replaced counts as passing again.
 	}
 	for name, target := range t.planned.LogTargets {
 		if strings.HasPrefix(name, logTargetPrefix) { // a target cannot be removed, only starved

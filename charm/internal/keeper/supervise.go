@@ -163,7 +163,7 @@ func (t *Traefik) Resume(around plan.Surroundings) error {
 			return err
 		}
 	}
-	return t.serveStored()
+	return errors.Join(t.serveStored(), t.relaxCheck())
 }
 
 // serveStored is the last resort of a pod in which no Traefik serves: the static

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,15 +24,24 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 )
 
-const (
-	// RequestTimeout is how long one attempt may take.
-	RequestTimeout = 3 * time.Second
+// patience says how long a client waits for Kubernetes.
+type patience struct {
+	read, write time.Duration // for one attempt
+	total       time.Duration // for all of its requests together
+}
 
-	attempts   = 3
-	retryPause = 200 * time.Millisecond
-)
+const readTimeout = 3 * time.Second
+
+// A write passes Juju's admission webhook, for which Kubernetes waits 10 s while the
+// model's operator is away. A patch that meets another's write passes it twice.
+var usualPatience = patience{read: readTimeout, write: 25 * time.Second, total: time.Minute}
+
+const attempts = 3
+
+var retries = poll.Pace{First: 200 * time.Millisecond, Longest: time.Second}
 
 // Client reaches the pod's namespace. Its requests are for the core API, unless
 // AbsPath names another, such as "/apis/apps/v1".
@@ -39,9 +49,12 @@ type Client struct {
 	*rest.RESTClient
 	// Namespace is not always the model's name: that of the controller model differs.
 	Namespace string
+
+	patience patience
+	waited   atomic.Int64 // in nanoseconds
 }
 
-// Connect returns a client. It makes no request.
+// Connect returns a client for one hook or one watch. It makes no request.
 func Connect(p pod.Pod) (*Client, error) {
 	host, port := os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")
 	if host == "" {
@@ -67,37 +80,81 @@ func Connect(p pod.Pod) (*Client, error) {
 		WarningHandler: rest.NoWarnings{},
 		QPS:            -1,
 	})
-	return &Client{RESTClient: client, Namespace: strings.TrimSpace(string(namespace))}, err
+	return &Client{RESTClient: client, Namespace: strings.TrimSpace(string(namespace)), patience: usualPatience}, err
 }
 
-// Do makes a request, and makes it again if that can help. Silence is not retried.
-// The answer is decoded into a value of the API's types, unless that is nil.
-func (c *Client) Do(request func() *rest.Request, into any) (err error) {
-	for attempt := 1; ; attempt++ {
-		ctx, cancel := context.WithTimeout(context.Background(), RequestTimeout)
-		result := request().Namespace(c.Namespace).MaxRetries(0).Do(ctx)
-		cancel()
-		if err = result.Error(); err == nil && into != nil {
-			body, _ := result.Raw() // Its error is the one above.
-			return json.Unmarshal(body, into)
-		}
-		status, answered := errors.AsType[*apierrors.StatusError](err)
-		if !answered {
-			return unanswered(err)
-		}
-		switch code := status.Status().Code; {
-		case code == http.StatusForbidden && !aboutTrust(status):
-			return fmt.Errorf("%w: %w", plan.ErrRejected, err)
-		case code == http.StatusForbidden:
-			return plan.ErrUntrusted
-		case code == http.StatusUnauthorized:
-			return plan.ErrUnauthorized
-		case code == http.StatusUnprocessableEntity || code == http.StatusBadRequest:
-			return fmt.Errorf("%w: %w", plan.ErrRejected, err)
-		case attempt == attempts || code != http.StatusConflict && code != http.StatusTooManyRequests && code < 500:
-			return fmt.Errorf("status %d: %w", code, err)
-		}
-		time.Sleep(retryPause * time.Duration(attempt))
+// Read makes a request that changes nothing, and makes it again if that can help. Silence
+// is not retried. The answer is decoded into a value of the API's types, unless that is nil.
+func (c *Client) Read(request func() *rest.Request, into any) error {
+	return c.do(request, into, c.patience.read)
+}
+
+// Write is [Client.Read] for a request that changes something, which may take longer.
+func (c *Client) Write(request func() *rest.Request, into any) error {
+	return c.do(request, into, c.patience.write)
+}
+
+func (c *Client) do(request func() *rest.Request, into any, timeout time.Duration) (err error) {
+	made := 0
+	retries.Until(context.Background(), func() bool {
+		made++
+		err = c.attempt(request(), into, timeout)
+		return made == attempts || !mayPass(err)
+	})
+	return err
+}
+
+func (c *Client) attempt(request *rest.Request, into any, timeout time.Duration) error {
+	left := c.patience.total - time.Duration(c.waited.Load())
+	ctx, cancel := context.WithTimeout(context.Background(), min(timeout, left))
+	defer cancel()
+	began := time.Now()
+	result := request.Namespace(c.Namespace).MaxRetries(0).Do(ctx)
+	c.waited.Add(int64(time.Since(began)))
+	switch err := result.Error(); {
+	case errors.Is(err, context.DeadlineExceeded) && left < timeout:
+		return fmt.Errorf("no answer within the %v that one hook waits in all", c.patience.total)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no answer in %v", timeout)
+	case err != nil:
+		return worded(err)
+	case into == nil:
+		return nil
+	}
+	body, _ := result.Raw() // Its error is the one above.
+	return json.Unmarshal(body, into)
+}
+
+// mayPass reports whether the same request may succeed a moment later.
+func mayPass(err error) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || apierrors.IsAlreadyExists(err) {
+		return false
+	}
+	code := status.Status().Code
+	return code == http.StatusConflict || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError
+}
+
+// worded returns the plan's error for a failure that has a remedy, and words any
+// other failure the same way each time.
+func worded(err error) error {
+	failure, unreached := errors.AsType[*url.Error](err)
+	if unreached {
+		return failure.Err
+	}
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered {
+		return err
+	}
+	switch code := status.Status().Code; {
+	case code == http.StatusForbidden && aboutTrust(status):
+		return plan.ErrUntrusted
+	case code == http.StatusUnauthorized:
+		return plan.ErrUnauthorized
+	case code == http.StatusForbidden, code == http.StatusUnprocessableEntity, code == http.StatusBadRequest:
+		return fmt.Errorf("%w: %w", plan.ErrRejected, err)
+	default:
+		return fmt.Errorf("status %d: %w", code, err)
 	}
 }
 
@@ -106,15 +163,4 @@ func aboutTrust(status *apierrors.StatusError) bool {
 	return !slices.ContainsFunc([]string{"quota", "admission", "Admission", "being terminated"}, func(word string) bool {
 		return strings.Contains(status.Error(), word)
 	})
-}
-
-// unanswered words a failure of the connection the same way each time.
-func unanswered(err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no answer in %v", RequestTimeout)
-	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return failure.Err
-	}
-	return err
 }

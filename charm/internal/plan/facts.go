@@ -147,7 +147,7 @@ type ForwardAuth struct {
 }
 
 // Major returns the major version of Traefik, as last seen if Pebble is away.
-func (f *Facts) Major() int { return majorOf(f.version()) }
+func (f *Facts) Major() int { return traefikNumber(f.version()).Major }
 
 func (f *Facts) version() string {
 	if f.Workload != nil {

@@ -13,8 +13,8 @@ import (
 
 // This file keeps traffic from a pod until it serves, and a rollout from moving on
 // before then. Kubernetes takes a new pod for ready before the charm's first hook, so
-// a pod that serves gets a label, which the Service selects. The StatefulSet's
-// partition lets a rollout have one pod at a time, from the last to the first.
+// a pod that serves gets a label, which the Service selects. partition.go
+// says how far a rollout may go.
 
 // ServingLabel is on each pod that serves its routes, with the value "true".
 const ServingLabel = "holdfast.invalid/serving"
@@ -25,6 +25,9 @@ type Fleet struct {
 	Set  Reply[SetState]
 	// Budget says whether there is a PodDisruptionBudget of ours. Only a leader asks.
 	Budget Reply[bool]
+	// BudgetOrphaned says that the StatefulSet does not own the budget, as after Juju
+	// has made the set anew.
+	BudgetOrphaned bool
 }
 
 // PodState is what a pod is.
@@ -40,12 +43,13 @@ type PodState struct {
 
 // SetState is what Juju's StatefulSet is.
 type SetState struct {
-	Replicas int
+	// Replicas is the number of pods, and Start the ordinal of the first.
+	Replicas, Start int
 	// Revision is that of the template. Rolling says that not every pod has had it yet.
 	Revision string
 	Rolling  bool
-	// Partition is the lowest ordinal that a rollout may replace. OnDelete says that
-	// the operator replaces pods by hand.
+	// Partition is how many of the first pods a rollout leaves alone. OnDelete says
+	// that the operator replaces pods by hand.
 	Partition int
 	OnDelete  bool
 	// Resources are those of the workload's container that this charm has set.
@@ -80,6 +84,10 @@ type FleetMemory struct {
 	Mark string `json:"mark,omitempty"`
 	// ServingOnly says that the Service is to select labelled pods only.
 	ServingOnly bool `json:"serving-only,omitempty"`
+	// Holding says that the partition was above 0 when it was last seen.
+	Holding bool `json:"holding,omitempty"`
+	// Stuck is the blocked status of a leader that has lost the trust to move that partition.
+	Stuck string `json:"stuck,omitempty"`
 	// Trouble is for the status, and Notes say what is not in effect, for explain.
 	Trouble string   `json:"trouble,omitempty"`
 	Notes   []string `json:"notes,omitempty"`
@@ -116,31 +124,9 @@ func (f *Fleet) Admit(unit Unit, ready bool) (order FleetOrder) {
 	return order
 }
 
-// partitionFor returns the lowest ordinal that a rollout may replace, and the pod
-// that keeps it from going further, or -1.
-func (set SetState) partitionFor(pods []PodState) (partition, awaited int) {
-	awaited = -1
-	for ordinal := set.Replicas - 1; ordinal >= 0 && set.Revision != ""; ordinal-- {
-		i := slices.IndexFunc(pods, func(pod PodState) bool { return pod.Ordinal == ordinal })
-		switch {
-		case i < 0 && set.Rolling:
-			// A pod below the partition would be made again from the old template.
-			return min(set.Partition, set.Replicas-1), -1
-		case i >= 0 && pods[i].Revision != set.Revision && awaited >= 0:
-			return ordinal + 1, awaited
-		case i >= 0 && pods[i].Revision != set.Revision:
-			return ordinal, -1
-		case i < 0 || !pods[i].Labelled || pods[i].Deleting:
-			awaited = ordinal
-		}
-	}
-	// Juju changes the template without a word, so the next rollout is held in advance.
-	return max(set.Replicas-1, 0), -1
-}
-
 // fleetMark changes whenever a unit that serves has something new to do about the pods.
 func (t *terms) fleetMark(role Role) string {
-	return digest.Of(fmt.Sprint(role.Leader, role.Replicated, t.Settings.Good.Resources))
+	return digest.Of(fmt.Sprint(role.Leader, role.Replicated, t.Settings.Good.Resources, t.serviceOff()))
 }
 
 // learnFleet asks for the pods when a hook may have to see to them.
@@ -158,6 +144,13 @@ func (p *Plan) Fleet(traefik TraefikOutcome) FleetOrder {
 		return FleetOrder{}
 	}
 	order, set := f.Fleet.Admit(f.Unit, traefik.Ready), f.Fleet.Set
+	if p.terms.serviceOff() {
+		// Without its Service the charm must do without trust, and then nothing could move a partition.
+		order.Partition, order.CatchUp = nil, false
+		if set.Err == nil && set.Value.Partition > 0 {
+			order.Partition = new(0)
+		}
+	}
 	if !f.Role.Leader || set.Err != nil {
 		return order
 	}
@@ -165,7 +158,8 @@ func (p *Plan) Fleet(traefik TraefikOutcome) FleetOrder {
 	if settings := &p.terms.Settings; !settings.Invalid(options.GroupResources) && settings.Good.Resources != set.Value.Resources {
 		order.Resources = &settings.Good.Resources
 	}
-	if wanted := f.Role.Replicated && set.Value.Replicas > 1; f.Fleet.Budget.Err == nil && wanted != f.Fleet.Budget.Value {
+	wanted := f.Role.Replicated && set.Value.Replicas > 1
+	if f.Fleet.Budget.Err == nil && (wanted != f.Fleet.Budget.Value || f.Fleet.BudgetOrphaned) {
 		order.Budget = &wanted
 	}
 	return order
@@ -196,14 +190,15 @@ func (p *Plan) concludeFleet(o Outcome) FleetMemory {
 	case o.Fleet.Label != nil && m.ServingOnly && !p.terms.serviceOff() && slices.Contains(order.Label, f.Unit.ordinal()):
 		m.Trouble = "cannot label this pod, which gets no traffic until then: " + causeFor(f.Unit.App(), o.Fleet.Label)
 	case p.terms.serviceOff() && f.Role.Replicated:
-		note("a new pod may get traffic before it serves", errors.New("only the charm's own Service can tell, and it is turned off"))
+		note("a new pod may get traffic before it serves, and a rollout does not wait for it", errors.New("only the charm's own Service can tell, and it is turned off"))
 	case !p.terms.serviceOff():
 		note("a new pod may get traffic before it serves", cmp.Or(pods.Err, o.Fleet.Label))
 	}
 	set := f.Fleet.Set
+	m.Holding, m.Stuck = p.concludePartition(order, o.Fleet)
 	if f.Role.Replicated {
 		note("a rollout is not moved on pod by pod, nor do replicas take turns to restart", cmp.Or(set.Err, o.Fleet.Partition))
-		if _, awaited := set.Value.partitionFor(pods.Value); awaited >= 0 && !slices.Contains(order.Label, awaited) {
+		if _, awaited := set.Value.partitionFor(pods.Value); awaited >= 0 && !slices.Contains(order.Label, awaited) && !p.terms.serviceOff() {
 			m.Notes = append(m.Notes, fmt.Sprintf("the rollout waits for %s/%d to serve", f.Unit.App(), awaited))
 		}
 	}
@@ -214,6 +209,24 @@ func (p *Plan) concludeFleet(o Outcome) FleetMemory {
 		note("the options cpu and memory are not in effect", cmp.Or(set.Err, o.Fleet.Resources))
 	}
 	return m
+}
+
+// concludePartition returns [FleetMemory.Holding] and [FleetMemory.Stuck].
+func (p *Plan) concludePartition(order FleetOrder, outcome FleetOutcome) (holding bool, stuck string) {
+	f, set := p.facts, p.facts.Fleet.Set
+	switch {
+	case set.Err != nil:
+		holding = p.terms.Fleet.Holding
+	case order.Partition != nil && outcome.Label == nil && outcome.Partition == nil:
+		holding = *order.Partition > 0
+	default:
+		holding = set.Value.Partition > 0
+	}
+	if !holding || !f.Role.Leader || !errors.Is(cmp.Or(set.Err, outcome.Partition), ErrUntrusted) {
+		return holding, ""
+	}
+	return true, "the next refresh would stop at the StatefulSet's partition: " + causeFor(f.Unit.App(), ErrUntrusted) +
+		", and take trust away only with loadbalancer_enabled=false"
 }
 
 // causeFor words a failure of Kubernetes, with its remedy if it has one.

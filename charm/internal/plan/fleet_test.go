@@ -1,12 +1,14 @@
 package plan_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
@@ -44,8 +46,11 @@ func TestARolloutGoesAsFarAsThePodsServe(t *testing.T) {
 		{"by one pod", "old+ new new+", 1, true, 1, "label [1] partition 0 after a pause"},
 		{"the first pod is made from the new template", "- new+ new+", 1, true, 0, "label []"},
 		{"and holds the next rollout", "new new+ new+", 0, true, 0, "label [0] partition 2"},
-		{"an evicted new pod holds it again", "old+ old+ new+x", 0, true, 1, "label [] partition 2"},
-		{"a second refresh starts from the last pod", "old+ mid+ mid+", 0, true, 0, "label [] partition 2"},
+		{"an evicted new pod does not take it back", "old+ old+ new+x", 0, true, 1, "label []"},
+		{"nor does a second refresh", "old+ mid+ mid+", 0, true, 0, "label []"},
+		{"nor a pod that is being replaced", "old+ old+x new", 0, true, 1, "label []"},
+		{"an evicted pod that is next comes back from the new template", "old+ old+x new", 0, true, 2, "label [] partition 1"},
+		{"the next rollout is not held while a pod is going", "new+x new+ new+", 1, true, 0, "label []"},
 		{"a broken old pod does not hold it", "old old+ new+", 2, true, 2, "label [] partition 1"},
 		{"another charm's pod is labelled for it", "old+ old+ new?", 0, true, 2, "label [2] partition 1 after a pause"},
 		{"a unit believes itself, not a ping", "old+ old+ new?", 2, false, 2, "label []"},
@@ -68,6 +73,32 @@ func TestARolloutGoesAsFarAsThePodsServe(t *testing.T) {
 			got += " after a pause"
 		}
 		assert.Equal(t, c.want, got, c.name)
+	}
+}
+
+// partitionOf returns the partition that a set has after a hook that labels no pod.
+func partitionOf(set plan.SetState, pods []plan.PodState) int {
+	fleet := plan.Fleet{Pods: plan.Reply[[]plan.PodState]{Value: pods}, Set: plan.Reply[plan.SetState]{Value: set}}
+	return *cmp.Or(fleet.Admit(plan.Unit{Name: "edge/0"}, false).Partition, &set.Partition)
+}
+
+func TestThePartitionRisesOnlyAtRestAndCountsFromTheFirstPod(t *testing.T) {
+	words := []string{"-", "old", "old+", "old+x", "new", "new+", "new+x"}
+	for n := range len(words) * len(words) * len(words) {
+		text := strings.Join([]string{words[n%7], words[n/7%7], words[n/49]}, " ")
+		for partition := range 5 {
+			for _, rolling := range []bool{false, true} {
+				set := plan.SetState{Replicas: 3, Revision: "new", Partition: partition, Rolling: rolling}
+				got := partitionOf(set, podsOf(text))
+				if rolling || strings.ContainsAny(text, "-xo") {
+					require.LessOrEqual(t, got, min(partition, 2), "%s, %+v", text, set)
+				} else {
+					require.Equal(t, 2, got, "%s, %+v", text, set)
+				}
+				set.Start = 1 // Pod 0 has been scaled away, and is still going.
+				require.Equal(t, got, partitionOf(set, podsOf("old+x "+text)), "%s, %+v", text, set)
+			}
+		}
 	}
 }
 
@@ -172,4 +203,40 @@ func TestALastReplicaHasNoBudgetThoughItsPeerIsStillLeaving(t *testing.T) {
 	fleet.Untrusted = plan.ErrUntrusted
 	updateStatus(s)
 	assert.NotContains(t, explained(s), "cpu and memory", "neither is set")
+}
+
+func TestAStatefulSetThatIsMadeAnewGetsBackWhatItHad(t *testing.T) {
+	s, fleet := withPods(t, "new new", func(*fake.Fleet) {})
+	s.Configure(harness.Config{"cpu": "1"})
+	before := fleet.Set
+
+	fleet.Set, fleet.Orphaned = plan.SetState{Replicas: 2, Revision: "new"}, true
+	updateStatus(s)
+	assert.Equal(t, before, fleet.Set)
+	assert.False(t, fleet.Orphaned)
+}
+
+func TestWithoutItsServiceTheCharmHoldsNoRollout(t *testing.T) {
+	s, fleet := withPods(t, "new new new", func(*fake.Fleet) {})
+	require.Equal(t, 2, fleet.Set.Partition)
+	s.Configure(harness.Config{"loadbalancer_enabled": false, "external_hostname": "gw.test"})
+	assert.Zero(t, fleet.Set.Partition)
+
+	fleet.Untrusted = plan.ErrUntrusted
+	updateStatus(s)
+	assert.Contains(t, s.Status(), "active")
+}
+
+func TestAPartitionThatCannotBeMovedBlocks(t *testing.T) {
+	s, fleet := withPods(t, "new new new", func(*fake.Fleet) {})
+	fleet.Untrusted = plan.ErrUntrusted
+	updateStatus(s)
+	assert.Regexp(t, "blocked: the next refresh would stop.*juju trust edge", s.Status())
+	s.Configure(harness.Config{"loadbalancer_enabled": false, "external_hostname": "gw.test"})
+	assert.Contains(t, s.Status(), "blocked: the next refresh would stop")
+
+	fleet.Untrusted = nil
+	updateStatus(s)
+	assert.Zero(t, fleet.Set.Partition)
+	assert.Contains(t, s.Status(), "active")
 }

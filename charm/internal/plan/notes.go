@@ -56,6 +56,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 	}
 	s.processNotes(&n)
 	p.authNotes(&n)
+	advisoryNote(&n, s.Memory.Version, &s.config)
 	n.when(s.config.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
 	s.certificateNotes(&n)
 	serviceNotes(&n, settings.Good.Balancer)

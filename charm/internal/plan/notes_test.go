@@ -73,7 +73,7 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 		}, want: []string{"upstream-ingress: a route with its own host"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := storyOn(t, cmp.Or(c.release, "3.7.1"), c.config)
+			s := storyOn(t, cmp.Or(c.release, "3.7.23"), c.config)
 			if c.relate != nil {
 				c.relate(s)
 			}

@@ -1,9 +1,6 @@
 package plan
 
-import (
-	"fmt"
-	"slices"
-)
+import "github.com/holdfast-ingress/holdfast/internal/version"
 
 // A Revision is one that Juju says nobody uses any more, of a secret that we own.
 type Revision struct {
@@ -17,14 +14,13 @@ func (r *Revision) removable(jujuVersion string) bool {
 	if r == nil || r.Number >= r.Latest {
 		return false
 	}
-	version := make([]int, 3)
-	if _, err := fmt.Sscanf(jujuVersion, "%d.%d.%d", &version[0], &version[1], &version[2]); err != nil {
-		return false
-	}
+	juju, known := version.Parse(jujuVersion)
 	switch {
-	case slices.Equal(version, []int{4, 0, 10}), slices.Equal(version, []int{4, 0, 11}):
+	case !known:
+		return false
+	case !juju.Before(4, 0, 10) && juju.Before(4, 0, 12):
 		return false // These fail the commit of the hook.
-	case slices.Compare(version, []int{3, 6, 11}) < 0:
+	case juju.Before(3, 6, 11):
 		// These match the number as a prefix, so that 1 would take 10 to 19 with it.
 		return r.Latest < r.Number*10
 	}

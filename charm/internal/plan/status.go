@@ -76,6 +76,7 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	r.add(Waiting, p.stalledTenants()...)
 	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
 	r.add(Waiting, s.Memory.Fleet.Trouble)
+	r.add(Blocked, s.Memory.Fleet.Stuck)
 	switch unused := s.config.Subdomains && p.related(UpstreamEndpoint); {
 	case unused && s.Memory.wantedNaming().Subdomains:
 		r.add(Blocked, "upstream-ingress needs routing_mode=path, and is not used")

@@ -1,13 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/internal/version"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -122,7 +122,7 @@ func (j *judgement) terms(q *inquiry) terms {
 func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
-		Major: f.Major(), Minor: minorOf(f.version()), Host: t.host(), Self: t.self(f), Subdomains: t.naming().Subdomains,
+		Major: f.Major(), Minor: traefikNumber(f.version()).Minor, Host: t.host(), Self: t.self(f), Subdomains: t.naming().Subdomains,
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),
@@ -142,22 +142,12 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 }
 
 // hasFastProxy reports whether a version of Traefik has the experimental proxy.
-func hasFastProxy(version string) bool {
-	return majorOf(version) > 3 || majorOf(version) == 3 && minorOf(version) >= 2
-}
+func hasFastProxy(release string) bool { return !traefikNumber(release).Before(3, 2, 0) }
 
-// majorOf returns the major part of a version. One that is no number, as a build
-// from source has, is taken for the present one.
-func majorOf(version string) int {
-	first, _, _ := strings.Cut(version, ".")
-	if major, err := strconv.Atoi(first); err == nil {
-		return major
-	}
-	return 3
-}
-
-// minorOf returns the minor part of a version, or 0 if it has none.
-func minorOf(version string) (minor int) {
-	_, _ = fmt.Sscanf(version, "%d.%d", new(int), &minor) // With 0, nothing is used that a version may lack.
-	return minor
+// traefikNumber returns the number of a version of Traefik. A version that is no number,
+// as a build from source has, counts as 3.0, so that nothing is used that it may lack.
+func traefikNumber(release string) version.Number {
+	number, _ := version.Parse(release)
+	number.Major = cmp.Or(number.Major, 3)
+	return number
 }

@@ -51,7 +51,7 @@ type Surroundings struct {
 	// Relayed are those of LokiURLs that the watcher passes logs on to. Pebble reads
 	// its authorities once, and would never trust one that came later.
 	Relayed []string
-	// Watched is the application whose Service the watcher follows, if any.
+	// Watched is the application whose Service and StatefulSet the watcher follows, if any.
 	Watched string
 }
 

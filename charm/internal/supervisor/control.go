@@ -13,6 +13,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 )
 
 // Order is what a hook asks of the supervisor. The zero Order asks for nothing.
@@ -89,17 +91,18 @@ func (socket Client) Send(order Order) (status Status, _ error) {
 // Await gives an order to a supervisor that may be only starting, and waits until
 // it is no longer busy. If patience runs out first, the status says so.
 func (socket Client) Await(order Order, patience time.Duration) (Status, error) {
+	var status Status
+	var err error
 	began := time.Now()
-	for pause := 2 * time.Millisecond; ; pause = min(pause*3/2, 25*time.Millisecond) {
-		status, err := socket.Send(order)
-		if err == nil {
-			order = Order{}
+	poll.Pace{First: 2 * time.Millisecond, Longest: 25 * time.Millisecond}.Within(patience, func() bool {
+		status, err = socket.Send(order)
+		if err != nil {
+			return time.Since(began) > clientTimeout
 		}
-		if waited := time.Since(began); err == nil && !status.Busy || waited > patience || err != nil && waited > clientTimeout {
-			return status, err
-		}
-		time.Sleep(pause)
-	}
+		order = Order{}
+		return !status.Busy
+	})
+	return status, err
 }
 
 // call is an order on its way to the supervisor's one goroutine.

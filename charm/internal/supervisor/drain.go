@@ -16,10 +16,29 @@ func (s *supervisor) retire(now time.Time) {
 	}
 }
 
+// turnAway steers a Traefik's new TCP clients to sockets that are shut, for when no
+// Traefik follows it. Those clients are refused once the ports are closed.
+func (t *traefik) turnAway() {
+	for _, socket := range t.sockets {
+		if socket.udp {
+			continue
+		}
+		spare, err := socket.group.take()
+		if err == nil {
+			_ = spare.attract(nil) // If this fails, clients come until the Traefik is dismissed.
+		}
+	}
+}
+
 // dismiss tells a Traefik to close its idle connections, and to exit after the others.
 func (t *traefik) dismiss(now time.Time) {
 	if t.signalled.IsZero() {
 		t.signalled = now
+		for _, socket := range t.sockets {
+			if !socket.udp {
+				_ = setShut(socket.fd, false, true) // A client that it accepted from now on would get no answer.
+			}
+		}
 		t.signal(syscall.SIGTERM)
 	}
 }

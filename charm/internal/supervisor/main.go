@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/internal/version"
 )
 
 // Command is the first argument of the binary when it is to call [Main].
@@ -21,6 +21,13 @@ const VersionVar = "HOLDFAST_TRAEFIK_VERSION"
 func Main(p pod.Pod, args []string) error {
 	if len(args) > 0 && args[0] == activateArg {
 		return activate(args[1:])
+	}
+	pebbleDir := os.Getenv("PEBBLE")
+	if pebbleDir != "" { // Pebble's default directory does not outlive the container.
+		err := storeRestartCheck(pebbleDir, p)
+		if err != nil {
+			fmt.Println("supervisor: cannot store a check with Pebble, so a restarted container will get traffic early:", err)
+		}
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
@@ -36,10 +43,10 @@ func Main(p pod.Pod, args []string) error {
 
 // tooOld returns why a version of Traefik cannot be handed its sockets, or "". One
 // that is no number, as a build from source has, is taken for the present one.
-func tooOld(version string) string {
-	var major, minor int
-	if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &major, &minor); err != nil || major > 3 || major == 3 && minor >= 4 {
+func tooOld(release string) string {
+	number, known := version.Parse(release)
+	if !known || !number.Before(3, 4, 0) {
 		return ""
 	}
-	return "Traefik " + version + " cannot be handed its sockets, as 3.4 and later can"
+	return "Traefik " + release + " cannot be handed its sockets, as 3.4 and later can"
 }

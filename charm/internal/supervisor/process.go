@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
@@ -193,25 +194,21 @@ func (t *traefik) scout(ctx context.Context) bool {
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: scoutAddress}}
 	web := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
 	url := "http://" + t.static.EntryPoints[apiEntryPoint].Address + "/api/http/middlewares?per_page=1&search=" + receiptPrefix
-	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(pause*5/4, 200*time.Millisecond) {
-		time.Sleep(pause)
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return false
+	}
+	loaded := poll.Pace{First: 10 * time.Millisecond, Longest: 100 * time.Millisecond}.Until(ctx, func() bool {
+		reply, err := web.Do(request)
 		if err != nil {
 			return false
 		}
-		reply, err := web.Do(request)
-		if err != nil {
-			continue
-		}
+		defer reply.Body.Close()
 		body, _ := io.ReadAll(reply.Body) // A part without the receipt means asking again.
-		reply.Body.Close()
-		if reply.StatusCode == http.StatusOK && bytes.Contains(body, []byte(receiptPrefix)) {
-			// Traefik gives its entry points their routes one by one, and the API's may be first.
-			time.Sleep(50 * time.Millisecond)
-			return true
-		}
-	}
-	return false
+		return reply.StatusCode == http.StatusOK && bytes.Contains(body, []byte(receiptPrefix))
+	})
+	// Traefik gives its entry points their routes one by one, and the API's may be first.
+	return loaded && poll.Sleep(ctx, 50*time.Millisecond)
 }
 
 const receiptPrefix = "holdfast-receipt-"

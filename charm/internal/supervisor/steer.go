@@ -4,9 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 )
 
 // Nothing in this file needs a capability.
@@ -110,17 +113,14 @@ func (s *socket) receives(from net.IP) error {
 		return err
 	}
 	defer conn.Close()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		for _, reached := range s.group.sockets {
-			if !reached.queued() {
-				continue
-			}
-			reached.discardQueue()
-			if reached != s {
-				return errors.New("a connection went to the wrong socket")
-			}
-			return nil
-		}
+	reached := -1
+	poll.Pace{First: time.Millisecond, Longest: 10 * time.Millisecond}.Within(patience, func() bool {
+		reached = slices.IndexFunc(s.group.sockets, (*socket).queued)
+		return reached >= 0
+	})
+	if reached != s.index {
+		return errors.New("a connection did not go where it was steered")
 	}
-	return errors.New("a connection went to no socket")
+	s.discardQueue()
+	return nil
 }

@@ -234,12 +234,20 @@ func (s *supervisor) advance(now time.Time) {
 	s.closeUnusedPorts()
 }
 
+// stopAccepting has the serving Traefik drain as it would after a handover, and kills
+// every Traefik once time is up.
 func (s *supervisor) stopAccepting(now time.Time) {
 	s.wanted = nil
 	s.abandonLoading(now)
+	if s.serving != nil {
+		s.serving.turnAway()
+	}
 	s.retire(now)
 	for _, t := range s.draining {
-		if t.dismiss(now); now.Sub(s.stopping) >= s.stop {
+		if t.sockets == nil { // It binds its own ports, so only this stops it accepting.
+			t.dismiss(now)
+		}
+		if now.Sub(s.stopping) >= s.stop {
 			t.kill()
 		}
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/internal/confine"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -91,7 +92,7 @@ func newBed(t *testing.T, major int, adjust ...func(*options)) *bed {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(t, run(ctx, o)) })
+	running.Go(func() { assert.NoError(t, confine.Run(func() error { return run(ctx, o) })) })
 	b.stop = func() {
 		cancel()
 		running.Wait()
@@ -418,6 +419,22 @@ func TestSIGTERMLetsBalancersGoFirst(t *testing.T) {
 	assert.True(t, alive(stream))
 	stream.Close()
 	stopping.Wait()
+}
+
+// Traefik never answers a client that it accepted before it was told to finish, and
+// that speaks only afterwards.
+func TestAClientThatCameJustBeforeTheStopIsAnswered(t *testing.T) {
+	b := newBed(t, 3, func(o *options) { o.linger, o.stop = 5*time.Second, patience })
+	late, err := net.Dial("tcp", b.address(webPort))
+	require.NoError(t, err)
+	defer late.Close()
+	go b.stop()
+	b.eventually("SIGTERM", func() bool { return strings.Contains(b.logged(), "stopping") })
+	time.Sleep(200 * time.Millisecond) // for a Traefik that was told at once to close its listeners
+	_, err = io.WriteString(late, "GET /web HTTP/1.0\r\n\r\n")
+	require.NoError(t, err)
+	assert.Equal(t, "HTTP/1.0 200 OK", readLine(late))
+	assert.Contains(t, b.getWeb(), "refused", "a client that comes later is not accepted")
 }
 
 func TestARestartKeepsStreams(t *testing.T) {

@@ -1,7 +1,7 @@
 // Package watcher is the small process that runs beside Traefik.
 //
-// Juju has no event for a change to a Service, so the watcher raises a Pebble
-// notice, which Juju turns into a hook. It decides nothing: without it the charm
+// Juju has no event for a change to a Service or to the StatefulSet, so the watcher raises
+// a Pebble notice, which Juju turns into a hook. It decides nothing: without it the charm
 // does the same work at the next update-status. It also serves the charm's metrics, and
 // passes Pebble's logs on to a Loki whose authority Pebble may not know.
 package watcher
@@ -9,7 +9,6 @@ package watcher
 import (
 	"context"
 	"log"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -22,7 +21,9 @@ import (
 	"github.com/canonical/pebble/client"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/balancer"
+	"github.com/holdfast-ingress/holdfast/charm/internal/fleet"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/internal/poll"
 )
 
 // NoticeKey is the key of the watcher's notices.
@@ -43,25 +44,39 @@ func Env(app string, lokiURLs []string) map[string]string {
 	return env
 }
 
-// Run serves metrics and watches the Service until it cannot serve.
+// Run serves metrics and watches Kubernetes until it cannot serve.
 func Run(p pod.Pod) error {
 	if app := os.Getenv(appVar); app != "" {
 		pebble, err := client.New(&client.Config{Socket: os.Getenv("PEBBLE_SOCKET")})
 		if err != nil {
 			return err
 		}
-		watch := func(ctx context.Context, seen func(string) error) error {
-			c, err := balancer.Connect(p, "", app) // afresh, for the token changes
+		notify := func() error {
+			_, err := pebble.Notify(&client.NotifyOptions{Type: client.CustomNotice, Key: NoticeKey})
+			return err
+		}
+		// Each watch connects afresh, for the token changes.
+		go follow(context.Background(), func(ctx context.Context, seen func(string) error) error {
+			service, err := balancer.Connect(p, "", app)
 			if err != nil {
 				return err
 			}
-			return c.Watch(ctx, seen)
-		}
-		go follow(context.Background(), watch, func() error {
-			_, err := pebble.Notify(&client.NotifyOptions{Type: client.CustomNotice, Key: NoticeKey})
-			return err
-		})
+			return service.Watch(ctx, seen)
+		}, notify)
+		go follow(context.Background(), func(ctx context.Context, seen func(string) error) error {
+			pods, err := fleet.Connect(p, app)
+			if err != nil {
+				return err
+			}
+			return pods.Watch(ctx, seen)
+		}, notify)
 	}
+	server := http.Server{Addr: net.JoinHostPort(p.IP, strconv.Itoa(pod.MetricsPort)), Handler: handler(p), ReadHeaderTimeout: 10 * time.Second}
+	return server.ListenAndServe()
+}
+
+// handler serves the metrics, and relays logs to the Lokis that the environment names.
+func handler(p pod.Pod) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		text, err := os.ReadFile(p.MetricsFile())
@@ -77,45 +92,42 @@ func Run(p pod.Pod) error {
 			mux.Handle("POST "+relayPath(loki), &relay{target: target, trustFile: p.TrustFile()})
 		}
 	}
-	server := http.Server{Addr: net.JoinHostPort(p.IP, strconv.Itoa(pod.MetricsPort)), Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	return server.ListenAndServe()
+	return mux
 }
 
-const (
-	// The longest pause is short enough to act within ten seconds of an outage's end.
-	shortestPause, longestPause = time.Second, 4 * time.Second
-	// noticeGap keeps a controller that fights us over the Service from keeping
-	// the unit in hooks.
-	noticeGap = time.Second
-)
+// retries has a longest pause that is short enough to act within ten seconds of an outage's end.
+var retries = poll.Pace{First: time.Second, Longest: 4 * time.Second}
+
+// noticeGap keeps a controller that fights us over the Service from keeping the unit in hooks.
+const noticeGap = time.Second
 
 // follow watches for ever. It notifies at the start, at each change, and after
 // each failure, which the charm may have met too and still be reporting.
 func follow(ctx context.Context, watch func(context.Context, func(string) error) error, notify func() error) {
 	var told string
 	var toldAt time.Time
-	for pause, failing := shortestPause, false; ctx.Err() == nil; {
+	var failing bool
+	watchOnce := func() (connected bool) {
 		err := watch(ctx, func(summary string) error {
-			if pause, failing = shortestPause, false; summary == told {
+			connected, failing = true, false
+			if summary == told {
 				return nil
 			}
-			sleep(ctx, noticeGap-time.Since(toldAt))
+			poll.Sleep(ctx, noticeGap-time.Since(toldAt))
 			told, toldAt = summary, time.Now()
 			return notify()
 		})
 		if err != nil && !failing {
-			log.Printf("cannot watch the Service, and will keep trying: %v", err)
+			log.Printf("cannot watch Kubernetes, and will keep trying: %v", err)
 		}
-		sleep(ctx, pause+rand.N(pause/4)) //nolint:gosec // it only spreads the replicas out
-		if failing = err != nil; failing {
-			told, pause = "", min(2*pause, longestPause)
+		if err != nil {
+			told, failing = "", true
 		}
+		return connected
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+	for retries.Until(ctx, watchOnce) {
+		if !poll.Sleep(ctx, retries.First) {
+			return
+		}
 	}
 }

@@ -82,7 +82,7 @@ func TestTheEndOfAnOutageIsNoticedWithinTenSeconds(t *testing.T) {
 		c.down.Store(true)
 		c.changes <- ""
 		time.Sleep(time.Hour)
-		assert.Less(t, c.watches.Load(), int64(time.Hour/longestPause))
+		assert.Less(t, c.watches.Load(), int64(time.Hour/retries.Longest))
 		assert.Zero(t, c.notices.Load())
 
 		c.down.Store(false)
