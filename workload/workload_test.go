@@ -16,6 +16,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/confine"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/workload"
 	"github.com/holdfast-ingress/holdfast/workload/workloadtest"
@@ -35,7 +36,7 @@ func realContainer(t *testing.T) (c *workload.Container, dir string) {
 	pebble := exec.CommandContext(t.Context(), testbed.Program(t, "bin/pebble"), "run", "--hold")
 	pebble.Env = []string{"PEBBLE=" + dir, "PATH=" + os.Getenv("PATH")}
 	pebble.Cancel = func() error { return pebble.Process.Signal(syscall.SIGTERM) }
-	require.NoError(t, pebble.Start())
+	require.NoError(t, confine.Run(pebble.Start))
 	t.Cleanup(func() { _ = pebble.Wait() })
 	require.Eventually(t, func() bool {
 		c, _ = workload.Dial(filepath.Join(dir, ".pebble.socket"))

@@ -1,0 +1,121 @@
+package keeper_test
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
+	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
+	"github.com/holdfast-ingress/holdfast/workload"
+	"github.com/holdfast-ingress/holdfast/workload/workloadtest"
+)
+
+// container is the fake, with ports that fail to bind and a view of each handover.
+type container struct {
+	*fake.Container
+	unbound  []supervisor.Unbound
+	probe    error
+	handOver func() // is called just before a new Traefik starts
+}
+
+func newContainer() *container {
+	return &container{
+		Container: &fake.Container{Release: "3.7.1", Files: map[string][]byte{}, Started: map[string]workload.Service{}},
+		handOver:  func() {},
+	}
+}
+
+func (c *container) Supervise(order supervisor.Order, patience time.Duration) (supervisor.Status, error) {
+	if order.Static != "" {
+		c.handOver()
+	}
+	status, err := c.Container.Supervise(order, patience)
+	status.Unbound = c.unbound
+	return status, err
+}
+
+func (c *container) Probe(supervisor.Port) error { return c.probe }
+
+func (c *container) open(t *testing.T) *keeper.Traefik {
+	traefik, err := keeper.Open(c, pod.Pod{})
+	require.NoError(t, err)
+	return traefik
+}
+
+// apply is a hook that has Traefik serve one TCP route, which is named after its port.
+func (c *container) apply(t *testing.T, port int) plan.TraefikOutcome {
+	config := &traefikcfg.Config{
+		Major: 3, HTTPPort: 80, HTTPSPort: 443, Ready: true,
+		Routes:  []traefikcfg.Route{{Name: fmt.Sprint("db", port), Backends: []string{"shop.test"}, Port: 8080, Scheme: "http", ListenPort: port}},
+		Process: traefikcfg.Process{DynamicFile: fake.DynamicFile, APIAddress: pod.Pod{}.APIAddress()},
+	}
+	return c.open(t).Apply(plan.TraefikOrder{Config: config}, func() (map[string]string, error) { return nil, nil })
+}
+
+func TestTheOldTraefikNeverLoadsRoutesThatAreForTheNew(t *testing.T) {
+	c := newContainer()
+	require.True(t, c.apply(t, 5432).Serving)
+	old, atHandover := string(c.Loaded), ""
+	c.handOver = func() { atHandover = string(c.Loaded) }
+	require.True(t, c.apply(t, 6379).Serving)
+	assert.Equal(t, old, atHandover)
+	assert.NotEqual(t, old, string(c.Loaded))
+}
+
+func TestATraefikWithoutAClientsPortDoesNotCountAsServing(t *testing.T) {
+	for port, serving := range map[int]bool{80: false, 5432: false, traefikcfg.DiagnosticsPort: true} {
+		c := newContainer()
+		c.unbound = []supervisor.Unbound{{Port: supervisor.Port{Number: port}, Cause: "address already in use"}}
+		outcome := c.apply(t, 5432)
+		assert.Equal(t, serving, outcome.Serving, "URLs are published on its word; port %d", port)
+		require.Len(t, outcome.Failures, 1)
+		assert.ErrorContains(t, outcome.Failures[0], "cannot listen on port")
+	}
+}
+
+func TestOnlyAPortInUseIsAnObstacle(t *testing.T) {
+	for cause, want := range map[error]string{nil: "", syscall.EADDRINUSE: "address already in use", syscall.EPERM: "", syscall.EACCES: ""} {
+		c := newContainer()
+		c.probe = cause
+		assert.Equal(t, want, c.open(t).Obstacle(plan.PodPort{Number: 80}), "%v", cause)
+	}
+}
+
+func TestARestartedContainerKeepsItsStrictCheckUntilTraefikServes(t *testing.T) {
+	c, strict := newContainer(), supervisor.RestartCheck(pod.Pod{})
+	c.Planned.Checks = map[string]workload.Check{supervisor.ReadyCheck: strict}
+	c.Failing = "out of memory"
+	require.False(t, c.apply(t, 5432).Serving)
+	assert.Equal(t, strict, c.Planned.Checks[supervisor.ReadyCheck])
+
+	c.Failing = ""
+	require.True(t, c.apply(t, 5432).Serving)
+	assert.Equal(t, 3, c.Planned.Checks[supervisor.ReadyCheck].Threshold)
+}
+
+func TestOnlyItsOwnerCanReadTheFileWithThePrivateKeys(t *testing.T) {
+	m, pebble := harness.NewModel(t, "lab"), workloadtest.New(t, "traefik")
+	app := m.Deploy("edge", func(h *hooks.Hook) error {
+		c, err := workload.Connect(h, "traefik")
+		if err != nil {
+			return err
+		}
+		return (&keeper.Pebble{Container: c}).Write(fake.DynamicFile, []byte("a key"))
+	}, pebble.Pods())
+	m.Settle()
+	info, err := os.Stat(pebble.In(app.Unit(0)).Path(fake.DynamicFile))
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o600), info.Mode().Perm())
+}
