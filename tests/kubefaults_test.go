@@ -147,9 +147,9 @@ func TestTheServiceIsMended(t *testing.T) {
 		requests := func() int { return len(s.kube.API.Requests()) - before }
 		s.kube.API.Break(testbed.Fault{Status: http.StatusServiceUnavailable})
 		s.kube.Assign(serviceName, "192.0.2.13")
-		s.eventually(func() error { return unless(requests() >= 6, "the watcher has given up") })
-		// A slow machine only makes fewer.
-		assert.LessOrEqual(s, requests(), 3+int(3*time.Since(start).Seconds()))
+		s.eventually(func() error { return unless(requests() >= 12, "the watcher has given up") })
+		// It has two watches, each of which tries three times. A slow machine only makes fewer.
+		assert.LessOrEqual(s, requests(), 6+int(6*time.Since(start).Seconds()))
 
 		s.kube.API.Heal()
 		s.awaitStatus(hooks.StatusActive, "192.0.2.13")

@@ -1,6 +1,7 @@
 package tests_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
@@ -38,7 +40,12 @@ func (f *fleet) awaitReplaced(pods int) {
 	f.Helper()
 	f.kubelet.Await("new pods", func() bool { return f.kubelet.Replaced == pods && f.kubelet.Steady() })
 	time.Sleep(testbed.BalancerLag)
-	f.kubelet.Await("every endpoint", func() bool { return len(f.balancer.Endpoints()) == len(f.edge.Units()) })
+	f.kubelet.Await("every endpoint", func() bool { return len(f.balancer.Endpoints()) == int(*f.kubelet.StatefulSet().Spec.Replicas) })
+}
+
+func (f *fleet) awaitPartition(partition int) {
+	f.Helper()
+	f.kubelet.Await(fmt.Sprint("a partition of ", partition), func() bool { return f.kubelet.Partition() == partition })
 }
 
 func TestPodsAreReplacedWithoutLoss(t *testing.T) {
@@ -51,9 +58,8 @@ func TestPodsAreReplacedWithoutLoss(t *testing.T) {
 		})
 		assert.Equal(f, 1, f.kubelet.MostDown, "pods that were down at once")
 		f.isActive()
-		set := f.kubelet.StatefulSet()
-		assert.EqualValues(f, 1, *set.Spec.UpdateStrategy.RollingUpdate.Partition, "the next rollout is held at its first pod")
-		resources := set.Spec.Template.Spec.Containers[1].Resources
+		f.awaitPartition(1)
+		resources := f.kubelet.StatefulSet().Spec.Template.Spec.Containers[1].Resources
 		assert.Equal(f, "500m 1Gi", resources.Requests.Cpu().String()+" "+resources.Limits.Memory().String())
 	})
 
@@ -68,7 +74,7 @@ func TestPodsAreReplacedWithoutLoss(t *testing.T) {
 			assert.ErrorContains(f, f.kubelet.Evict(1), "disruption budget")
 			f.awaitReplaced(3)
 		})
-		assert.Contains(f, f.act("explain", nil)["report"], "juju trust")
+		assert.NoError(f, statusIs(f.edge.Leader().Status(), hooks.StatusBlocked, "the next refresh would stop", "juju trust"))
 	})
 
 	f.step("a pod that does not label itself is labelled by another", func() {
@@ -88,6 +94,76 @@ func TestPodsAreReplacedWithoutLoss(t *testing.T) {
 		assert.Empty(f, containers[1].Resources.Limits)
 		assert.Empty(f, containers[1].Resources.Requests)
 	})
+}
+
+// No update-status runs in these steps, so only the watcher can wake the charm.
+func TestRolloutsOutliveChangesToTheStatefulSet(t *testing.T) {
+	f := deployFleet(newStory(t), 3)
+	f.awaitPartition(2)
+
+	f.step("the partition follows a scale-down that moves the first ordinal", func() {
+		f.edge.Elect(1)
+		f.kubelet.DropFirstPod()
+		f.awaitPartition(1)
+		f.awaitReplaced(0)
+	})
+
+	f.step("a refresh then reaches every pod, and strands none", func() {
+		f.underLoad(f.url, f.balancer.Pick, func() {
+			f.kubelet.Refresh()
+			f.awaitReplaced(2)
+		})
+		assert.Zero(f, f.kubelet.Stranded)
+		f.awaitPartition(1)
+	})
+
+	f.step("a set that is made anew gets back the partition and what it owned", func() {
+		f.kubelet.RemakeSet()
+		f.awaitPartition(1)
+		set := f.kubelet.StatefulSet().UID
+		f.kubelet.Await("the owners", func() bool {
+			owners := slices.Concat(f.kubelet.Budgets()[0].OwnerReferences, f.service().OwnerReferences)
+			return len(owners) == 2 && owners[0].UID == set && owners[1].UID == set
+		})
+		assert.Equal(f, firstIP, f.service().Status.LoadBalancer.Ingress[0].IP)
+	})
+
+	f.step("and its resources", func() {
+		f.edge.Configure(harness.Config{"memory": "1Gi"})
+		limited := func() bool {
+			return len(f.kubelet.StatefulSet().Spec.Template.Spec.Containers[1].Resources.Limits) == 1
+		}
+		f.kubelet.Await("a limit", limited)
+		f.kubelet.RemakeSet()
+		require.False(f, limited())
+		f.kubelet.Await("the limit to come back", limited)
+	})
+
+	f.step("without the Service the partition is released, so that trust can go", func() {
+		f.edge.Configure(standalone(hostname))
+		f.awaitPartition(0)
+	})
+}
+
+func TestARestartedContainerIsNotReadyBeforeItServes(t *testing.T) {
+	s := deploy(newStory(t), 3)
+	pod, shop := s.edge.Pod(0), s.ingress("shop", 1)
+	for range 2 {
+		pod.RestartPebble()
+		s.eventually(func() error { return unless(!pod.Ready(), "it is ready without a Traefik") })
+		s.settle()
+		s.eventually(func() error { return unless(pod.Ready(), "it is not ready") })
+		s.visitor().reaches(shop.url(), "shop/0")
+		s.isActive()
+	}
+}
+
+func TestTheServiceIsMadeWhileJujusWebhookIsSilent(t *testing.T) {
+	s := deployOnKubernetes(newStory(t))
+	s.kube.SilenceWebhook()
+	s.edge.Settle()
+	require.NotNil(s, s.kube.Service(serviceName), "the status is %v", s.edge.Status())
+	s.assign(firstIP)
 }
 
 func TestReplicasTakeTurnsToRestart(t *testing.T) {

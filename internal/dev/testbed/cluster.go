@@ -99,7 +99,7 @@ func (c *Cluster) start() error {
 const nodeName = "node"
 
 // startControllers runs Kubernetes' own controllers of StatefulSets, of endpoints
-// and of disruption budgets.
+// and of disruption budgets, and its collector of objects whose owner has gone.
 func (c *Cluster) startControllers() error {
 	manager, err := find(".tools/k8s/bin/kube-controller-manager", "tools")
 	if err != nil {
@@ -116,7 +116,7 @@ func (c *Cluster) startControllers() error {
 		return err
 	}
 	c.controllers, err = c.run(manager, "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0",
-		"--controllers=statefulset,endpointslice,disruption")
+		"--controllers=statefulset,endpointslice,disruption,garbagecollector")
 	return err
 }
 

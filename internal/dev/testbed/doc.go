@@ -4,7 +4,8 @@
 //
 // It needs Linux, but neither root nor namespaces. A pod is a directory and a
 // loopback address, which the charm learns from HOLDFAST_POD_ROOT and
-// HOLDFAST_POD_IP.
+// HOLDFAST_POD_IP. Hooks and containers have no more capabilities than under Juju, even
+// where the tests run as root.
 package testbed
 
 import "github.com/holdfast-ingress/holdfast/harness"

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/canonical/pebble/client"
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +22,8 @@ const (
 	// agentDelay is from a pod's start to its first hook. The pod is Ready meanwhile,
 	// as under Juju, whose probe passes while Pebble has no check.
 	agentDelay = 3 * time.Second
+	// probePeriod is that of Juju's readiness probe.
+	probePeriod = 5 * time.Second
 	// terminationGrace is from SIGTERM to SIGKILL.
 	terminationGrace = 30 * time.Second
 )
@@ -36,11 +36,15 @@ type Kubelet struct {
 	Replaced int
 	// MostDown is the most pods that were at once being stopped or yet to run a hook.
 	MostDown int
+	// Stranded counts the pods that came back from the template of an earlier charm.
+	// Juju runs no hook in such a pod, so it is ready and has no Traefik.
+	Stranded int
 
 	ns    *Namespace
 	model *harness.Model
 	app   *harness.App
 	pods  []*managedPod
+	start int // the ordinal of the first pod
 	rolls int
 }
 
@@ -49,7 +53,9 @@ type managedPod struct {
 	uid      types.UID
 	deadline time.Time // for a pod that is being stopped
 	boots    time.Time // for a pod whose first hook is yet to come
-	ready    *bool     // as last reported
+	stranded bool
+	probed   time.Time
+	ready    *bool // as last reported
 }
 
 func (p *managedPod) down() bool { return !p.deadline.IsZero() || !p.boots.IsZero() }
@@ -69,18 +75,7 @@ func (ps *Pods) Kubelet(m *harness.Model, app *harness.App) *Kubelet {
 	for _, unit := range app.Units() {
 		k.pods = append(k.pods, &managedPod{Pod: ps.Of(unit)})
 	}
-	labels := map[string]string{"app.kubernetes.io/name": app.Name()}
-	must(t, "make a StatefulSet", c.do(Trusted, http.MethodPost, k.path("apps/v1", "statefulsets"), appsv1.StatefulSet{
-		ObjectMeta: metav1.ObjectMeta{Name: app.Name(), Labels: labels},
-		Spec: appsv1.StatefulSetSpec{
-			Replicas: new(int32(len(k.pods))), PodManagementPolicy: appsv1.ParallelPodManagement,
-			Selector: &metav1.LabelSelector{MatchLabels: labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{
-				NodeName:   nodeName,
-				Containers: []corev1.Container{{Name: "charm", Image: "charm"}, {Name: container, Image: container}},
-			}},
-		},
-	}, nil))
+	k.makeSet()
 	k.Await("the first pods", k.Steady)
 	return k
 }
@@ -96,13 +91,6 @@ func (p *managedPod) path() string {
 	return "pods/" + strings.ReplaceAll(string(p.unit.Name()), "/", "-")
 }
 
-// StatefulSet returns the application's.
-func (k *Kubelet) StatefulSet() (set appsv1.StatefulSet) {
-	k.ns.t.Helper()
-	must(k.ns.t, "get the StatefulSet", k.ns.cluster.do(Trusted, http.MethodGet, k.path("apps/v1", "statefulsets/"+k.app.Name()), nil, &set))
-	return set
-}
-
 // Budgets returns the namespace's PodDisruptionBudgets.
 func (k *Kubelet) Budgets() []policyv1.PodDisruptionBudget {
 	k.ns.t.Helper()
@@ -111,18 +99,9 @@ func (k *Kubelet) Budgets() []policyv1.PodDisruptionBudget {
 	return list.Items
 }
 
-// Refresh changes the pods' template in the way that "juju refresh" does.
-func (k *Kubelet) Refresh() {
-	k.ns.t.Helper()
-	k.rolls++
-	patch := `{"spec": {"updateStrategy": {}, "template": {"metadata": {"annotations": {"charm.juju.is/modified-version": "` + strconv.Itoa(k.rolls) + `"}}}}}`
-	must(k.ns.t, "change the template",
-		k.ns.cluster.do(Trusted, http.MethodPatch, k.path("apps/v1", "statefulsets/"+k.app.Name()), strategic{[]byte(patch)}, nil))
-}
-
 // Evict asks Kubernetes to evict a pod, as draining a node does. A budget may refuse.
 func (k *Kubelet) Evict(number int) error {
-	path := k.pods[number].path()
+	path := k.pods[number-k.start].path()
 	return k.ns.do(http.MethodPost, path+"/eviction", policyv1.Eviction{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
 		ObjectMeta: metav1.ObjectMeta{Name: strings.TrimPrefix(path, "pods/")},
@@ -178,17 +157,21 @@ func (k *Kubelet) tend(p *managedPod) error {
 		p.uid = found.UID
 	case p.uid != found.UID:
 		*p = managedPod{Pod: p.Pod, uid: found.UID, boots: time.Now().Add(agentDelay)}
-	case !p.boots.IsZero() && time.Now().After(p.boots):
+		if found.Annotations[charmVersion] != strconv.Itoa(k.rolls) {
+			p.stranded = true
+			k.Stranded++
+		}
+	case !p.boots.IsZero() && !p.stranded && time.Now().After(p.boots):
 		p.boots = time.Time{}
 		p.Churn()
 		k.model.Settle()
 		k.Replaced++
 	}
-	ready := !p.boots.IsZero()
-	if !ready && p.pebble.running() {
-		ready, _ = p.client.Health(&client.HealthOptions{Level: client.ReadyLevel}) // A probe that fails is not ready.
+	if time.Since(p.probed) < probePeriod {
+		return nil
 	}
-	return k.report(p, ready)
+	p.probed = time.Now()
+	return k.report(p, !p.boots.IsZero() || p.Ready())
 }
 
 func (k *Kubelet) stop(p *managedPod) error {

@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"syscall"
@@ -29,7 +30,7 @@ const (
 	container    = "traefik"
 	socketPath   = "charm/containers/traefik/pebble.socket"
 	storagePath  = "opt/traefik"
-	pebblePath   = "var/lib/pebble/default"
+	pebblePath   = "charm/containers/traefik/pebble"
 	accountPath  = "var/run/secrets/kubernetes.io/serviceaccount"
 	maxSocketLen = 107
 )
@@ -98,22 +99,34 @@ func (p *Pod) Addr(port int) string { return net.JoinHostPort(p.IP, strconv.Itoa
 // Pebble returns a client of the workload container's Pebble.
 func (p *Pod) Pebble() *client.Client { return p.client }
 
-// resetFiles leaves the pod with its storage, and what Kubernetes mounts.
-func (p *Pod) resetFiles() error {
+// Ready is Juju's readiness probe of the workload's container.
+func (p *Pod) Ready() bool {
+	if !p.pebble.running() {
+		return false
+	}
+	ready, _ := p.client.Health(&client.HealthOptions{Level: client.ReadyLevel}) // A probe that fails is not ready.
+	return ready
+}
+
+// resetFiles leaves the pod with its storage, what Kubernetes mounts, and the top-level
+// directories that are to be kept. An image may have no other, not even /etc or /tmp.
+func (p *Pod) resetFiles(keep ...string) error {
+	keep = append(keep, storagePath, filepath.Dir(storagePath))
 	for _, name := range []string{".", filepath.Dir(storagePath)} {
 		entries, err := os.ReadDir(p.Path(name))
 		if err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 		for _, entry := range entries {
-			if path := filepath.Join(name, entry.Name()); path != storagePath && path != filepath.Dir(storagePath) {
+			path := filepath.Join(name, entry.Name())
+			if !slices.Contains(keep, path) {
 				if err := os.RemoveAll(p.Path(path)); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	for _, dir := range []string{storagePath, filepath.Dir(socketPath), pebblePath, "etc", "usr", "tmp"} {
+	for _, dir := range []string{storagePath, pebblePath} {
 		if err := os.MkdirAll(p.Path(dir), 0o755); err != nil {
 			return err
 		}
@@ -124,14 +137,15 @@ func (p *Pod) resetFiles() error {
 	return nil
 }
 
-func (p *Pod) startContainer() {
+func (p *Pod) startContainer(keep ...string) {
 	p.t.Helper()
-	must(p.t, "reset the pod's files", p.resetFiles())
+	must(p.t, "reset the pod's files", p.resetFiles(keep...))
 	cmd := exec.Command(p.pods.pebble, "run", "--hold", "--verbose")
 	cmd.Dir = p.Root
 	cmd.Env = append([]string{
 		"PEBBLE=" + p.Path(pebblePath), "PEBBLE_SOCKET=" + p.Path(socketPath),
-		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"), "SSL_CERT_DIR=" + p.Path("etc/ssl/certs"),
+		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"),
+		"SSL_CERT_DIR=" + p.Path("etc/ssl/certs"), "SSL_CERT_FILE=" + p.Path("etc/ssl/certs/ca-certificates.crt"),
 		// These count only if Traefik starts with no configuration of its own.
 		"TRAEFIK_GLOBAL_CHECKNEWVERSION=false", "TRAEFIK_GLOBAL_SENDANONYMOUSUSAGE=false",
 	}, p.env...)
@@ -161,12 +175,13 @@ func (p *Pod) StopPebble() { p.pebble.end(syscall.SIGTERM) }
 // The socket file stays, and refuses connections.
 func (p *Pod) KillPebble() { p.pebble.end(syscall.SIGKILL) }
 
-// RestartPebble replaces the workload container, which loses its layers and all
-// files but its storage. The unit is then due pebble-ready.
+// RestartPebble replaces the workload container, which loses the layers that were added
+// to it and all files but its storage and Juju's volume, where Pebble has its directory.
+// The unit is then due pebble-ready.
 func (p *Pod) RestartPebble() {
 	p.t.Helper()
 	p.KillPebble()
-	p.startContainer()
+	p.startContainer("charm")
 	p.unit.PebbleReady(container)
 }
 

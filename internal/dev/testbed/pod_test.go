@@ -73,12 +73,12 @@ func TestPod(t *testing.T) {
 			require.ErrorContains(t, err, "connection refused", "Traefik dies with Pebble")
 
 			for _, replace := range []func(){pod.RestartPebble, pod.Churn} {
-				require.NoError(t, os.WriteFile(pod.Path("etc/lost"), nil, 0o600))
+				require.NoError(t, os.WriteFile(pod.Path("lost"), nil, 0o600))
 				runs = len(m.Runs())
 				replace()
 				edge.Settle()
 				assert.Greater(t, len(m.Runs()), runs)
-				assert.NoFileExists(t, pod.Path("etc/lost"))
+				assert.NoFileExists(t, pod.Path("lost"))
 				assert.FileExists(t, pod.Path("opt/traefik/routes.yaml"))
 				services, err := pod.Pebble().Services(&client.ServicesOptions{})
 				require.NoError(t, err)
