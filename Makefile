@@ -15,7 +15,13 @@ MUTATE := internal/ledger charm/internal/plan
 # Go would spend up to a minute on shortening each input that covers something new.
 FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 
-.PHONY: help charm host-charm test lint demo bench soak fuzz mutate apidiff freeze tools
+# "make quick" leaves out these packages, and the tests in these files of other packages.
+# They run a program from .tools/, build one, or simulate for minutes.
+SLOW_PACKAGES := tests examples examples/nginx internal/dev/demo internal/dev/testbed charm/internal/observe charm/internal/simulation
+SLOW_FILES := $(wildcard charm/internal/*/traefik_test.go) workload/workload_test.go \
+	$(addprefix traefikcfg/,backends_test.go group_test.go guard_test.go route_test.go)
+
+.PHONY: help charm host-charm quick test lint demo demo-tools bench soak fuzz mutate apidiff freeze tools
 .DEFAULT_GOAL := help
 
 include tools.mk
@@ -29,13 +35,19 @@ charm: ## Pack dist/<NAME>_<ARCH>.charm. ARCH=amd64 packs one; NAME=traefik-k8s 
 host-charm:
 	$(DEV) pack -arch $(HOST_ARCH)
 
+quick: ## Run the tests that need no server and no download.
+	@HOLDFAST_NO_TOOLS=1 go test -skip "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SLOW_FILES) | paste -sd '|' -))$$" \
+		$$(go list ./... | grep -vxF $(addprefix -e $(shell go list -m)/,$(SLOW_PACKAGES)))
+
 test: $(SERVERS) host-charm ## Run every test, on real Pebble, Traefik, Kubernetes and Prometheus.
 	go test -timeout 45m ./...
 
 lint: $(LINTER) ## Lint all code, tests included.
 	$(TOOLS)/bin/golangci-lint run ./...
 
-demo: $(PEBBLE) $(TRAEFIK3) host-charm ## Watch a route survive bad data and a new port. KEEP=1 leaves it running.
+demo-tools: $(PEBBLE) $(TRAEFIK3)
+
+demo: demo-tools host-charm ## Watch a route survive bad data and a new port. KEEP=1 leaves it running.
 	@KEEP=$(KEEP) $(DEV) demo
 
 bench: $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) host-charm ## Measure the packed charm, then run the Go benchmarks. PARTS="idle units" measures only those.

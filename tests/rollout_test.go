@@ -103,6 +103,7 @@ func TestRolloutsOutliveChangesToTheStatefulSet(t *testing.T) {
 
 	f.step("the partition follows a scale-down that moves the first ordinal", func() {
 		f.edge.Elect(1)
+		f.edge.Settle()
 		f.kubelet.DropFirstPod()
 		f.awaitPartition(1)
 		f.awaitReplaced(0)

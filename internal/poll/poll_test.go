@@ -14,9 +14,10 @@ var pace = poll.Pace{First: 4 * time.Second, Longest: 10 * time.Second}
 
 func TestPausesGrowToTheLongest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		last, seconds := time.Now(), []time.Duration{0, 4, 6, 9, 10, 10}
+		last, seconds := time.Now(), []int{0, 4, 6, 9, 10, 10}
 		assert.True(t, pace.Until(t.Context(), func() bool {
-			assert.WithinRange(t, time.Now(), last.Add(seconds[0]*time.Second), last.Add(seconds[0]*time.Second*5/4))
+			least := time.Duration(seconds[0]) * time.Second
+			assert.WithinRange(t, time.Now(), last.Add(least), last.Add(least*5/4))
 			last, seconds = time.Now(), seconds[1:]
 			return len(seconds) == 0
 		}))

@@ -10,6 +10,9 @@ import (
 
 // find returns the absolute path of a file that a make target produces.
 func find(path, target string) (string, error) {
+	if os.Getenv("HOLDFAST_NO_TOOLS") != "" {
+		return "", fmt.Errorf(`"make quick" runs no test that needs %s: add this test's file to SLOW_FILES in the Makefile`, path)
+	}
 	dir, err := os.Getwd()
 	if err != nil {
 		return "", err
