@@ -116,7 +116,8 @@ options:
     default: true
     description: |
       Whether to keep the <app>-lb Service. False deletes it and needs
-      external_hostname; the charm then needs no trust.
+      external_hostname; the charm then needs no trust, and a refresh does not
+      wait for each new pod to serve. Set it before you take trust away.
   service_type:
     type: string
     default: LoadBalancer

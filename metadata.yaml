@@ -24,7 +24,7 @@ resources:
   traefik-image:
     type: oci-image
     description: Any image with Traefik 3 or 2.11 on its PATH as "traefik".
-    upstream-source: traefik:v3.7.1
+    upstream-source: traefik:v3.7.23
 
 storage:
   configurations:

@@ -14,7 +14,7 @@ applications:
     scale: 1
     trust: true
     resources:
-      traefik-image: traefik:v3.7.1
+      traefik-image: traefik:v3.7.23
   ca:
     charm: self-signed-certificates
     channel: 1/stable
