@@ -100,17 +100,23 @@ func (c *Container) Plan() (Layer, error) {
 // AddLayer adds a layer to the plan, or combines it with the one that has this
 // label. Its services take effect at [Container.Replan], and the rest at once.
 func (c *Container) AddLayer(label string, layer Layer) error {
-	text, err := yaml.Marshal(Layer{
-		Services:   overriding(layer.Services, func(s *Service) *string { return &s.Override }),
-		Checks:     overriding(layer.Checks, func(c *Check) *string { return &c.Override }),
-		LogTargets: overriding(layer.LogTargets, func(t *LogTarget) *string { return &t.Override }),
-	})
+	text, err := yaml.Marshal(layer)
 	if err != nil {
 		return fmt.Errorf("cannot encode layer %s: %w", label, err)
 	}
 	return c.do(callTimeout, func(pebble *client.Client) error {
 		return pebble.AddLayer(&client.AddLayerOptions{Label: label, Combine: true, LayerData: text})
 	})
+}
+
+// MarshalYAML writes the layer as Pebble takes it, with an override in every entry.
+func (l Layer) MarshalYAML() (any, error) {
+	type plain Layer // It lacks this method.
+	return plain{
+		Services:   overriding(l.Services, func(s *Service) *string { return &s.Override }),
+		Checks:     overriding(l.Checks, func(c *Check) *string { return &c.Override }),
+		LogTargets: overriding(l.LogTargets, func(t *LogTarget) *string { return &t.Override }),
+	}, nil
 }
 
 // overriding returns a copy of entries in which each has the override that Pebble requires.

@@ -5,6 +5,9 @@
 // Files are kept in a folder, and are lost with the pod unless the charm's
 // metadata mounts storage there. Services only pretend to run, unless their
 // program is in [Fake.Programs]. Checks pass until the test fails them.
+//
+// [Pebble] is the same fake with no protocol in front of it and its files in memory,
+// for tests that run very many hooks.
 package workloadtest
 
 import (
@@ -18,8 +21,6 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/canonical/pebble/internals/plan"
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/workload"
@@ -73,16 +74,15 @@ type Container struct {
 	dir    string // It holds the socket and the root, and is empty while the container is stopped.
 	server *http.Server
 
-	mu       sync.Mutex // It guards the rest against the server's goroutines.
-	plan     *plan.Plan
-	services map[string]*service // those that are running
-	events   []string
-	failing  map[string]bool
-	changes  []*change
+	mu      sync.Mutex // It guards the rest against the server's goroutines.
+	pebble  *Pebble
+	failing map[string]bool
+	changes []*change
 }
 
 func (c *Container) start() {
-	c.plan, c.services, c.failing, c.events, c.changes = &plan.Plan{}, map[string]*service{}, map[string]bool{}, nil, nil
+	c.pebble, c.failing, c.changes = NewPebble(), map[string]bool{}, nil
+	c.pebble.launch = c.launch
 	var err error
 	// A test's own folder has too long a name for a socket.
 	c.dir, err = os.MkdirTemp("", "container-")
@@ -117,9 +117,7 @@ func (c *Container) Stop() {
 	_ = c.server.Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for name := range c.services {
-		c.stopService(name)
-	}
+	c.pebble.stopAll()
 	c.must(os.RemoveAll(c.dir))
 	c.dir = ""
 }
@@ -151,18 +149,16 @@ func (c *Container) File(path string) string {
 
 // Plan returns all of the container's layers as one.
 func (c *Container) Plan() workload.Layer {
-	container, err := workload.Dial(c.socket())
-	c.must(err)
-	layer, err := container.Plan()
-	c.must(err)
-	return layer
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pebble.Planned
 }
 
 // Running lists the services that are up.
 func (c *Container) Running() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(c.services)), func(name string) bool { return !c.running(name) })
+	return c.pebble.running()
 }
 
 // Events lists what has been done to services since the container started, such
@@ -170,7 +166,7 @@ func (c *Container) Running() []string {
 func (c *Container) Events() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.events)
+	return slices.Clone(c.pebble.events)
 }
 
 // SetCheck takes one of the plan's checks down or brings it up. If that changes
@@ -179,8 +175,8 @@ func (c *Container) SetCheck(name string, up bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.plan.Checks[name] == nil:
-		c.must(errors.New("its plan has no check " + name + ", only [" + strings.Join(slices.Sorted(maps.Keys(c.plan.Checks)), " ") + "]"))
+	case c.pebble.plan.Checks[name] == nil:
+		c.must(errors.New("its plan has no check " + name + ", only [" + strings.Join(slices.Sorted(maps.Keys(c.pebble.plan.Checks)), " ") + "]"))
 	case up && c.failing[name]:
 		c.unit.PebbleCheckRecovered(c.fake.name, name)
 	case !up && !c.failing[name]:

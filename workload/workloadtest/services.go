@@ -1,142 +1,69 @@
 package workloadtest
 
 import (
-	"bytes"
-	"context"
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
-	"os/exec"
 	"slices"
-	"strings"
-	"syscall"
-	"time"
 
 	"github.com/canonical/pebble/internals/plan"
-	"gopkg.in/yaml.v3"
-
-	"github.com/holdfast-ingress/holdfast/workload"
 )
-
-// okayDelay is how long a real program must stay up to count as started.
-const okayDelay = 200 * time.Millisecond
 
 // service is one that has been started.
 type service struct {
-	config *plan.Service
-	// The rest is set only for a real program.
-	cmd    *exec.Cmd
-	stop   func()
-	exited chan struct{}
+	config  *plan.Service
+	program *program // nil if the service only pretends to run
 }
 
-func (c *Container) getPlan(*http.Request) (any, error) {
-	text, err := yaml.Marshal(c.plan)
-	return string(text), err
+// Running is [workload.Container.Running].
+func (p *Pebble) Running() ([]string, error) { return p.running(), p.Answer() }
+
+func (p *Pebble) running() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.services)), func(name string) bool { return !p.Up(name) })
 }
 
-func (c *Container) addLayer(r *http.Request) (any, error) {
-	var request struct {
-		Label, Layer string
-		Combine      bool
-	}
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
-	layer, err := plan.ParseLayer(0, request.Label, []byte(request.Layer))
+// Up reports whether a service is running. It is the test's question, and counts as no call.
+func (p *Pebble) Up(name string) bool {
+	s := p.services[name]
+	return s != nil && (s.program == nil || s.program.alive())
+}
+
+// Replan is [workload.Container.Replan].
+func (p *Pebble) Replan() error { return p.act("replan") }
+
+// Start is [workload.Container.Start], for one service.
+func (p *Pebble) Start(name string) error { return p.act("start", name) }
+
+// Restart is [workload.Container.Restart], for one service.
+func (p *Pebble) Restart(name string) error { return p.act("restart", name) }
+
+func (p *Pebble) act(action string, names ...string) error {
+	err := cmp.Or(p.Answer(), p.takePlanned())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	layers := slices.Clone(c.plan.Layers)
-	switch i := slices.IndexFunc(layers, func(l *plan.Layer) bool { return l.Label == request.Label }); {
-	case i < 0:
-		layers = append(layers, layer)
-	case !request.Combine:
-		return nil, fmt.Errorf("layer %q already exists", request.Label)
-	default:
-		if layers[i], err = plan.CombineLayers(layers[i], layer); err != nil {
-			return nil, err
-		}
-		layers[i].Label = request.Label
-	}
-	all, err := plan.CombineLayers(layers...)
+	stop, start, err := p.order(action, names)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	next := &plan.Plan{Layers: layers, Services: all.Services, Checks: all.Checks, LogTargets: all.LogTargets}
-	if err := next.Validate(); err != nil {
-		return nil, err
-	}
-	c.plan = next
-	return true, nil
+	return p.stopAndStart(stop, start)
 }
 
-func (c *Container) listChecks(*http.Request) (any, error) {
-	type info struct {
-		Name   string `json:"name"`
-		Status string `json:"status"`
-	}
-	infos := []info{}
-	for _, name := range slices.Sorted(maps.Keys(c.plan.Checks)) {
-		infos = append(infos, info{name, either(c.failing[name], "down", "up")})
-	}
-	return infos, nil
-}
-
-func (c *Container) listServices(*http.Request) (any, error) {
-	type info struct {
-		Name    string `json:"name"`
-		Current string `json:"current"`
-	}
-	infos := []info{}
-	for _, name := range slices.Sorted(maps.Keys(c.plan.Services)) {
-		infos = append(infos, info{name, either(c.running(name), "active", "inactive")})
-	}
-	return infos, nil
-}
-
-func either(condition bool, yes, no string) string {
-	if condition {
-		return yes
-	}
-	return no
-}
-
-func (c *Container) running(name string) bool {
-	s := c.services[name]
-	if s == nil {
-		return false
-	}
-	select {
-	case <-s.exited:
-		return false
-	default:
-		return true
-	}
-}
-
-func (c *Container) changeServices(r *http.Request) (any, error) {
-	var request struct {
-		Action   string
-		Services []string
-	}
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
-	var stop, start []string
-	switch request.Action {
+// order returns the services that one of Pebble's actions stops and starts, with
+// those that they depend on, each in its turn.
+func (p *Pebble) order(action string, names []string) (stop, start []string, _ error) {
+	switch action {
 	case "start":
-		start = request.Services
+		start = names
 	case "stop":
-		stop = request.Services
+		stop = names
 	case "restart":
-		stop, start = request.Services, request.Services
+		stop, start = names, names
 	default:
-		for _, name := range slices.Sorted(maps.Keys(c.plan.Services)) {
-			config := c.plan.Services[name]
-			changed := c.running(name) && !c.services[name].config.Equal(config)
+		for _, name := range slices.Sorted(maps.Keys(p.plan.Services)) {
+			config := p.plan.Services[name]
+			changed := p.Up(name) && !p.services[name].config.Equal(config)
 			if changed {
 				stop = append(stop, name)
 			}
@@ -145,98 +72,78 @@ func (c *Container) changeServices(r *http.Request) (any, error) {
 			}
 		}
 	}
-	stopping, err := c.plan.StopOrder(stop)
+	stopping, err := p.plan.StopOrder(stop)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	starting, err := c.plan.StartOrder(start)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range slices.Concat(stopping...) {
-		c.stopService(name)
-	}
-	for _, name := range slices.Concat(starting...) {
-		err = errors.Join(err, c.startService(name))
-	}
-	ch := c.newChange()
-	ch.finish(err)
-	return ch, nil
+	starting, err := p.plan.StartOrder(start)
+	return slices.Concat(stopping...), slices.Concat(starting...), err
 }
 
-func (c *Container) startService(name string) error {
-	if c.running(name) {
+func (p *Pebble) stopAndStart(stop, start []string) (err error) {
+	for _, name := range stop {
+		p.End(name)
+	}
+	for _, name := range start {
+		err = errors.Join(err, p.start(name))
+	}
+	return err
+}
+
+func (p *Pebble) start(name string) (err error) {
+	if p.Up(name) {
 		return nil
 	}
-	s := &service{config: c.plan.Services[name]}
-	base, extra, err := s.config.ParseCommand()
+	s := &service{config: p.plan.Services[name]}
+	p.events = append(p.events, "start "+name)
+	if p.launch != nil {
+		s.program, err = p.launch(s.config)
+	}
 	if err != nil {
 		return err
 	}
-	c.services[name], c.events = s, append(c.events, "start "+name)
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
-	s.cmd = c.program(ctx, workload.Command{Args: append(base, extra...), Environment: s.config.Environment, WorkingDir: s.config.WorkingDir})
-	if s.cmd == nil {
-		return nil
+	p.services[name] = s
+	if p.OnStart != nil {
+		p.OnStart(name)
 	}
-	var output bytes.Buffer
-	s.cmd.Stdout, s.cmd.Stderr, s.exited = &output, &output, make(chan struct{})
-	if err := s.cmd.Start(); err != nil {
-		close(s.exited)
-		return err
-	}
-	go func() {
-		_ = s.cmd.Wait() // How it ended is of no interest.
-		close(s.exited)
-	}()
-	select {
-	case <-s.exited:
-		return fmt.Errorf("service %s exited quickly: %s", name, strings.TrimSpace(output.String()))
-	case <-time.After(okayDelay):
-		return nil
-	}
+	return nil
 }
 
-func (c *Container) stopService(name string) {
-	if !c.running(name) {
+// End stops a service, until something starts it again. It counts as no call, so a
+// test can use it for a crash.
+func (p *Pebble) End(name string) {
+	if !p.Up(name) {
 		return
 	}
-	s := c.services[name]
-	if s.stop(); s.cmd != nil {
-		<-s.exited
+	program := p.services[name].program
+	if program != nil {
+		program.stop()
 	}
-	delete(c.services, name)
-	c.events = append(c.events, "stop "+name)
+	delete(p.services, name)
+	p.events = append(p.events, "stop "+name)
 }
 
-// signals are those that a real program can be sent.
-var signals = map[string]syscall.Signal{
-	"SIGHUP": syscall.SIGHUP, "SIGINT": syscall.SIGINT, "SIGQUIT": syscall.SIGQUIT, "SIGKILL": syscall.SIGKILL,
-	"SIGTERM": syscall.SIGTERM, "SIGUSR1": syscall.SIGUSR1, "SIGUSR2": syscall.SIGUSR2, "SIGWINCH": syscall.SIGWINCH,
+func (p *Pebble) stopAll() {
+	for name := range p.services {
+		p.End(name)
+	}
 }
 
-func (c *Container) signal(r *http.Request) (any, error) {
-	var request struct {
-		Signal   string
-		Services []string
-	}
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
-	signal, known := signals[request.Signal]
-	for _, name := range request.Services {
+func (p *Pebble) signal(signal string, names []string) error {
+	number, known := signals[signal]
+	for _, name := range names {
 		switch {
 		case !known:
-			return nil, fmt.Errorf("invalid signal name %q", request.Signal)
-		case !c.running(name):
-			return nil, fmt.Errorf("cannot send signal to %q: service is not running", name)
-		case c.services[name].cmd != nil:
-			if err := c.services[name].cmd.Process.Signal(signal); err != nil {
-				return nil, err
+			return fmt.Errorf("invalid signal name %q", signal)
+		case !p.Up(name):
+			return fmt.Errorf("cannot send signal to %q: service is not running", name)
+		case p.services[name].program != nil:
+			err := p.services[name].program.cmd.Process.Signal(number)
+			if err != nil {
+				return err
 			}
 		}
-		c.events = append(c.events, request.Signal+" "+name)
+		p.events = append(p.events, signal+" "+name)
 	}
-	return true, nil
+	return nil
 }

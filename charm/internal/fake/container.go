@@ -4,11 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io/fs"
-	"maps"
 	"path"
-	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +15,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/workload"
+	"github.com/holdfast-ingress/holdfast/workload/workloadtest"
 )
 
 // poison marks a dynamic configuration that the fake Traefik refuses whole, as
@@ -34,16 +31,12 @@ var (
 	StaticFile  = pod.Pod{}.StaticFile()
 )
 
-var errPebbleDied = errors.New("cannot communicate with server: connection refused")
-
-// Container is a unit's workload container, with its Pebble and its Traefik.
+// Container is a unit's workload container: a Traefik and its supervisor, which live
+// on the files and services of a fake Pebble.
 type Container struct {
+	*workloadtest.Pebble
 	Unit    *harness.Unit
 	Release string
-
-	Files   map[string][]byte
-	Planned workload.Layer
-	Started map[string]workload.Service // each as it was started
 
 	// What Traefik has loaded, which is nothing while it is down.
 	Static, Loaded []byte
@@ -60,41 +53,59 @@ type Container struct {
 	ports   []supervisor.Port
 	cpu     time.Duration
 
-	Writes   int // changes to files and to the plan, a trial's included
 	Restarts int // starts of Traefik, the first included
 	Orders   int // for a static configuration
 	Trials   int
 	Asks     int // requests of its API
 	Blanks   int // times that the charm has emptied or removed the dynamic file
 
-	Absent    bool // Pebble does not answer; what it started runs on
-	Deaf      bool // Traefik misses changes to its file until it restarts
-	Slow      bool // its API shows nothing the next time that it is asked
-	Working   bool // it uses the processor
-	callsLeft int  // if positive, the call that brings it to zero finds Pebble absent
+	Deaf    bool // Traefik misses changes to its file until it restarts
+	Slow    bool // its API shows nothing the next time that it is asked
+	Working bool // it uses the processor
 }
 
 func newContainer(u *harness.Unit) *Container {
-	return &Container{Unit: u, Release: "3.7.1", Files: map[string][]byte{}, Started: map[string]workload.Service{}}
+	c := &Container{Pebble: workloadtest.NewPebble(), Unit: u, Release: "3.7.1"}
+	c.OnStart, c.OnChange = c.started, c.changed
+	return c
+}
+
+// started has a new supervisor go on with the last static configuration that worked.
+func (c *Container) started(service string) {
+	if service != keeper.TraefikService {
+		return
+	}
+	c.forget()
+	if c.Files[lastGoodFile] != nil {
+		c.handOver(c.Files[lastGoodFile], false)
+	}
+}
+
+// changed is told of each file that the charm writes or removes.
+func (c *Container) changed(name string) {
+	if name != DynamicFile {
+		return
+	}
+	c.reload()
+	if len(withoutNotes(c.Files[name])) == 0 {
+		c.Blanks++
+	}
 }
 
 // Replace is a new container on the same storage.
 func (c *Container) Replace() {
-	maps.DeleteFunc(c.Files, func(name string, _ []byte) bool { return !strings.HasPrefix(name, "/opt/traefik/") })
-	c.Crash()
-	c.Revive()
-	c.Planned, c.Started = workload.Layer{}, map[string]workload.Service{}
+	c.Reset("/opt/traefik")
+	c.forget()
 }
-
-// DieAfter lets Pebble answer that many more calls.
-func (c *Container) DieAfter(calls int) { c.callsLeft = calls + 1 }
-
-// Revive has Pebble answer again. No hook tells the charm.
-func (c *Container) Revive() { c.Absent, c.callsLeft = false, 0 }
 
 // Crash stops Traefik and its supervisor until something starts them.
 func (c *Container) Crash() {
-	delete(c.Started, keeper.TraefikService)
+	c.End(keeper.TraefikService)
+	c.forget()
+}
+
+// forget loses what Traefik and its supervisor had in memory.
+func (c *Container) forget() {
 	c.Static, c.Loaded, c.Deaf = nil, nil, false
 	c.held, c.failure, c.ports = false, "", nil
 }
@@ -136,152 +147,19 @@ func refusalOf(file []byte) string {
 	return ""
 }
 
-func (c *Container) answer() error {
-	if c.callsLeft > 0 {
-		c.callsLeft--
-		c.Absent = c.Absent || c.callsLeft == 0
-	}
-	if c.Absent {
-		return errPebbleDied
-	}
-	return nil
-}
-
-// do makes a call that returns nothing.
-func (c *Container) do(call func()) error {
-	err := c.answer()
-	if err == nil {
-		call()
-	}
-	return err
-}
-
-// Read implements [keeper.Container].
-func (c *Container) Read(name string) ([]byte, error) {
-	if err := c.answer(); err != nil {
-		return nil, err
-	}
-	content, ok := c.Files[name]
-	if !ok {
-		return nil, fs.ErrNotExist
-	}
-	return content, nil
-}
-
-// List implements [keeper.Container].
-func (c *Container) List(dir string) (names []string, _ error) {
-	if err := c.answer(); err != nil {
-		return nil, err
-	}
-	for name := range c.Files {
-		if path.Dir(name) == dir {
-			names = append(names, path.Base(name))
-		}
-	}
-	if slices.Sort(names); names == nil {
-		return nil, fs.ErrNotExist
-	}
-	return names, nil
-}
-
-// Write implements [keeper.Container].
-func (c *Container) Write(name string, content []byte) error {
-	return c.do(func() {
-		c.Writes++
-		c.change(name, append([]byte{}, content...))
-	})
-}
-
-func (c *Container) change(name string, content []byte) {
-	if c.Tamper(name, content); name == DynamicFile && len(withoutNotes(content)) == 0 {
-		c.Blanks++
-	}
-}
-
 // Install implements [keeper.Container].
 func (c *Container) Install(name string) error {
-	return c.do(func() {
-		if c.Files[name] == nil {
-			c.Writes++
-			c.Files[name] = []byte("the charm's binary")
-		}
-	})
+	if c.Files[name] != nil {
+		return c.Answer()
+	}
+	return c.Write(name, []byte("the charm's binary"))
 }
-
-// Remove implements [keeper.Container].
-func (c *Container) Remove(root string) error {
-	return c.do(func() {
-		c.Writes++
-		for name := range c.Files {
-			if name == root || strings.HasPrefix(name, root+"/") {
-				c.change(name, nil)
-			}
-		}
-	})
-}
-
-// Plan implements [keeper.Container].
-func (c *Container) Plan() (workload.Layer, error) { return c.Planned, c.answer() }
 
 // AddLayer implements [keeper.Container].
-func (c *Container) AddLayer(layer workload.Layer) error {
-	return c.do(func() {
-		c.Writes++
-		c.Planned = workload.Layer{
-			Services:   overlaid(c.Planned.Services, layer.Services),
-			Checks:     overlaid(c.Planned.Checks, layer.Checks),
-			LogTargets: overlaid(c.Planned.LogTargets, layer.LogTargets),
-		}
-	})
-}
-
-// overlaid returns a new map, which leaves a plan that was handed out as it was.
-func overlaid[M ~map[string]V, V any](under, over M) M {
-	both := M{}
-	maps.Copy(both, under)
-	maps.Copy(both, over)
-	return both
-}
-
-// Running implements [keeper.Container].
-func (c *Container) Running() ([]string, error) {
-	return slices.Sorted(maps.Keys(c.Started)), c.answer()
-}
-
-// Replan implements [keeper.Container].
-func (c *Container) Replan() error {
-	return c.do(func() {
-		for name, planned := range c.Planned.Services {
-			if started, up := c.Started[name]; up && !reflect.DeepEqual(started, planned) || !up && planned.Startup == "enabled" {
-				c.start(name)
-			}
-		}
-	})
-}
-
-// Restart implements [keeper.Container].
-func (c *Container) Restart(name string) error { return c.do(func() { c.start(name) }) }
-
-// Start implements [keeper.Container].
-func (c *Container) Start(name string) error {
-	return c.do(func() {
-		if _, up := c.Started[name]; !up {
-			c.start(name)
-		}
-	})
-}
-
-func (c *Container) start(name string) {
-	if name == keeper.TraefikService {
-		if c.Crash(); c.Files[lastGoodFile] != nil {
-			c.handOver(c.Files[lastGoodFile], false)
-		}
-	}
-	c.Started[name] = c.Planned.Services[name]
-}
+func (c *Container) AddLayer(layer workload.Layer) error { return c.Pebble.AddLayer("holdfast", layer) }
 
 // Version implements [keeper.Container].
-func (c *Container) Version() (string, error) { return c.Release, c.answer() }
+func (c *Container) Version() (string, error) { return c.Release, c.Answer() }
 
 // API knows the raw data, and whether a middleware is loaded.
 func (c *Container) API(apiPath string, _ time.Duration) ([]byte, error) {
@@ -304,7 +182,7 @@ func (c *Container) API(apiPath string, _ time.Duration) ([]byte, error) {
 func (c *Container) Try(prepare func(apiAddress string) (keeper.Trial, error)) (string, error) {
 	trial, err := prepare("127.0.0.1:40000")
 	if err == nil {
-		err = c.answer()
+		err = c.Answer()
 	}
 	if err != nil {
 		return "", err

@@ -21,7 +21,7 @@ var lastGoodFile = pod.Pod{}.SupervisorDir() + "/static.yaml"
 
 // Supervise implements [keeper.Container]. A new Traefik is up, or has failed, at once.
 func (c *Container) Supervise(order supervisor.Order, _ time.Duration) (status supervisor.Status, _ error) {
-	if _, up := c.Started[keeper.TraefikService]; !up {
+	if !c.Up(keeper.TraefikService) {
 		return status, errors.New("cannot reach the supervisor: connection refused")
 	}
 	if c.held = c.held || order.Hold && c.Serving(); order.Static != "" {
