@@ -2,7 +2,7 @@
 
 HOST_ARCH := $(shell go env GOHOSTARCH)
 DEV := go run ./cmd/holdfast-dev
-RELEASED_API := .ci/released-api.export
+RELEASED := examples/testdata/released
 
 # Plain assignments, so that only the command line changes them: some systems
 # have NAME or ARCH in the environment.
@@ -15,7 +15,7 @@ MUTATE := internal/ledger charm/internal/plan
 # Go would spend up to a minute on shortening each input that covers something new.
 FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 
-.PHONY: help charm host-charm test lint demo bench soak fuzz mutate apidiff freeze tools
+.PHONY: help charm host-charm test lint demo bench soak fuzz mutate freeze tools
 .DEFAULT_GOAL := help
 
 include tools.mk
@@ -63,12 +63,10 @@ mutate: $(GREMLINS) ## Put faults into the packages in MUTATE, and fail unless t
 			--workers 1 --timeout-coefficient 10 --output-statuses lt --threshold-efficacy 90; \
 	done
 
-# The released API is kept as a file, so that the check needs no git history.
-apidiff: $(APIDIFF) ## Fail if the exported Go API would break a program written for the last release.
-	@report=$$($(TOOLS)/bin/apidiff -m -incompatible $(RELEASED_API) $$(go list -m) 2>&1) || { echo "$$report"; exit 1; }; \
-	! echo "$$report" | grep -v -e '^Ignoring internal package' -e '^$$'
+# The copy is kept in the tree, so that its test needs no git history.
+freeze: ## At a release, keep the committed tutorial and examples as those that must go on passing.
+	rm -rf $(RELEASED)
+	mkdir -p $(RELEASED)
+	git archive HEAD docs/library.md docs/harness.md examples/shop examples/nginx examples/testdata/reader | tar -xf - -C $(RELEASED)
 
-freeze: $(APIDIFF) ## At a release, make today's exported Go API the one that apidiff keeps.
-	GOFLAGS=-trimpath $(TOOLS)/bin/apidiff -m -w $(RELEASED_API) $$(go list -m)
-
-tools: $(SERVERS) $(LINTER) $(GREMLINS) $(APIDIFF) ## Install into .tools/ all that the other targets need.
+tools: $(SERVERS) $(LINTER) $(GREMLINS) ## Install into .tools/ all that the other targets need.

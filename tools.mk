@@ -11,7 +11,6 @@ PROMETHEUS_VERSION := 2.34.0
 NGINX_VERSION := 1.30.0
 LINTER_VERSION := v2.15.0
 GREMLINS_VERSION := v0.6.0
-APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 MICROMAMBA_VERSION := 2.9.0-0
 MICROMAMBA_RELEASES := https://github.com/mamba-org/micromamba-releases/releases/download
 
@@ -24,7 +23,6 @@ NGINX := $(TOOLS)/nginx/.installed-$(NGINX_VERSION)
 PROMTOOL := $(TOOLS)/prometheus/bin/promtool
 LINTER := $(TOOLS)/bin/.installed-golangci-lint-$(LINTER_VERSION)
 GREMLINS := $(TOOLS)/bin/.installed-gremlins-$(GREMLINS_VERSION)
-APIDIFF := $(TOOLS)/bin/.installed-apidiff-$(APIDIFF_VERSION)
 SERVERS := $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(PROMTOOL) $(NGINX)
 
 MICROMAMBA := $(or $(shell command -v micromamba),$(TOOLS)/bin/micromamba)
@@ -66,8 +64,7 @@ $(PEBBLE): go.mod
 # everyone who imports the library.
 $(LINTER): PROGRAM := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 $(GREMLINS): PROGRAM := github.com/go-gremlins/gremlins/cmd/gremlins@$(GREMLINS_VERSION)
-$(APIDIFF): PROGRAM := golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
-$(LINTER) $(GREMLINS) $(APIDIFF):
+$(LINTER) $(GREMLINS):
 	@echo "==> Building $(notdir $(PROGRAM)) into $(@D); this may take a few minutes"
 	@GOBIN="$(CURDIR)/$(@D)" go install $(PROGRAM)
 	@touch $@

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -30,10 +29,10 @@ func goIn(t *testing.T, dir string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// copyOut makes a module of an example.
-func copyOut(t *testing.T, example string) string {
-	dir := newModule(t, example)
-	require.NoError(t, os.CopyFS(dir, os.DirFS(example)))
+// copyOut makes a module of a folder, and names it after the folder.
+func copyOut(t *testing.T, folder string) string {
+	dir := newModule(t, filepath.Base(folder))
+	require.NoError(t, os.CopyFS(dir, os.DirFS(folder)))
 	return dir
 }
 
@@ -50,22 +49,6 @@ func newModule(t *testing.T, name string) string {
 	require.NoError(t, err)
 	goIn(t, dir, "mod", "edit", "-module=example.test/"+name, "-require="+module+"@v0.0.0", "-replace="+module+"="+checkout)
 	return dir
-}
-
-func TestEachExamplePassesOutsideTheCheckout(t *testing.T) {
-	for _, example := range []string{"shop", "nginx"} {
-		assert.Regexp(t, `^ok\s+example.test/`+example, goIn(t, copyOut(t, example), "test", "-count=1", "."))
-	}
-}
-
-func TestTheTutorialPasses(t *testing.T) {
-	page, err := os.ReadFile("../docs/library.md")
-	require.NoError(t, err)
-	dir := newModule(t, "tutorial")
-	for _, file := range regexp.MustCompile("(?s)\n`([a-z_.]+)`:\n\n```[a-z]+\n(.*?)```").FindAllSubmatch(page, -1) {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, string(file[1])), file[2], 0o600))
-	}
-	assert.Regexp(t, `^ok`, goIn(t, dir, "test", "-count=1", "."))
 }
 
 func TestAnAuthorPacksACharmThatRuns(t *testing.T) {
