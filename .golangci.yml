@@ -40,7 +40,6 @@ linters:
           deny:
             - {pkg: github.com/holdfast-ingress/holdfast/hooks, desc: a decision calls no hook tool}
             - {pkg: github.com/holdfast-ingress/holdfast/relation, desc: the library calls hook tools}
-            - {pkg: github.com/holdfast-ingress/holdfast/internal/ledger, desc: the ledger calls hook tools}
             - {pkg: github.com/holdfast-ingress/holdfast/workload, desc: a decision does not reach Pebble}
             - {pkg: github.com/holdfast-ingress/holdfast/charm/internal/keeper, desc: a decision does not reach Pebble}
             - {pkg: github.com/canonical/pebble, desc: a decision does not reach Pebble}

@@ -11,7 +11,7 @@ ARCH := amd64,arm64
 PARTS :=
 HISTORIES := 100000
 FUZZTIME := 10m
-MUTATE := internal/ledger charm/internal/plan
+MUTATE := relation/state charm/internal/plan
 # Go would spend up to a minute on shortening each input that covers something new.
 FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 

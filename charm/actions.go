@@ -34,9 +34,9 @@ func (out *outside) act(rels *relations, s *plan.Settlement, status plan.Status)
 	case actionResync:
 		results["status"], results["message"] = string(status.Name), status.Message
 	case actionProxied:
-		results["proxied-endpoints"], err = encodeEndpoints(s.Endpoints(rels.routes(), false))
+		results["proxied-endpoints"], err = encodeEndpoints(s.Endpoints(rels.ingress.Routes(), false))
 	case actionExternal:
-		results["external-endpoints"], err = encodeEndpoints(s.Endpoints(rels.routes(), true))
+		results["external-endpoints"], err = encodeEndpoints(s.Endpoints(rels.ingress.Routes(), true))
 	case actionExplain:
 		results["report"], err = out.explain(rels, s, status)
 	case actionConfig:
@@ -100,7 +100,7 @@ func (out *outside) explain(rels *relations, s *plan.Settlement, status plan.Sta
 
 // inspect asks Traefik, Pebble and Kubernetes how things stand now.
 func (out *outside) inspect(rels *relations, s *plan.Settlement) plan.Inspection {
-	seen := plan.Inspection{Routes: rels.routes()}
+	seen := plan.Inspection{Routes: rels.ingress.Routes(), Waits: rels.ledger.Waits()}
 	if traefik, err := out.traefik(); err == nil {
 		seen.Runtime.Value, seen.Runtime.Err = traefik.Runtime()
 		running, err := traefik.Running()

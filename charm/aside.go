@@ -1,18 +1,34 @@
 package charm
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation"
 )
 
-// This file has the two kinds of hook that make no plan.
+// This file has the kinds of hook that make no plan.
+
+// awaitTable is all that a new replica does until its leader has written the table.
+func (out *outside) awaitTable(rels *relations) error {
+	if err := errors.Join(rels.ledger.Advance(relation.Outcome{}), rels.ledger.Commit()); err != nil {
+		return err
+	}
+	return out.refuse(plan.NewcomerStatus(), false)
+}
 
 // leave is all that a dying unit does. It still serves, and may still lead.
-func (out *outside) leave(rels *relations) error {
+func (out *outside) leave(rels *relations, facts *plan.Facts) error {
+	event := out.hook.Event
+	if event.Kind == hooks.StorageDetaching || event.Relation.Endpoint == plan.PeersEndpoint {
+		// If Juju or Kubernetes fails, the pod takes traffic until it is deleted, moments later.
+		staying, _ := out.hook.PlannedUnits()
+		out.changeFleet(new(out.lookAtFleet(false)).Withdraw(facts.Unit, staying))
+	}
 	if out.hook.Event.Kind == hooks.Remove {
 		if err := out.removeOrphanedService(rels); err != nil {
 			// No later hook can finish this, so the log is the only place to say it.
@@ -33,7 +49,8 @@ func (out *outside) leave(rels *relations) error {
 // unit cannot tell the removal of its application from scaling to zero in any other way.
 func (out *outside) removeOrphanedService(rels *relations) error {
 	planned, err := out.hook.PlannedUnits()
-	_, others := rels.ledger.Peers()
+	_, peers := rels.ledger.Peers()
+	others := len(peers) > 0
 	if err == nil {
 		others = slices.ContainsFunc(planned, func(unit hooks.Unit) bool { return unit != out.hook.Unit })
 	}

@@ -3,16 +3,13 @@ package charm
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/route"
 )
-
-// againKey is the key of the peer application bag that a single unit changes to get
-// another hook: Juju tells a leader of its own changes to that bag.
-const againKey = "holdfast-again"
 
 // commit hands a settlement to Juju, and ends with the one status.
 func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, error) {
@@ -30,20 +27,19 @@ func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, er
 			return plan.Status{}, err
 		}
 	}
-	summary := rels.public().Status()
+	summary := rels.ledger.Status()
 	status := s.Status(plan.Status{Name: plan.StatusName(summary.Name), Message: summary.Message}, failures)
 	return status, out.setStatus(status, rels.ledger.Leader())
 }
 
 // publish keeps our side of the relations.
 func (r *relations) publish(s *plan.Settlement) error {
-	if s.URLs != nil {
-		r.ingress.Publish(func(route relation.Route) string {
-			return s.URLs[plan.Sender{Relation: route.Relation.ID, Unit: string(route.Unit)}]
-		})
+	if err := r.ledger.Advance(relation.Outcome(s.Evidence)); err != nil {
+		return err
 	}
-	if s.Gateway != nil {
-		if err := r.route.Publish(route.Gateway(*s.Gateway)); err != nil {
+	s.Advanced(r.ledger.Bindings())
+	if scheme, host, known := strings.Cut(s.Base, "://"); known {
+		if err := r.route.Publish(route.Gateway{Scheme: scheme, Host: host}); err != nil {
 			return err
 		}
 	}
@@ -53,11 +49,6 @@ func (r *relations) publish(s *plan.Settlement) error {
 			request.Scheme = relation.HTTPS
 		}
 		if err := r.upstream.Ask(request); err != nil {
-			return err
-		}
-	}
-	if peers, _ := r.ledger.Peers(); s.Again != "" && peers.Endpoint != "" {
-		if err := unlessDeposed(r.ledger.Hook().SetAppBag(peers, hooks.Bag{againKey: s.Again})); err != nil {
 			return err
 		}
 	}
@@ -96,7 +87,7 @@ func (out *outside) tellJuju(s *plan.Settlement) error {
 
 // remember stores the unit's memory, and commits the ledger.
 func (r *relations) remember(s *plan.Settlement) error {
-	if err := errors.Join(r.ledger.Share(memoName, s.Shared), r.ledger.Remember(memoName, s.Memory)); err != nil {
+	if err := errors.Join(r.ledger.Share(charmName, s.Shared), r.ledger.Remember(charmName, s.Memory)); err != nil {
 		return err
 	}
 	return r.ledger.Commit()

@@ -2,12 +2,11 @@ package charm
 
 import (
 	"errors"
-	"sync"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation"
 )
 
 // run is the whole pass.
@@ -19,12 +18,14 @@ func run(w world.World, h *hooks.Hook) error {
 	defer out.close()
 	rels, facts, err := open(out)
 	switch {
-	case errors.Is(err, ledger.ErrNewerFormat):
+	case errors.Is(err, relation.ErrNewerState):
 		return out.standBy(facts, err)
+	case errors.Is(err, errNoTable):
+		return out.awaitTable(rels)
 	case err != nil:
 		return err
 	case rels.ledger.Leaving():
-		return out.leave(rels)
+		return out.leave(rels, facts)
 	}
 
 	if err := out.read(rels, facts); err != nil {
@@ -33,7 +34,7 @@ func run(w world.World, h *hooks.Hook) error {
 	if h.Event.Kind == hooks.Action && h.Event.Name == actionPreview {
 		return out.preview(facts)
 	}
-	next, err := out.decide(rels, facts)
+	next, err := out.plan(facts)
 	if err != nil {
 		return err
 	}
@@ -43,18 +44,6 @@ func run(w world.World, h *hooks.Hook) error {
 		return err
 	}
 	return out.act(rels, settlement, status)
-}
-
-// decide makes the hook's plan, and has the ledger accept what that did.
-func (out *outside) decide(rels *relations, facts *plan.Facts) (*plan.Plan, error) {
-	next, err := out.plan(facts)
-	if err == nil && rels.ledger.Probe(rels.draft) { // One who blocked another turns out to be gone.
-		next, err = out.plan(facts)
-	}
-	if err == nil {
-		rels.ledger.Enact(rels.draft)
-	}
-	return next, err
 }
 
 // plan plans, and plans again for as long as a plan asks for facts.
@@ -76,16 +65,14 @@ func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcom
 		outcome.Failures = append(outcome.Failures, err)
 	}
 	if next.InUse != nil {
-		rels.issuer.Keep(next.InUse...) // It comes before the backup, which has the certificates.
+		rels.issuer.Keep(next.InUse...)
 	}
 	if traefik, err := out.traefik(); err == nil {
-		// The backup is encoded while the routes are rendered, which takes about as long.
-		backup := sync.OnceValues(func() (map[string]string, error) { return rels.snapshot(next.Backup) })
-		go backup() //nolint:errcheck // Apply waits for its result.
 		if next.Traefik.InTurn {
 			traefik.TakeTurn = out.takeTurn
 		}
-		if outcome.Traefik = traefik.Apply(next.Traefik, backup); outcome.Traefik.Serving {
+		outcome.Traefik = traefik.Apply(next.Traefik)
+		if outcome.Traefik.Loaded {
 			outcome.Failures = append(outcome.Failures, out.python.removeFiles(traefik)...)
 		}
 	}

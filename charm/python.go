@@ -5,11 +5,10 @@ import (
 	"fmt"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
-	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/upgrade"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
 
 // This file is the charm's dealings with traefik-k8s, which it replaces in place.
@@ -25,13 +24,13 @@ type pythonRemains struct {
 func (p *pythonRemains) adopt(h *hooks.Hook, traefik *keeper.Traefik, where pod.Pod, rels *relations) {
 	names, _ := traefik.List(where.DynamicDir()) // With no directory, it left none.
 	for _, name := range names {
-		if !legacy.IsFile(name) {
+		if !upgrade.IsFile(name) {
 			continue
 		}
 		path := where.DynamicDir() + "/" + name
 		p.files = append(p.files, path)
-		rel, hasRoutes := legacy.RelationOf(name)
-		if !hasRoutes && !legacy.IsIssuedCertificate(name) {
+		rel, hasRoutes := upgrade.RelationOf(name)
+		if !rels.ledger.Decides() || !hasRoutes && !upgrade.IsIssuedCertificate(name) {
 			continue
 		}
 		switch file, err := traefik.Read(path); {
@@ -43,9 +42,9 @@ func (p *pythonRemains) adopt(h *hooks.Hook, traefik *keeper.Traefik, where pod.
 			if app, err := h.RemoteApp(rel); err == nil {
 				bag, _ = h.AppBag(rel, app) // Without it, only routers on web and websecure pass.
 			}
-			rels.route.Adopt(rel, legacy.Config(file, bag))
+			rels.route.Adopt(rel, upgrade.Config(file, bag))
 		default:
-			for _, r := range legacy.Routes(rel, file) {
+			for _, r := range upgrade.Routes(rel, file) {
 				rels.ingress.Adopt(r)
 			}
 		}
@@ -65,7 +64,7 @@ func (p *pythonRemains) removeFiles(traefik *keeper.Traefik) []error {
 // removeState removes the Python charm's unit state, and its timer for renewal.
 func (p *pythonRemains) removeState(h *hooks.Hook) error {
 	// Juju leaves an expired secret for its owner to remove.
-	if event := h.Event; event.Kind == hooks.SecretExpired && legacy.IsRenewalTimer(event.SecretLabel) {
+	if event := h.Event; event.Kind == hooks.SecretExpired && upgrade.IsRenewalTimer(event.SecretLabel) {
 		if err := h.RemoveSecret(event.SecretID); err != nil && !errors.Is(err, hooks.ErrNoSecret) {
 			return err
 		}
@@ -81,16 +80,18 @@ func (p *pythonRemains) removeState(h *hooks.Hook) error {
 // tellPythonPeers keeps the certificate where a Python replica reads it.
 func (r *relations) tellPythonPeers(s *plan.Settlement) error {
 	peers, others := r.ledger.Peers()
-	if !s.PythonPeers || peers.Endpoint == "" {
+	if !r.ledger.Leader() || peers.Endpoint == "" || !r.ledger.Thorough() && r.ledger.Hook().Event.Relation.Endpoint != plan.CertificatesEndpoint {
 		return nil
 	}
-	return unlessDeposed(r.ledger.Update(peers, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
-		text := current[legacy.PeerCertificatesKey]
-		if issued, name := s.OwnCertificate(); issued != nil && (others || text != "") {
-			text = legacy.PeerCertificates(text, name, issued.Chain, issued.CA)
-		} else if !s.Related(plan.CertificatesEndpoint) {
-			text = ""
-		}
-		return hooks.Bag{legacy.PeerCertificatesKey: text}, nil
-	}))
+	current := r.ledger.PeerBag()[upgrade.PeerCertificatesKey]
+	text := current
+	if issued, name := s.OwnCertificate(); issued != nil && (len(others) > 0 || text != "") {
+		text = upgrade.PeerCertificates(text, name, issued.Chain, issued.CA)
+	} else if !s.Related(plan.CertificatesEndpoint) {
+		text = ""
+	}
+	if text == current {
+		return nil
+	}
+	return unlessDeposed(r.ledger.Hook().SetAppBag(peers, hooks.Bag{upgrade.PeerCertificatesKey: text}))
 }

@@ -1,21 +1,23 @@
 package charm
 
 import (
+	"errors"
+
 	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
-	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/upgrade"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation"
 )
 
-// The charm's memory is part of the ledger, and has its format version.
-const (
-	stateKey = "holdfast"
-	memoName = "charm"
-)
+// charmName is the name of the charm's value in the table, and of its memory in unit state.
+const charmName = "charm"
 
-// open reads the unit's state. It returns the facts of the hook itself even if it fails.
+// errNoTable is for a new replica whose leader has yet to write the table.
+var errNoTable = errors.New("there is no table")
+
+// open reads the table and the unit's state. It returns the facts of the hook itself even if it fails.
 func open(out *outside) (*relations, *plan.Facts, error) {
 	h, event := out.hook, out.hook.Event
 	facts := &plan.Facts{
@@ -30,35 +32,40 @@ func open(out *outside) (*relations, *plan.Facts, error) {
 	if err != nil {
 		return nil, facts, err
 	}
-	out.python.stateKeys = legacy.StateKeys(state)
+	out.python.stateKeys = upgrade.StateKeys(state)
 	fromPython := len(out.python.stateKeys) > 0
-	l, err := ledger.Open(h, ledger.Options{
-		Key: stateKey, Peers: plan.PeersEndpoint, Resync: facts.Event.Resync, Now: facts.Now,
-		// If the Python charm has run since we did, our records are of another time.
-		Forget: fromPython,
-		Backup: func() (map[string]string, bool) {
+	l, err := relation.Open(h, relation.Options{
+		Peers: plan.PeersEndpoint, Resync: facts.Event.Resync, Now: facts.Now, TakesOver: fromPython,
+		Leftover: func() map[string]string {
 			traefik, err := out.traefik()
 			if err != nil {
-				return nil, false
+				return nil
 			}
-			return traefik.Accepted(), true
+			return traefik.Notes()
 		},
 	})
 	if err != nil {
 		return nil, facts, err
 	}
-	if !l.Recall(memoName, &facts.Memory) {
-		facts.Memory = plan.NewMemory(fromPython)
+	if !l.Recall(charmName, &facts.Memory) {
+		facts.Memory = plan.Memory{}
 	}
-	if leaders := new(plan.Shared); l.Ruled(memoName, leaders) {
-		facts.Leaders = leaders
+	if !l.Shared(charmName, &facts.Shared) {
+		facts.Shared = plan.NewShared(fromPython)
+		if !l.Decides() && !l.Leaving() {
+			err = errNoTable
+		}
 	}
-	return &relations{ledger: l}, facts, nil
+	if event.Kind == hooks.Action && event.Name == actionPreview {
+		l.Rehearse()
+	}
+	facts.Behind = l.Behind()
+	return &relations{ledger: l}, facts, err
 }
 
 // read adds the facts that every hook needs. It writes nothing.
 func (out *outside) read(rels *relations, facts *plan.Facts) error {
-	if err := rels.trackRequirers(facts); err != nil {
+	if err := rels.trackRequirers(); err != nil {
 		return err
 	}
 	traefik, err := out.traefik()
@@ -68,7 +75,8 @@ func (out *outside) read(rels *relations, facts *plan.Facts) error {
 		facts.Workload = describeWorkload(traefik, facts)
 	}
 	// The check of an upstream's URL goes by the options.
-	if facts.Role = rels.role(); facts.Role.Thorough {
+	facts.Role = rels.role()
+	if facts.Role.Thorough && facts.Role.Decides {
 		if err := out.gather(facts, plan.Needs{Options: true}); err != nil {
 			return err
 		}
@@ -76,11 +84,10 @@ func (out *outside) read(rels *relations, facts *plan.Facts) error {
 	if err := rels.trackProviders(facts, out.keyring); err != nil {
 		return err
 	}
-	// Damage to any table makes the hook thorough.
-	if facts.Role = rels.role(); traefik != nil && (facts.Role.Thorough || !facts.Workload.Untouched) {
+	if traefik != nil && (facts.Role.Thorough || !facts.Workload.Untouched) {
 		out.python.adopt(out.hook, traefik, out.world.Pod, rels)
 	}
-	facts.Held, facts.Candidates, facts.Allocate = rels.accepted(), planTenants(rels.route.Candidates()), rels.allocate
+	facts.Held, facts.Candidates, facts.Allocate = rels.accepted(), rels.route.Candidates(), rels.allocate
 	facts.Providers.Authority = rels.authority(&facts.Held)
 	facts.Addresses = out.world.Addresses()
 	if event := out.hook.Event; event.Kind == hooks.SecretRemove {

@@ -4,7 +4,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/observe"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/catransfer"
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
@@ -19,7 +18,7 @@ import (
 
 // relations is the ledger, and the library's handle on each endpoint.
 type relations struct {
-	ledger *ledger.Ledger
+	ledger *relation.Ledger
 
 	ingress     *relation.Provider
 	route       *route.Provider
@@ -27,36 +26,32 @@ type relations struct {
 	forwardAuth *forwardauth.Requirer
 	upstream    *relation.Upstream
 
-	// policy is that of the latest allocation, and draft its outcome.
-	policy plan.Policy
-	draft  *ledger.Draft
+	policy plan.Policy // of the latest plan
 }
-
-// public returns the ledger as the library's packages take it.
-func (r *relations) public() *relation.Ledger { return (*relation.Ledger)(r.ledger) }
 
 func (r *relations) role() plan.Role {
 	l := r.ledger
-	_, replicated := l.Peers()
-	return plan.Role{Leader: l.Leader(), Informed: l.Informed(), Recovering: l.Recovering(), Thorough: l.Thorough(), Replicated: replicated}
+	_, peers := l.Peers()
+	return plan.Role{Leader: l.Leader(), Decides: l.Decides(), Informed: l.Informed(), Thorough: l.Thorough(), Replicated: len(peers) > 0}
 }
 
 // trackRequirers judges the relations that ask for routes.
-func (r *relations) trackRequirers(facts *plan.Facts) (err error) {
-	r.ingress, err = r.public().Provide(relation.Endpoints{PerApp: plan.IngressEndpoint, PerUnit: plan.PerUnitEndpoint}, r.ingressPolicy())
+func (r *relations) trackRequirers() (err error) {
+	r.ingress, err = r.ledger.Provide(relation.Endpoints{PerApp: plan.IngressEndpoint, PerUnit: plan.PerUnitEndpoint}, r.ingressPolicy())
 	if err != nil {
 		return err
 	}
-	r.route, err = route.Provide(r.public(), plan.RouteEndpoint, r.tenantPolicy(facts))
+	r.route, err = route.Provide(r.ledger, plan.RouteEndpoint, r.tenantPolicy())
 	return err
 }
 
 // trackProviders judges the other relations, and adds what they give to the facts.
 func (r *relations) trackProviders(facts *plan.Facts, keys certificates.Keyring) (err error) {
-	l, given := r.public(), &facts.Providers
+	l, given := r.ledger, &facts.Providers
 	if r.issuer, err = certificates.RequireSet(l, plan.CertificatesEndpoint, keys); err != nil {
 		return err
 	}
+	given.Ended = planCertificates(r.issuer.Ended())
 	if given.CAs, err = catransfer.Require(l, plan.CAEndpoint); err != nil {
 		return err
 	}
@@ -72,9 +67,9 @@ func (r *relations) trackProviders(facts *plan.Facts, keys certificates.Keyring)
 }
 
 // trackObservers keeps the four observability relations. Our side of them is the same
-// in every hook, and is written when the ledger commits.
+// in every hook.
 func (r *relations) trackObservers(facts *plan.Facts) (err error) {
-	l := r.public()
+	l := r.ledger
 	if err := metrics.Provide(l, plan.MetricsEndpoint, metrics.Config{
 		Charm: plan.CharmName, AlertRules: observe.AlertRules,
 		Jobs: []metrics.Job{{Name: "traefik", Port: traefikcfg.DiagnosticsPort}, {Name: "relations", Port: pod.MetricsPort}},
@@ -98,16 +93,9 @@ func (r *relations) trackObservers(facts *plan.Facts) (err error) {
 }
 
 // allocate implements [plan.Facts.Allocate].
-func (r *relations) allocate(policy plan.Policy) (accepted plan.Accepted) {
+func (r *relations) allocate(policy plan.Policy) plan.Accepted {
 	r.policy = policy
-	r.draft = r.ledger.Draft(ledger.Claims(claims(policy.Reserved())), func() { accepted = r.accepted() })
-	return accepted
-}
-
-// snapshot returns the backup of what is accepted.
-func (r *relations) snapshot(memo plan.Shared) (map[string]string, error) {
-	if err := r.ledger.Share(memoName, memo); err != nil {
-		return nil, err
-	}
-	return r.ledger.Snapshot()
+	r.ledger.Aim(policy.Own())
+	r.ledger.Decide(policy.Reserved()...)
+	return r.accepted()
 }

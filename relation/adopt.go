@@ -17,8 +17,8 @@ import (
 // gone, has withdrawn, or already has an accepted request.
 func (p *Provider) Adopt(route Route) {
 	for _, e := range p.endpoints {
-		for rec := range e.table.Records() {
-			if e.table.Relation(rec) == route.Relation {
+		for rec := range e.tracker.Live() {
+			if e.tracker.Relation(rec) == route.Relation {
 				e.adopt(rec, route)
 			}
 		}
@@ -35,7 +35,7 @@ func (e *endpoint) adopt(rec *record, route Route) {
 	}
 	unit, name := hooks.Unit(""), rec.App
 	if e.perUnit {
-		if unit = unitNumbered(rec, route.Prefix, "-"); unit == "" || len(route.Hosts) != 1 {
+		if unit = unitNumbered(rec, route.Prefix, "-"); rec.Sender(unit) == nil || len(route.Hosts) != 1 {
 			return
 		}
 		name, r.Host = string(unit), route.Hosts[0]

@@ -3,158 +3,205 @@ package relation
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"maps"
 	"slices"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
+
+// This file keeps our application bag on each ingress relation the same as the table's
+// published addresses.
 
 // answerKey is the one key that a provider writes. Old Python requirers decode
 // every key that they find.
 const answerKey = "ingress"
 
-// answer brings the URLs in our application bags up to date. A follower only
-// notes what it would publish.
-func (p *Provider) answer() error {
-	l := p.ledger.inner()
-	sure := certainty{units: l.Hook().Event.Kind == hooks.UpdateStatus, holders: !l.Recovering()}
-	for _, e := range p.endpoints {
-		if p.urls != nil {
-			e.table.Confirm()
+// readAnswers has the leader read our own bag on each relation that is due. The bag is what
+// requirers go by, so where it differs from the table, as after another charm has run, the
+// table is corrected. The route then moves from that URL like from any other.
+func (e *endpoint) readAnswers() error {
+	l := e.tracker.ledger
+	for rec := range e.tracker.Live() {
+		if !l.Leader() || !e.tracker.Due(rec) {
+			continue
 		}
-		for rec := range e.table.Records() {
-			next := e.answers(rec, rec.Answers, p.urls, sure)
-			if !l.Leader() || !e.table.Due(rec) && slices.Equal(next, rec.Answers) {
-				rec.Answers = next
-				continue
+		bag, err := e.tracker.ownBag(rec, AppBag)
+		if errors.Is(err, hooks.ErrRelationGone) {
+			rec.Shut = true
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		text := bag[answerKey]
+		if text == e.encode(e.answers(rec, false)) {
+			continue
+		}
+		e.found[rec.ID] = text
+		urls := parseAnswers(text, e.perUnit)
+		for _, s := range rec.Senders {
+			if e.routed(s) {
+				e.claimAnswer(s, urls, l.table.Rev+1)
 			}
-			var done bool
-			var err error
-			if !e.perUnit && p.urls[routeKey{rec.ID, rec.App, ""}] != "" { // it replaces whatever is there
-				done, err = e.table.Replace(rec, hooks.Bag{answerKey: e.encode(next)})
-			} else {
-				done, err = e.table.Update(rec, ledger.AppBag, func(current hooks.Bag) (hooks.Bag, error) {
-					found := e.found(current[answerKey], rec.Answers)
-					next = e.answers(rec, found, p.urls, sure)
-					return e.rewrite(found, next), nil
-				})
-			}
-			if err != nil {
-				return err
-			}
-			switch {
-			case done:
-				rec.Answers = next
-			case rec.Presence != ledger.Refused: // there, what we wrote is still ours to withdraw
-				rec.Answers = nil
+		}
+		for _, name := range slices.Sorted(maps.Keys(urls)) {
+			unit := unitNumbered(rec, name, "/")
+			if !e.perUnit || unit != "" && rec.Sender(unit) == nil {
+				e.claimAnswer(rec.Meet(hooks.Unit(when(e.perUnit, string(unit)))), urls, l.table.Rev+1)
 			}
 		}
 	}
 	return nil
 }
 
-// certainty is what a hook knows well enough to withdraw a URL that was left to us.
-type certainty struct {
-	units   bool // by update-status, Juju has told us of every one
-	holders bool // until the backup is read, a contested claim may be with the wrong sender
-}
-
-// answers returns the URLs that a relation should have: the new ones, and those
-// of the known ones that nobody has withdrawn.
-func (e *endpoint) answers(rec *record, known []ledger.Answer, urls map[routeKey]string, sure certainty) []ledger.Answer {
-	var fresh []ledger.Answer
-	for _, s := range rec.Senders {
-		answer := ledger.Answer{Unit: s.Unit, URL: urls[routeKey{rec.ID, rec.App, s.Unit}]}
-		if answer.URL == "" {
-			continue
-		}
-		if e.perUnit {
-			if s.Accepted.Model == "" {
-				continue // adopted, and only the answer that we found has its name
+// claimAnswer takes a sender's URL out of those that were found, and makes it the published one.
+func (e *endpoint) claimAnswer(s *sender, urls map[string]wireURL, rev uint64) {
+	name := e.answerName(s, false)
+	if _, listed := urls[name]; !listed && e.perUnit {
+		_, number, _ := strings.Cut(string(s.Unit), "/")
+		for _, other := range slices.Sorted(maps.Keys(urls)) {
+			if strings.HasSuffix(other, "/"+number) {
+				name = other
 			}
-			answer.Name = s.Accepted.Name
-		}
-		fresh = append(fresh, answer)
-	}
-	byName := func(a, b ledger.Answer) int { return cmp.Compare(a.Name, b.Name) }
-	slices.SortFunc(fresh, byName)
-	answers := fresh
-	for _, old := range known {
-		if _, replaced := slices.BinarySearchFunc(fresh, old, byName); replaced {
-			continue
-		}
-		if e.perUnit && old.Unit == "" {
-			old.Unit = unitNumbered(rec, old.Name, "/")
-		}
-		if e.stays(rec, old, fresh, sure) && !misleads(rec, old, urls) {
-			answers = append(answers, old)
 		}
 	}
-	slices.SortFunc(answers, byName)
-	return answers
+	s.Found(urls[name].URL, rev)
+	s.Alias = when(name != string(s.Unit), name)
+	delete(urls, name)
 }
 
-func (e *endpoint) stays(rec *record, old ledger.Answer, fresh []ledger.Answer, sure certainty) bool {
-	s := rec.Sender(old.Unit)
-	switch {
-	case e.perUnit && old.Unit == "":
-		return !sure.units // it may be for a unit that we have yet to hear of
-	case s == nil:
-		return !e.perUnit
-	case s.Served() != nil:
-		return !slices.ContainsFunc(fresh, func(a ledger.Answer) bool { return a.Unit == old.Unit })
-	}
-	return old.Left && !s.Withdrawn() && (!s.Displaced() || !sure.holders)
-}
-
-// misleads reports whether a URL that was left to us now leads to another application's route.
-func misleads(rec *record, old ledger.Answer, urls map[routeKey]string) bool {
-	if !old.Left {
-		return false
-	}
-	for key, url := range urls {
-		if url == old.URL && key.app != rec.App {
-			return true
-		}
-	}
-	return false
-}
-
-// unitNumbered returns the unit whose number ends name. Across models, the
-// number is all that a unit's own name and Juju's name for it have in common.
+// unitNumbered returns Juju's name for the unit whose number ends name, or "". Across models,
+// the number is all that a unit's own name and Juju's name for it have in common.
 func unitNumbered(rec *record, name, separator string) hooks.Unit {
-	unit := hooks.Unit(rec.App + "/" + name[strings.LastIndex(name, separator)+1:])
-	if rec.Sender(unit) == nil {
+	number := name[strings.LastIndex(name, separator)+1:]
+	if number == "" || strings.Trim(number, "0123456789") != "" {
 		return ""
 	}
-	return unit
+	return hooks.Unit(rec.App + "/" + number)
+}
+
+// answerName returns the key of a sender's URL in our answer, which for an application is "".
+// With renamed, a unit that has taken another name and is not moving gets that name.
+func (e *endpoint) answerName(s *sender, renamed bool) string {
+	if e.perUnit && renamed && s.Next == nil && s.Accepted != nil && s.Accepted.Model != "" {
+		return s.Accepted.Name
+	}
+	return cmp.Or(s.Alias, string(s.Unit))
+}
+
+// answers returns a relation's published URLs, by name.
+func (e *endpoint) answers(rec *record, renamed bool) map[string]wireURL {
+	urls := map[string]wireURL{}
+	for _, s := range rec.Senders {
+		name := e.answerName(s, renamed)
+		// A name that one unit is giving up and another has taken is the other's.
+		if _, taken := urls[name]; s.Published != nil && (!taken || s.Accepted != nil && s.Accepted.Name == name) {
+			urls[name] = wireURL{s.Published.URL}
+		}
+	}
+	return urls
+}
+
+// answer advances every route, and writes the URLs that change. The table records a move
+// only if Juju takes the write.
+func (p *Provider) answer(evidence *state.Evidence) error {
+	p.cedeLeftURLs()
+	for _, e := range p.endpoints {
+		for i, rec := range e.tracker.Records {
+			next, waits := state.Advance(rec, evidence)
+			written, err := e.write(rec, next)
+			if err != nil {
+				return err
+			}
+			if written {
+				e.tracker.Records[i] = next
+			}
+			if written && !rec.Shut {
+				p.ledger.waits = append(p.ledger.waits, waits...)
+			}
+		}
+		e.findRepeats()
+	}
+	return nil
+}
+
+// write makes our bag say what next does, and reports whether it does. A unit that does not
+// lead writes nothing, and its own table goes on as if it had.
+func (e *endpoint) write(rec, next *record) (bool, error) {
+	l := e.tracker.ledger
+	found, differs := e.found[rec.ID]
+	if next == rec && !differs && !e.perUnit {
+		return true, nil
+	}
+	urls := e.answers(next, true)
+	due := !maps.Equal(urls, e.answers(rec, false))
+	if differs {
+		// What another charm wrote stays byte for byte while it says the same. But an application
+		// that we serve always gets JSON: version 1's YAML breaks a requirer that upgrades to version 2.
+		says := len(urls) > 0 && maps.Equal(urls, parseAnswers(found, e.perUnit))
+		due = found != e.encode(urls) && (!says || !e.perUnit && next.Sender("").Served() != nil)
+	}
+	if due && l.Leader() && !rec.Ended {
+		if rec.Shut {
+			return false, nil
+		}
+		err := l.hook.SetAppBag(e.tracker.Relation(rec), hooks.Bag{answerKey: e.encode(urls)})
+		rec.Shut = errors.Is(err, hooks.ErrRelationGone)
+		if rec.Shut || errors.Is(err, hooks.ErrNotLeader) {
+			return false, nil
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	for _, s := range next.Senders {
+		name := e.answerName(s, true)
+		s.Alias = when(s.Published != nil && name != string(s.Unit), name)
+	}
+	return true, nil
+}
+
+// cedeLeftURLs gives up each URL that has no route of its own, as one that another charm
+// left may not, once it leads to another application's.
+func (p *Provider) cedeLeftURLs() {
+	left := map[string][]*sender{}
+	apps := map[*sender]string{}
+	p.eachSender(func(rec *record, s *sender) {
+		if s.Published != nil && s.Accepted == nil {
+			left[s.Published.URL], apps[s] = append(left[s.Published.URL], s), rec.App
+		}
+	})
+	if len(left) == 0 {
+		return
+	}
+	p.eachSender(func(rec *record, s *sender) {
+		if s.Served() == nil || s.Target() == nil {
+			return
+		}
+		for _, other := range left[s.Target().URL] {
+			other.Ceded = other.Ceded || apps[other] != rec.App
+		}
+	})
+}
+
+func (p *Provider) eachSender(each func(*record, *sender)) {
+	for _, e := range p.endpoints {
+		for rec := range e.tracker.Live() {
+			for _, s := range rec.Senders {
+				each(rec, s)
+			}
+		}
+	}
 }
 
 // wireURL is a URL as both interfaces have it.
 type wireURL struct {
 	URL string `yaml:"url"`
-}
-
-// found returns the answers in our bag, with what we recorded of them.
-func (e *endpoint) found(text string, recorded []ledger.Answer) []ledger.Answer {
-	if text == e.encode(recorded) {
-		return recorded
-	}
-	var answers []ledger.Answer
-	for name, url := range parseAnswers(text, e.perUnit) {
-		answer := ledger.Answer{Name: name, URL: url.URL, Left: true}
-		if i := slices.IndexFunc(recorded, func(a ledger.Answer) bool { return a.Name == name }); i >= 0 {
-			answer.Unit, answer.Left = recorded[i].Unit, recorded[i].Left
-		}
-		if answer.URL != "" {
-			answers = append(answers, answer)
-		}
-	}
-	slices.SortFunc(answers, func(a, b ledger.Answer) int { return cmp.Compare(a.Name, b.Name) })
-	return answers
 }
 
 // parseAnswers reads a provider's answer, in JSON or YAML, or returns nil. An
@@ -170,33 +217,19 @@ func parseAnswers(text string, perUnit bool) (urls map[string]wireURL) {
 	return nil
 }
 
-// rewrite returns the change to our bag. What another charm wrote stays byte for
-// byte while it says the same, except that an application that we serve always
-// gets JSON: version 1's YAML breaks a requirer that upgrades to version 2.
-func (e *endpoint) rewrite(found, next []ledger.Answer) hooks.Bag {
-	same := slices.EqualFunc(found, next, func(a, b ledger.Answer) bool { return a.Name == b.Name && a.URL == b.URL })
-	if same && len(next) > 0 && (e.perUnit || next[0].Left) {
-		return nil
-	}
-	return hooks.Bag{answerKey: e.encode(next)}
-}
-
 // encode writes JSON, which requirers of every version read, with Python's
 // spacing, so that taking over from a Python provider changes no byte. No
 // answer at all deletes the key, since "{}" fails a Python requirer's hook.
-func (e *endpoint) encode(answers []ledger.Answer) string {
-	if len(answers) == 0 {
-		return ""
-	}
-	entries := make([]string, len(answers))
-	for i, answer := range answers {
-		entries[i] = `{"url": ` + jsonText(answer.URL) + `}`
+func (e *endpoint) encode(urls map[string]wireURL) string {
+	var entries []string
+	for _, name := range slices.Sorted(maps.Keys(urls)) {
+		entry := `{"url": ` + jsonText(urls[name].URL) + `}`
 		if !e.perUnit {
-			return entries[i]
+			return entry
 		}
-		entries[i] = jsonText(answer.Name) + ": " + entries[i]
+		entries = append(entries, jsonText(name)+": "+entry)
 	}
-	return "{" + strings.Join(entries, ", ") + "}"
+	return when(len(entries) > 0, "{"+strings.Join(entries, ", ")+"}")
 }
 
 func jsonText[T ~string | int | *HealthCheck | *request | Request](value T) string {

@@ -8,49 +8,85 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/internal/upgrade"
 )
 
-// backupFile is [Options.Backup]. The empty one keeps nothing.
-type backupFile string
+// backup is the file that [Options.Backup] names. A table in the peer bag needs none.
+type backup struct {
+	path string // empty if there is to be none
+	// unread lasts from the loss of unit state until the file has been looked at.
+	unread bool
+	// restored has the file's entries, in the hook that reads it.
+	restored map[string]string
+}
 
-func (f backupFile) attached() bool {
-	_, err := os.Stat(filepath.Dir(string(f)))
+// backupHead keeps a file on reused storage from speaking for another model's relations.
+type backupHead struct {
+	Format int    `json:"format"`
+	Model  string `json:"model"`
+}
+
+func (b *backup) attached() bool {
+	_, err := os.Stat(filepath.Dir(b.path))
 	return err == nil
 }
 
-// load returns the snapshot, and whether it could look for one.
-func (f backupFile) load() (snapshot map[string]string, looked bool) {
-	if f == "" {
-		return nil, true
+func (l *Ledger) openBackup() {
+	b := &l.backup
+	if l.opts.Backup == "" || l.Leaving() {
+		return
 	}
-	text, err := os.ReadFile(string(f))
-	if err != nil {
-		return nil, errors.Is(err, fs.ErrNotExist) && f.attached()
+	b.path = l.opts.Backup
+	if l.unit.get(restoreKey) == "done" {
+		return
 	}
-	_ = json.Unmarshal(text, &snapshot) // A damaged backup holds nothing.
-	return snapshot, true
+	text, err := os.ReadFile(b.path)
+	b.unread = err != nil && (!errors.Is(err, fs.ErrNotExist) || !b.attached())
+	if b.unread {
+		return
+	}
+	l.unit.set(restoreKey, "done")
+	var entries map[string]string
+	var head backupHead
+	_ = json.Unmarshal(text, &entries) // A damaged backup holds nothing.
+	ours, _ := readHead(entries[headKey], &head)
+	if !ours || head.Model != l.hook.ModelUUID {
+		earlier := upgrade.Snapshot(entries, l.hook.ModelUUID)
+		entries = map[string]string{}
+		addConverted(entries, earlier)
+	}
+	if len(entries) > 0 && l.Decides() {
+		b.restored, l.depth = entries, resync
+	}
 }
 
-// save replaces the snapshot if it differs. A failure of the storage goes into the status.
-func (f backupFile) save(l *ledger.Ledger) error {
-	if f == "" || l.Recovering() || !f.attached() {
-		return nil
+// saveBackup replaces the file if it differs. A failure of the storage goes into the status.
+func (l *Ledger) saveBackup() {
+	b := &l.backup
+	if b.path == "" || b.unread || !b.attached() {
+		return
 	}
-	snapshot, err := l.Snapshot()
+	head, _ := json.Marshal(backupHead{format, l.hook.ModelUUID}) // Neither this nor a map of strings can fail.
+	entries := map[string]string{headKey: string(head)}
+	for _, keys := range []map[string]string{l.unit.found, l.unit.changes} {
+		for key := range keys {
+			if l.unit.get(key) != "" && (isRecordKey(key) || strings.HasPrefix(key, valueKey(""))) {
+				entries[key] = l.unit.get(key)
+			}
+		}
+	}
+	text, _ := json.Marshal(entries)
+	current, _ := os.ReadFile(b.path)
+	if bytes.Equal(current, text) {
+		return
+	}
+	err := os.WriteFile(b.path+".new", text, 0o600)
+	if err == nil {
+		err = os.Rename(b.path+".new", b.path)
+	}
 	if err != nil {
-		return err
+		l.Report(fmt.Errorf("cannot back up what is accepted: %w", err))
 	}
-	text, _ := json.Marshal(snapshot) // A map of strings cannot fail.
-	if current, _ := os.ReadFile(string(f)); bytes.Equal(current, text) {
-		return nil
-	}
-	if err = os.WriteFile(string(f)+".new", text, 0o600); err == nil {
-		err = os.Rename(string(f)+".new", string(f))
-	}
-	if err != nil {
-		l.Trouble(fmt.Errorf("cannot back up what is accepted: %w", err))
-	}
-	return nil
 }

@@ -35,10 +35,11 @@ func (e *endpoint) check(rec *record, s *sender, r *request) error {
 // ask puts a route to the policy. Units are its backends, unless it names its own.
 func (e *endpoint) ask(rec *record, s *sender, r *request, units []*request) error {
 	route := e.route(rec, s, r)
+	route.Place = *cmp.Or(s.Target(), &Place{})
 	if r.Host != "" {
 		units = []*request{r}
 	}
-	route.setBackends(slices.DeleteFunc(slices.Clone(units), func(unit *request) bool { return unit == nil }))
+	setBackends(&route, slices.DeleteFunc(slices.Clone(units), func(unit *request) bool { return unit == nil }))
 	return e.policy.Check(route)
 }
 

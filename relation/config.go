@@ -9,13 +9,13 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // heldConfig is what a ledger remembers of one struct of options.
 type heldConfig struct {
 	Good  *json.RawMessage `json:"good,omitempty"`
-	Fault *ledger.Fault    `json:"fault,omitempty"`
+	Fault *state.Fault     `json:"fault,omitempty"`
 }
 
 // Config returns the charm's last good options, or nil if they have never been
@@ -31,30 +31,31 @@ func Config[T any](l *Ledger) (*T, error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("cannot read the options: %v is not a struct", t)
 	}
-	inner, memo := l.inner(), "config "+t.Name()
+	memo := "config " + t.Name()
 	if t.Name() == "" {
 		memo += digest.Of(t.String())
 	}
 	var held heldConfig
 	// While an option is at fault, a hook that mends it must not be missed.
-	if known := inner.Recall(memo, &held); !known || inner.Thorough() || held.Fault != nil {
-		text, err := judgeConfig[T](inner.Hook())
+	if !l.Recall(memo, &held) || l.Thorough() || held.Fault != nil {
+		text, err := judgeConfig[T](l.hook)
 		var invalid bool
-		if held.Fault, invalid = errors.AsType[*ledger.Fault](err); err != nil && !invalid {
+		if held.Fault, invalid = errors.AsType[*state.Fault](err); err != nil && !invalid {
 			return nil, err
 		} else if !invalid {
 			held.Good = &text
 		}
 	}
 	if held.Fault != nil {
-		if leaders := new(json.RawMessage); inner.Ruled(memo, leaders) {
+		leaders := new(json.RawMessage)
+		if l.Shared(memo, leaders) {
 			held.Good = leaders
 		}
-		inner.Alarm(cmp.Or(when(held.Fault.Field == "", "options: "), "option ") + held.Fault.Error())
+		l.alarms = append(l.alarms, cmp.Or(when(held.Fault.Field == "", "options: "), "option ")+held.Fault.Error())
 	}
-	err := inner.Remember(memo, held)
+	err := l.Remember(memo, held)
 	if held.Good != nil && err == nil {
-		err = inner.Share(memo, held.Good)
+		err = l.Share(memo, held.Good)
 	}
 	return stored[T](held.Good), err
 }

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 const (
@@ -33,18 +34,18 @@ func decodeApp(bag hooks.Bag) (*request, error) {
 	}
 	var r request
 	if err := cmp.Or(
-		ledger.Field(bag, "model", &r.Model, wantString),
-		ledger.Field(bag, "name", &r.Name, wantString),
-		ledger.Field(bag, "port", &r.Port, wantPortV2),
-		ledger.Field(bag, "scheme", &r.Scheme, `"http", "https" or "h2c"`),
-		ledger.Field(bag, "strip-prefix", &r.Strip, wantBool),
-		ledger.Field(bag, "redirect-https", &r.Redirect, wantBool),
+		wire.Field(bag, "model", &r.Model, wantString),
+		wire.Field(bag, "name", &r.Name, wantString),
+		wire.Field(bag, "port", &r.Port, wantPortV2),
+		wire.Field(bag, "scheme", &r.Scheme, `"http", "https" or "h2c"`),
+		wire.Field(bag, "strip-prefix", &r.Strip, wantBool),
+		wire.Field(bag, "redirect-https", &r.Redirect, wantBool),
 		decodeHealth(bag["healthcheck_params"], &r),
 	); err != nil {
 		return nil, err
 	}
 	if r.Port < 1 || r.Port > maxPortV2 {
-		return nil, ledger.Expected("port", wantPortV2, bag["port"])
+		return nil, state.Expected("port", wantPortV2, bag["port"])
 	}
 	return r.tidy()
 }
@@ -56,10 +57,10 @@ func decodeHealth(text string, r *request) error {
 	}
 	err := json.Unmarshal([]byte(text), &r.Health)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return ledger.Faultf(key+"."+wrong.Field, "expected a JSON %s, got a %s", wrong.Type.Kind(), wrong.Value)
+		return state.Faultf(key+"."+wrong.Field, "expected a JSON %s, got a %s", wrong.Type.Kind(), wrong.Value)
 	}
 	if err != nil {
-		return ledger.Expected(key, "a JSON object with a path", text)
+		return state.Expected(key, "a JSON object with a path", text)
 	}
 	return nil
 }
@@ -67,14 +68,14 @@ func decodeHealth(text string, r *request) error {
 // decodeUnitAndIP reads a unit bag of ingress version 2.
 func decodeUnitAndIP(bag hooks.Bag) (*request, error) {
 	var host, ip string
-	if err := cmp.Or(ledger.Field(bag, "host", &host, wantString), ledger.Field(bag, "ip", &ip, wantString)); err != nil {
+	if err := cmp.Or(wire.Field(bag, "host", &host, wantString), wire.Field(bag, "ip", &ip, wantString)); err != nil {
 		return nil, err
 	}
 	if !netname.IsHost(netname.Host(host)) {
-		return nil, ledger.Expected("host", wantHost, host)
+		return nil, state.Expected("host", wantHost, host)
 	}
 	if ip != "" && !netname.IsIP(netname.Host(ip)) {
-		return nil, ledger.Expected("ip", "an IP address", ip)
+		return nil, state.Expected("ip", "an IP address", ip)
 	}
 	return &request{Host: netname.Host(host), IP: netname.Host(ip)}, nil
 }
@@ -90,13 +91,13 @@ func decodeUnit(bag hooks.Bag) (*request, error) {
 
 // decodePerUnit reads a unit bag of ingress_per_unit.
 func decodePerUnit(bag hooks.Bag) (*request, error) {
-	r := &request{Scheme: Scheme(bag["scheme"])}
+	r := &request{Scheme: state.Scheme(bag["scheme"])}
 	switch strings.ToLower(strings.TrimSpace(bag["mode"])) {
 	case "", "http":
 	case "tcp":
 		r.TCP, r.Scheme = true, ""
 	default:
-		return nil, ledger.Expected("mode", "http or tcp", bag["mode"])
+		return nil, state.Expected("mode", "http or tcp", bag["mode"])
 	}
 	return decodePlain(bag, r)
 }
@@ -106,11 +107,11 @@ func decodePerUnit(bag hooks.Bag) (*request, error) {
 func decodePlain(bag hooks.Bag, r *request) (*request, error) {
 	r.Model, r.Name, r.Host = bag["model"], bag["name"], netname.Host(bag["host"])
 	if r.Host == "" {
-		return nil, ledger.Expected("host", wantHost, bag["host"])
+		return nil, state.Expected("host", wantHost, bag["host"])
 	}
 	var err error
 	if r.Port, err = strconv.Atoi(strings.TrimSpace(bag["port"])); err != nil {
-		return nil, ledger.Expected("port", "an integer from 1 to 65535", bag["port"])
+		return nil, state.Expected("port", "an integer from 1 to 65535", bag["port"])
 	}
 	if err := cmp.Or(plainFlag(bag, "strip-prefix", &r.Strip), plainFlag(bag, "redirect-https", &r.Redirect)); err != nil {
 		return nil, err
@@ -123,7 +124,7 @@ func decodePlain(bag hooks.Bag, r *request) (*request, error) {
 func plainFlag(bag hooks.Bag, key string, flag *bool) error {
 	*flag = bag[key] == "true"
 	if word := strings.ToLower(strings.TrimSpace(bag[key])); word != "" && word != "true" && word != "false" {
-		return ledger.Expected(key, wantBool, bag[key])
+		return state.Expected(key, wantBool, bag[key])
 	}
 	return nil
 }
@@ -131,11 +132,11 @@ func plainFlag(bag hooks.Bag, key string, flag *bool) error {
 // tidy gives equal requests one form, and validates it.
 func (r *request) tidy() (*request, error) {
 	r.Model, r.Name = strings.TrimSpace(r.Model), strings.TrimSpace(r.Name)
-	if r.Scheme = r.Scheme.tidy(); r.Scheme == HTTP {
+	if r.Scheme = tidyScheme(r.Scheme); r.Scheme == HTTP {
 		r.Scheme = ""
 	}
 	if check := r.Health; check != nil {
-		check.Scheme = check.Scheme.tidy()
+		check.Scheme = tidyScheme(check.Scheme)
 		if check.Path != "" && check.Path[0] != '/' && !strings.Contains(check.Path, "://") {
 			check.Path = "/" + check.Path
 		}
@@ -146,4 +147,6 @@ func (r *request) tidy() (*request, error) {
 	return r, nil
 }
 
-func (s Scheme) tidy() Scheme { return Scheme(strings.ToLower(strings.TrimSpace(string(s)))) }
+func tidyScheme(s state.Scheme) state.Scheme {
+	return state.Scheme(strings.ToLower(strings.TrimSpace(string(s))))
+}

@@ -13,7 +13,7 @@ import (
 	"github.com/go-playground/validator/v10"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file reads a struct's tags: to fill it from a bag, and to say what is wrong with it.
@@ -103,7 +103,7 @@ func judgeStruct(value any) error {
 	}
 	if own, ok := value.(interface{ Validate() error }); ok {
 		if err := own.Validate(); err != nil {
-			return ledger.AsFault(err)
+			return state.AsFault(err)
 		}
 	}
 	return nil
@@ -186,10 +186,10 @@ func measureOf(kind reflect.Kind) string {
 }
 
 // fieldFault says what a field should be: as its tag "want" has it, or else as given.
-func fieldFault(field reflect.StructField, path, want, got string) *ledger.Fault {
+func fieldFault(field reflect.StructField, path, want, got string) *state.Fault {
 	want = cmp.Or(field.Tag.Get("want"), want)
 	if isSecret(field) && got != "" {
-		return ledger.Faultf(path, "expected %s", want)
+		return state.Faultf(path, "expected %s", want)
 	}
-	return ledger.Expected(path, want, got)
+	return state.Expected(path, want, got)
 }

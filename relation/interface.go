@@ -8,7 +8,7 @@ import (
 	"reflect"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // An Interface says what the other side of any relation sends: an App in its
@@ -47,8 +47,8 @@ type Remote[App, Unit any] struct {
 
 // An Endpoint is our side of an [Interface].
 type Endpoint[App, Unit any] struct {
-	table *ledger.Table[json.RawMessage]
-	bags  map[ledger.Scope]hooks.Bag
+	tracker *Tracker[json.RawMessage]
+	bags    map[Scope]hooks.Bag
 }
 
 // Track gives an endpoint what ingress has. A bag is judged when it changes. If it is
@@ -60,19 +60,20 @@ func Track[App, Unit any](l *Ledger, endpoint string, spec Interface[App, Unit])
 	if err := cmp.Or(appErr, unitErr); err != nil {
 		return nil, fmt.Errorf("cannot track %s: %w", endpoint, err)
 	}
-	e := &Endpoint[App, Unit]{bags: map[ledger.Scope]hooks.Bag{ledger.AppBag: {}, ledger.UnitBag: {}}}
-	inner := ledger.Spec[json.RawMessage]{Endpoint: endpoint, App: app, Unit: unit, MaxBag: spec.MaxBag}
+	e := &Endpoint[App, Unit]{bags: map[Scope]hooks.Bag{AppBag: {}, UnitBag: {}}}
+	inner := Spec[json.RawMessage]{App: app, Unit: unit, MaxBag: spec.MaxBag}
 	switch {
 	case spec.Ready != nil:
-		inner.Ready = func(rec *ledger.Record[json.RawMessage]) bool { return spec.Ready(e.remote(rec)) }
+		inner.Ready = func(rec *state.Record[json.RawMessage]) bool { return spec.Ready(e.remote(rec)) }
 	case app == nil && unit == nil: // There is nothing to wait for.
-		inner.Ready = func(*ledger.Record[json.RawMessage]) bool { return true }
+		inner.Ready = func(*state.Record[json.RawMessage]) bool { return true }
 	}
 	var err error
-	if e.table, err = ledger.Track(l.inner(), inner); err != nil {
+	e.tracker, err = TrackSpec(l, endpoint, inner)
+	if err != nil {
 		return nil, err
 	}
-	l.inner().OnCommit(e.write)
+	l.writers = append(l.writers, e.write)
 	return e, nil
 }
 
@@ -98,7 +99,7 @@ func decoder[T any](decode func(hooks.Bag) (*T, error)) (func(hooks.Bag) (*json.
 			text, err = json.Marshal(value)
 		}
 		if err != nil {
-			return nil, ledger.AsFault(err)
+			return nil, state.AsFault(err)
 		}
 		return &text, nil
 	}, nil
@@ -107,7 +108,7 @@ func decoder[T any](decode func(hooks.Bag) (*T, error)) (func(hooks.Bag) (*json.
 // Remotes returns what each relation has sent, oldest relation first.
 func (e *Endpoint[App, Unit]) Remotes() []Remote[App, Unit] {
 	var remotes []Remote[App, Unit]
-	for rec := range e.table.Records() {
+	for rec := range e.tracker.Live() {
 		remotes = append(remotes, e.remote(rec))
 	}
 	return remotes
@@ -115,16 +116,11 @@ func (e *Endpoint[App, Unit]) Remotes() []Remote[App, Unit] {
 
 // App returns the application's value from the oldest relation that has one, or nil.
 func (e *Endpoint[App, Unit]) App() *App {
-	for rec := range e.table.Records() {
-		if app := stored[App](rec.Sender("").Served()); app != nil {
-			return app
-		}
-	}
-	return nil
+	return stored[App](e.tracker.FirstServed())
 }
 
-func (e *Endpoint[App, Unit]) remote(rec *ledger.Record[json.RawMessage]) Remote[App, Unit] {
-	remote := Remote[App, Unit]{Relation: e.table.Relation(rec), Name: rec.App, Units: map[hooks.Unit]Unit{}}
+func (e *Endpoint[App, Unit]) remote(rec *state.Record[json.RawMessage]) Remote[App, Unit] {
+	remote := Remote[App, Unit]{Relation: e.tracker.Relation(rec), Name: rec.App, Units: map[hooks.Unit]Unit{}}
 	for _, s := range rec.Senders {
 		if s.Unit == "" {
 			remote.App = stored[App](s.Served())
@@ -147,17 +143,17 @@ func stored[T any](text *json.RawMessage) *T {
 
 // Publish has [Ledger.Commit] keep these keys in our application's bag on every
 // relation, if this unit leads. An empty value deletes a key.
-func (e *Endpoint[App, Unit]) Publish(bag hooks.Bag) { maps.Copy(e.bags[ledger.AppBag], bag) }
+func (e *Endpoint[App, Unit]) Publish(bag hooks.Bag) { maps.Copy(e.bags[AppBag], bag) }
 
 // PublishUnit is [Endpoint.Publish] for this unit's own bag.
-func (e *Endpoint[App, Unit]) PublishUnit(bag hooks.Bag) { maps.Copy(e.bags[ledger.UnitBag], bag) }
+func (e *Endpoint[App, Unit]) PublishUnit(bag hooks.Bag) { maps.Copy(e.bags[UnitBag], bag) }
 
 func (e *Endpoint[App, Unit]) write() (err error) {
-	if bag := e.bags[ledger.AppBag]; len(bag) > 0 {
-		err = e.table.Set(bag)
+	if bag := e.bags[AppBag]; len(bag) > 0 {
+		err = e.tracker.Set(bag)
 	}
-	if bag := e.bags[ledger.UnitBag]; len(bag) > 0 && err == nil {
-		err = e.table.Publish(ledger.UnitBag, fmt.Sprintf("%q", bag), func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+	if bag := e.bags[UnitBag]; len(bag) > 0 && err == nil {
+		err = e.tracker.Publish(UnitBag, fmt.Sprintf("%q", bag), func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
 	}
 	return err
 }

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // A Policy is a provider's own say in what is accepted. Each function is
-// optional, is called from [Ledger.Decide], and gets routes without a URL.
+// optional, is called from [Ledger.Decide], and may be called many times.
 type Policy struct {
 	// Check refuses a valid request that the provider cannot serve. Its error blocks
 	// the sender that brought it about, which for a host is that host's unit. To find
@@ -21,8 +21,11 @@ type Policy struct {
 	// Hosts, and with the place that it has, if any. It gets the first whose claims
 	// are free; if none is, it is blocked and stays where it was.
 	Places func(Route) iter.Seq[Place]
+	// Resolve completes the place of a route, as with the scheme and the URL that it has
+	// today. It is asked about each of Places, and about the place where a blocked route stays.
+	Resolve func(Route) Place
 	// Claims lists what a route, which comes without Hosts, needs for itself at its
-	// place. By default that is its prefix in any case, since that may become a host
+	// place, which may be one that it is leaving. By default that is its prefix in any case, since that may become a host
 	// name, and for TCP its [Route.ListenPort].
 	Claims func(Route) []Claim
 	// IPs gives routes their IPs, at the cost of a few bytes of unit state for each unit.
@@ -43,8 +46,8 @@ func SparePorts(first, last int) func(Route) iter.Seq[Place] {
 	}
 }
 
-func (e *endpoint) spec() ledger.Spec[request] {
-	spec := ledger.Spec[request]{Endpoint: e.name, Unit: decodePerUnit, Claims: e.claims, Offers: e.offers}
+func (e *endpoint) spec() Spec[request] {
+	spec := Spec[request]{Unit: decodePerUnit, Backends: !e.perUnit, Rules: state.Rules[request]{Claims: e.claims, Offers: e.offers}}
 	if !e.perUnit {
 		spec.App, spec.Unit = decodeApp, decodeUnit
 		if e.policy.IPs {
@@ -58,22 +61,25 @@ func (e *endpoint) spec() ledger.Spec[request] {
 	return spec
 }
 
-func (e *endpoint) claims(rec *record, s *sender, r *request) []ledger.Claim {
-	var claims []ledger.Claim
-	switch {
-	case !e.routed(s):
+func (e *endpoint) claims(rec *record, s *sender, offer state.Offer[request]) (claims []Claim) {
+	if !e.routed(s) {
 		return nil
+	}
+	r := offer.Request
+	route := e.route(rec, s, r)
+	route.Place = *cmp.Or(offer.Address, &Place{})
+	switch {
 	case e.policy.Claims != nil:
-		claims = ledger.Claims(e.policy.Claims(e.route(rec, s, r)))
+		claims = e.policy.Claims(route)
 	case r.TCP:
-		port := strconv.Itoa(cmp.Or(r.Place.Port, r.Port))
-		claims = []ledger.Claim{{Kind: "TCP port", Name: port}, {Kind: "TCP prefix", Name: strings.ToLower(r.prefix())}}
+		port := strconv.Itoa(route.ListenPort())
+		claims = []Claim{{Kind: "TCP port", Name: port}, {Kind: "TCP prefix", Name: strings.ToLower(r.prefix())}}
 	default:
-		claims = []ledger.Claim{{Kind: "prefix", Name: strings.ToLower(r.prefix())}}
+		claims = []Claim{{Kind: "prefix", Name: strings.ToLower(r.prefix())}}
 	}
 	e.shareWithTwins(claims, rec, s, r)
 	if e.perUnit { // it is the key of the unit's URL in our answer
-		claims = append(claims, ledger.Claim{Kind: "name", Name: r.Name + " on relation " + strconv.Itoa(rec.ID)})
+		claims = append(claims, Claim{Kind: "name", Name: r.Name + " on relation " + strconv.Itoa(rec.ID)})
 	}
 	return claims
 }
@@ -81,14 +87,14 @@ func (e *endpoint) claims(rec *record, s *sender, r *request) []ledger.Claim {
 // offers lists the wanted request at each place that the policy names. Failing
 // those, it lists ways to apply part of what changed: the wanted request where
 // the route is now, and the held request where it should be.
-func (e *endpoint) offers(rec *record, s *sender, wants *request) iter.Seq[ledger.Offer[request]] {
+func (e *endpoint) offers(rec *record, s *sender, wants *request) iter.Seq[state.Offer[request]] {
 	if wants != nil && e.routed(s) && !e.perUnit && !complete(rec, s, wants) {
 		wants = nil
 	}
-	return func(yield func(ledger.Offer[request]) bool) {
-		if e.policy.Places == nil || !e.routed(s) {
+	return func(yield func(state.Offer[request]) bool) {
+		if !e.routed(s) {
 			if wants != nil {
-				yield(ledger.Offer[request]{Request: wants})
+				yield(state.Offer[request]{Request: wants})
 			}
 			return
 		}
@@ -102,25 +108,31 @@ func (e *endpoint) offers(rec *record, s *sender, wants *request) iter.Seq[ledge
 }
 
 // place offers r at each of its places, and reports whether more are wanted.
-func (e *endpoint) place(rec *record, s *sender, r *request, stopgap bool, yield func(ledger.Offer[request]) bool) bool {
-	route, held := e.route(rec, s, r), s.Accepted
-	keeps := held != nil && held.TCP == r.TCP && (!r.TCP || held.Port == r.Port) && held.prefix() == route.Prefix
+func (e *endpoint) place(rec *record, s *sender, r *request, stopgap bool, yield func(state.Offer[request]) bool) bool {
+	route, held, target := e.route(rec, s, r), s.Accepted, s.Target()
+	keeps := held != nil && target != nil && held.TCP == r.TCP && (!r.TCP || held.Port == r.Port) && held.prefix() == route.Prefix
 	if keeps {
-		route.Place = held.Place
+		route.Place = *target
+	}
+	if s.Published != nil && !s.Ceded {
+		route.URL = s.Published.URL
+		route.Former = []Place{*s.Published}
+	}
+	offer := func(place Place, stopgap bool) bool {
+		if e.policy.Resolve != nil {
+			placed := route
+			placed.Place = place
+			place = e.policy.Resolve(placed)
+		}
+		return yield(state.Offer[request]{Request: r, Address: &place, Stopgap: stopgap})
+	}
+	if e.policy.Places == nil {
+		return offer(Place{}, stopgap)
 	}
 	for place := range e.policy.Places(route) {
-		if !yield(ledger.Offer[request]{Request: r.at(place), Stopgap: stopgap}) {
+		if !offer(place, stopgap) {
 			return false
 		}
 	}
-	return !keeps || yield(ledger.Offer[request]{Request: r.at(held.Place), Stopgap: true})
-}
-
-func (r *request) at(place Place) *request {
-	if r.Place == place {
-		return r
-	}
-	placed := *r
-	placed.Place = place
-	return &placed
+	return !keeps || offer(route.Place, true)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // A Provider is a proxy's side of ingress and ingress_per_unit. It remembers
@@ -14,13 +14,6 @@ import (
 type Provider struct {
 	ledger    *Ledger
 	endpoints []*endpoint
-	urls      map[routeKey]string // nil until Publish
-}
-
-type routeKey struct {
-	relation int
-	app      string
-	unit     hooks.Unit
 }
 
 // Endpoints names the endpoints that a provider serves. Either may be empty.
@@ -32,16 +25,16 @@ type Endpoints struct {
 // ProvideIngress is the provider of one ingress endpoint, for a charm that
 // provides no other routes. Its routes are decided when it returns.
 func ProvideIngress(h *hooks.Hook, endpoint string) (*Provider, error) {
-	return provideAlone(h, endpoint, Endpoints{PerApp: endpoint})
+	return provideAlone(h, Endpoints{PerApp: endpoint})
 }
 
 // ProvideIngressPerUnit is [ProvideIngress] for ingress_per_unit.
 func ProvideIngressPerUnit(h *hooks.Hook, endpoint string) (*Provider, error) {
-	return provideAlone(h, endpoint, Endpoints{PerUnit: endpoint})
+	return provideAlone(h, Endpoints{PerUnit: endpoint})
 }
 
-func provideAlone(h *hooks.Hook, name string, endpoints Endpoints) (*Provider, error) {
-	l, err := openOwn(h, name)
+func provideAlone(h *hooks.Hook, endpoints Endpoints) (*Provider, error) {
+	l, err := Open(h, Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -61,15 +54,19 @@ func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) 
 		if e.name == "" {
 			continue
 		}
-		e.policy = policy
 		var err error
-		if e.table, err = ledger.Track(l.inner(), e.spec()); err != nil {
+		e.policy, e.found = policy, map[int]string{}
+		e.tracker, err = TrackSpec(l, e.name, e.spec())
+		if err == nil {
+			err = e.readAnswers()
+		}
+		if err != nil {
 			return nil, err
 		}
 		e.findRepeats()
 		p.endpoints = append(p.endpoints, e)
 	}
-	l.inner().OnCommit(p.answer)
+	l.movers = append(l.movers, p.answer)
 	return p, nil
 }
 
@@ -77,8 +74,8 @@ func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) 
 func (p *Provider) Routes() []Route {
 	var routes []Route
 	for _, e := range p.endpoints {
-		routes = slices.Grow(routes, e.table.RecordCount())
-		for rec := range e.table.Records() {
+		routes = slices.Grow(routes, len(e.tracker.Records))
+		for _, rec := range e.tracker.Records {
 			routes = e.appendRoutes(routes, rec)
 		}
 	}
@@ -94,40 +91,55 @@ func (p *Provider) Routes() []Route {
 // it changes, and in hooks such as config-changed and update-status. For a failure
 // that is not the route's fault, call [Provider.Report] instead.
 func (p *Provider) Reject(route Route, reason error) {
-	fault := ledger.Faultf("", "refused by the proxy")
+	fault := state.Faultf("", "refused by the proxy")
 	if reason != nil && reason.Error() != "" {
-		fault = ledger.AsFault(reason)
+		fault = state.AsFault(reason)
 	}
 	for _, e := range p.endpoints {
-		if groups := e.sendersOf(route); len(groups) > 0 {
-			e.table.Reject(groups, fault)
-			p.urls = nil
+		groups := e.sendersOf(route)
+		if len(groups) > 0 {
+			state.Reject(&p.ledger.table, groups, fault)
+			p.ledger.outcome = nil
+			p.ledger.Decide(p.ledger.reserved...)
 		}
 	}
 }
 
-// Publish gives each route its URL, which for TCP is "host:port". Call it once
-// the routes are being served. Where url returns "", and in a hook that does not
-// call Publish, the URL that is already published stays. So it does in place of
-// one that a requirer would not take, and the status says so.
+// Publish says that this unit serves the routes, and gives each its URL, which for TCP is
+// "host:port". A new URL is written once every replica has called Publish for it. Where url
+// returns "", and in a hook that does not call Publish, the URL that is already published
+// stays. So it does in place of one that a requirer would not take, and the status says so.
 func (p *Provider) Publish(url func(Route) string) {
-	routes := p.Routes()
-	p.urls = make(map[routeKey]string, len(routes))
+	p.ledger.outcome = &Outcome{Loaded: true}
 	var refusal error
-	for _, route := range routes {
+	for _, route := range p.Routes() {
 		text := url(route)
 		if text != "" && text != route.URL && !validURL(text, route.Unit != "") {
 			want := cmp.Or(when(route.TCP, `"host:port"`), "an http or https URL")
-			refusal = cmp.Or(refusal, fmt.Errorf("cannot publish the URL of %s: %w", route.Prefix, ledger.Expected("", want, text)))
+			refusal = cmp.Or(refusal, fmt.Errorf("cannot publish the URL of %s: %w", route.Prefix, state.Expected("", want, text)))
 			continue
 		}
-		p.urls[routeKey{route.Relation.ID, route.App, route.Unit}] = text
-		for _, also := range route.Also {
-			p.urls[routeKey{also.ID, route.App, route.Unit}] = text
+		if text != "" && p.ledger.Decides() {
+			p.aim(route, text)
 		}
 	}
 	if refusal != nil {
 		p.Report(refusal)
+	}
+}
+
+// aim gives the target of a route its URL, on each of the route's relations.
+func (p *Provider) aim(route Route, url string) {
+	for _, e := range p.endpoints {
+		for _, rel := range append([]hooks.Relation{route.Relation}, route.Also...) {
+			if rel.Endpoint != e.name {
+				break
+			}
+			s := e.tracker.Record(rel.ID).Sender(route.Unit)
+			target := *cmp.Or(s.Target(), &Place{})
+			target.URL = url
+			s.Aim(target, p.ledger.table.Rev+1)
+		}
 	}
 }
 

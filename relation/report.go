@@ -1,76 +1,68 @@
 package relation
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 )
-
-// State is a relation's place in the state machine.
-type State string
-
-// The states of a relation.
-const (
-	// Waiting means that no complete request has come yet. That is normal.
-	Waiting = State(ledger.Waiting)
-	// Ready means that all it sent is accepted.
-	Ready = State(ledger.Ready)
-	// Blocked means that something it sent is invalid, or claims what another
-	// holds. What was last accepted stays in effect.
-	Blocked = State(ledger.Blocked)
-)
-
-// A Problem is why one sender's data is not accepted.
-type Problem struct {
-	Relation hooks.Relation
-	Sender   string // the remote application or unit
-	Field    string // the key at fault, if one is
-	Cause    string // what was expected, or what is contested
-	Holder   string // who holds a contested claim, such as "ingress:3 shop"
-	Held     bool   // whether an earlier request of this sender is still in effect
-}
-
-// String names the relation, the sender, the field and the cause.
-func (p Problem) String() string { return ledger.Problem(p).String() }
-
-// A Report is the state of one relation.
-type Report struct {
-	Relation hooks.Relation
-	App      string // Juju's name for the other side
-	State    State
-	Since    time.Time
-	Problems []Problem
-	// Unreadable means that Juju lists the relation but would not show a bag,
-	// as when it is suspended. Its routes stay.
-	Unreadable bool
-}
 
 // Reports returns the state of every relation, in the order of their IDs.
 func (l *Ledger) Reports() []Report {
-	inner := l.inner().Reports()
-	reports := make([]Report, len(inner))
-	for i, r := range inner {
-		reports[i] = Report{Relation: r.Relation, App: r.App, State: State(r.State), Since: r.Since, Unreadable: r.Unreadable}
-		for _, p := range r.Problems {
-			reports[i].Problems = append(reports[i].Problems, Problem(p))
-		}
+	reports := l.table.Reports()
+	for i := range reports {
+		reports[i].Since = cmp.Or(reports[i].Since, l.opts.Now)
 	}
 	return reports
+}
+
+// noteStates records each relation's state, and returns the reports on those where it is new.
+func (t *Tracker[R]) noteStates() (changed []Report) {
+	if t.role == follower {
+		return nil
+	}
+	for rec := range t.Live() {
+		report := t.Report(rec)
+		if report.State != cmp.Or(rec.State, Waiting) {
+			changed = append(changed, report)
+		}
+		if report.State != rec.State {
+			rec.State, rec.Since = report.State, t.ledger.opts.Now.Unix()
+		}
+	}
+	return changed
+}
+
+// logChanges logs each change of state once, in one call however many there are.
+func (l *Ledger) logChanges() error {
+	var lines []string
+	level := hooks.LevelInfo
+	for _, t := range l.trackers {
+		for _, r := range t.noteStates() {
+			if r.State == Blocked {
+				lines, level = append(lines, "blocked: "+r.Problems[0].String()), hooks.LevelWarning
+			} else {
+				lines = append(lines, fmt.Sprintf("%s: %s %s", r.State, r.Relation, r.App))
+			}
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return l.hook.Log(level, strings.Join(lines, "\n"))
 }
 
 // mostProblems is how many problems a status spells out.
 const mostProblems = 3
 
-// Status sums up the ledger after [Ledger.Commit]. It is blocked, naming the
-// first few problems, if any relation is; else waiting, if a failure was
-// reported; else active, with a count of the relations that are waiting.
+// Status sums up the ledger after [Ledger.Commit]. It is blocked, naming the first few
+// problems, if any relation is. Else it is waiting, if a failure was reported or a move
+// waits. Else it is active, with a count of the relations that are waiting.
 func (l *Ledger) Status() hooks.Status {
 	var problems, counts []string
 	var more, waiting, unreadable int
-	for _, r := range l.inner().Reports() {
+	for _, r := range l.table.Reports() {
 		for _, p := range r.Problems {
 			if len(problems) < mostProblems {
 				problems = append(problems, p.String())
@@ -80,18 +72,23 @@ func (l *Ledger) Status() hooks.Status {
 		}
 		if r.Unreadable {
 			unreadable++
-		} else if r.State == ledger.Waiting {
+		} else if r.State == Waiting {
 			waiting++
 		}
 	}
 	if more > 0 {
 		problems = append(problems, fmt.Sprintf("and %d more", more))
 	}
-	reasons := append(l.inner().Alarms(), problems...)
+	reasons := append([]string{}, l.alarms...)
+	if l.unitHead.Overflow {
+		reasons = append(reasons, l.shared.name+" is full: remove relations, or move some to another proxy")
+	}
+	reasons = append(reasons, problems...)
 	blocked := len(reasons) > 0
-	for _, err := range l.inner().Troubles() {
+	for _, err := range l.troubles {
 		reasons = append(reasons, err.Error())
 	}
+	reasons = append(reasons, l.Waits()...)
 	switch {
 	case blocked:
 		return hooks.Blocked(strings.Join(reasons, "; "))
@@ -105,6 +102,29 @@ func (l *Ledger) Status() hooks.Status {
 		counts = append(counts, count(unreadable)+" unreadable")
 	}
 	return hooks.Active(strings.Join(counts, ", "))
+}
+
+// Waits says what the moves that are under way wait for, once for each cause. It is
+// complete after [Ledger.Advance] or [Ledger.Commit].
+func (l *Ledger) Waits() (messages []string) {
+	urls := map[string]map[string]bool{}
+	for _, wait := range l.waits {
+		if urls[wait.For] == nil {
+			urls[wait.For] = map[string]bool{}
+		}
+		urls[wait.For][wait.URL] = true
+	}
+	for _, wait := range l.waits {
+		others := len(urls[wait.For]) - 1
+		switch delete(urls, wait.For); {
+		case others < 0 || len(messages) == mostProblems:
+		case others == 0:
+			messages = append(messages, fmt.Sprintf("%s waits for %s", wait.URL, wait.For))
+		default:
+			messages = append(messages, fmt.Sprintf("%s waits for %s (and %d like it)", wait.URL, wait.For, others))
+		}
+	}
+	return messages
 }
 
 func count(relations int) string {

@@ -10,30 +10,8 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/period"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
-
-// Scheme is how a proxy speaks to a backend. It has no effect on the URL.
-type Scheme string
-
-// The schemes. The zero value means HTTP.
-const (
-	HTTP  Scheme = "http"
-	HTTPS Scheme = "https"
-	H2C   Scheme = "h2c" // HTTP/2 without TLS, as plain gRPC needs
-)
-
-// HealthCheck asks the proxy to probe each backend, and to leave out those that
-// fail. Only Path is required.
-type HealthCheck struct {
-	Path     string `json:"path"               validate:"max=1024,probe_path"            want:"a path such as /healthz"`
-	Scheme   Scheme `json:"scheme,omitempty"   validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
-	Hostname string `json:"hostname,omitempty" validate:"omitempty,host_header"          want:"a host name"`
-	Port     int    `json:"port,omitempty"     validate:"min=0,max=65535"                want:"an integer from 1 to 65535"`
-	// Interval and Timeout are durations such as "30s", or whole seconds. They
-	// default to 30s and 5s. The shortest interval is 100ms.
-	Interval string `json:"interval,omitempty" validate:"omitempty,period,unhurried" want:"a duration such as 30s, and at least 100ms"`
-	Timeout  string `json:"timeout,omitempty"  validate:"omitempty,period" want:"a duration such as 5s"`
-}
 
 // request is what one sender asks for, in any dialect, and is how it is stored.
 // In ingress v2 the application gives all but the host, and each unit only that.
@@ -43,14 +21,11 @@ type request struct {
 	Host     string       `json:"host,omitempty"               validate:"omitempty,backend"              want:"a host name or IP address"`
 	IP       string       `json:"ip,omitempty"` // Only a unit gives it.
 	Port     int          `json:"port,omitempty"               validate:"min=1,max=65535"                want:"an integer from 1 to 65535"`
-	Scheme   Scheme       `json:"scheme,omitempty"             validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
+	Scheme   state.Scheme `json:"scheme,omitempty"             validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
 	Strip    bool         `json:"strip-prefix,omitempty"`
 	Redirect bool         `json:"redirect-https,omitempty"`
 	TCP      bool         `json:"tcp,omitempty"`
 	Health   *HealthCheck `json:"healthcheck_params,omitempty"`
-
-	// Place is the provider's doing, and is set only in an accepted request.
-	Place Place `json:"place,omitzero"`
 }
 
 // prefix is the route's name. A route adopted from another charm's files may

@@ -6,15 +6,16 @@ import (
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // ErrInvalidRequest means that the caller's own request is invalid, as when it
 // comes from a mistyped option. The last valid request stays published, the
 // answer to it is still returned, and the hook may go on. The packages below
 // this one use it in the same way.
-var ErrInvalidRequest = ledger.ErrInvalidRequest
+var ErrInvalidRequest = wire.ErrInvalidRequest
 
 // A Request is what a workload asks a proxy for. Only Port is required.
 type Request struct {
@@ -25,7 +26,7 @@ type Request struct {
 	// IP is told to the proxy besides Host, which is what it routes to. It
 	// defaults to the unit's address. Not for [RequireIngressPerUnit].
 	IP     string
-	Scheme Scheme
+	Scheme state.Scheme
 
 	StripPrefix   bool // remove the URL's path before forwarding
 	RedirectHTTPS bool // ask for HTTP to be redirected, where the proxy has TLS
@@ -61,7 +62,7 @@ func RequireIngressPerUnit(h *hooks.Hook, endpoint string, req Request) (Ingress
 }
 
 func requireAlone(h *hooks.Hook, endpoint string, req Request, require func(*Ledger, string, Request) (Ingress, error)) (Ingress, error) {
-	l, err := openOwn(h, endpoint)
+	l, err := Open(h, Options{})
 	if err != nil {
 		return Ingress{}, err
 	}
@@ -95,7 +96,7 @@ func (l *Ledger) Upstream(endpoint string, check func(url string) error) (*Upstr
 		given, err := decodeURLs(bag, false)
 		if given != nil && check != nil {
 			if err := check(given.ByName[""]); err != nil {
-				return nil, ledger.Faultf(answerKey, "%v", err)
+				return nil, state.Faultf(answerKey, "%v", err)
 			}
 		}
 		return given, err
@@ -113,16 +114,16 @@ func (u *Upstream) Ask(req Request) error {
 	asked, err := r.check(req, r.hook.Unit.App())
 	switch {
 	case req.Port < 1 || req.Port > maxPortV2:
-		return r.invalid(ledger.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
+		return r.invalid(state.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
 	case err != nil:
 		return err
 	case req.TCP:
 		return r.invalid(errors.New("TCP needs ingress_per_unit"))
 	case req.IP != "" && !netname.IsIP(req.IP):
-		return r.invalid(ledger.Expected("ip", "an IP address", req.IP))
+		return r.invalid(state.Expected("ip", "an IP address", req.IP))
 	}
 	inputs := jsonText(req)
-	if err := r.table.Publish(ledger.AppBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
+	if err := r.tracker.Publish(AppBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
 		return hooks.Bag{
 			"model": jsonText(asked.Model), "name": jsonText(asked.Name), "port": jsonText(asked.Port),
 			"scheme":             when(asked.Scheme != "", jsonText(asked.Scheme)),
@@ -134,7 +135,7 @@ func (u *Upstream) Ask(req Request) error {
 	}); err != nil {
 		return err
 	}
-	return r.table.Publish(ledger.UnitBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
+	return r.tracker.Publish(UnitBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
 		ip, err := r.address(req.IP)
 		host := cmp.Or(asked.Host, ip)
 		if host == "" {
@@ -162,7 +163,7 @@ func (l *Ledger) RequirePerUnit(endpoint string, req Request) (Ingress, error) {
 	if req.HealthCheck != nil || req.IP != "" {
 		return in, r.invalid(errors.New("ingress_per_unit carries neither a health check nor an IP"))
 	}
-	return in, r.table.Publish(ledger.UnitBag, jsonText(req), func(hooks.Bag) (hooks.Bag, error) {
+	return in, r.tracker.Publish(UnitBag, jsonText(req), func(hooks.Bag) (hooks.Bag, error) {
 		host, err := r.address(asked.Host)
 		if host == "" {
 			return nil, err

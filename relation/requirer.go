@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // requirer is what both interfaces' requirers share.
@@ -16,13 +16,13 @@ type requirer struct {
 	hook     *hooks.Hook
 	ledger   *Ledger
 	endpoint string
-	table    *ledger.Table[urls]
+	tracker  *Tracker[urls]
 }
 
 func track(l *Ledger, endpoint string, decode func(hooks.Bag) (*urls, error)) (requirer, error) {
 	const maxAnswer = 512 << 10 // a URL for each of several thousand units
-	table, err := ledger.Track(l.inner(), ledger.Spec[urls]{Endpoint: endpoint, App: decode, MaxBag: maxAnswer})
-	return requirer{l.inner().Hook(), l, endpoint, table}, err
+	tracker, err := TrackSpec(l, endpoint, Spec[urls]{App: decode, MaxBag: maxAnswer})
+	return requirer{l.hook, l, endpoint, tracker}, err
 }
 
 func (r requirer) check(req Request, name string) (*request, error) {
@@ -52,13 +52,11 @@ func (r requirer) address(given string) (string, error) {
 
 func (r requirer) answer() (given map[string]string, problems []Problem) {
 	// A leaving unit's ledger is frozen, but its relations are going all the same.
-	if served := r.table.Served(); len(served) > 0 && !r.ledger.inner().Leaving() {
-		given = served[0].ByName
+	served := r.tracker.FirstServed()
+	if served != nil && !r.ledger.Leaving() {
+		given = served.ByName
 	}
-	for _, p := range r.table.Problems() {
-		problems = append(problems, Problem(p))
-	}
-	return given, problems
+	return given, r.tracker.Problems()
 }
 
 // urls is a provider's answer: by unit name, or for the application under "".
@@ -73,7 +71,7 @@ func decodeURLs(bag hooks.Bag, perUnit bool) (*urls, error) {
 	}
 	parsed := parseAnswers(text, perUnit)
 	if parsed == nil {
-		return nil, ledger.Expected(answerKey, "a map that holds url", text)
+		return nil, state.Expected(answerKey, "a map that holds url", text)
 	}
 	given := urls{ByName: map[string]string{}}
 	var bad []string
@@ -84,7 +82,7 @@ func decodeURLs(bag hooks.Bag, perUnit bool) (*urls, error) {
 		}
 	}
 	if len(bad) > 0 {
-		return nil, ledger.Expected(answerKey+".url", "an http or https URL", given.ByName[slices.Min(bad)])
+		return nil, state.Expected(answerKey+".url", "an http or https URL", given.ByName[slices.Min(bad)])
 	}
 	if len(parsed) == 0 {
 		return nil, nil

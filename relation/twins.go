@@ -7,7 +7,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // An application may relate to one endpoint twice, as some do for an internal and a
@@ -18,7 +18,7 @@ import (
 func (e *endpoint) findRepeats() {
 	first := map[string]*record{}
 	e.repeats = map[string][]*record{}
-	for rec := range e.table.Records() {
+	for _, rec := range e.tracker.Records {
 		switch {
 		case rec.App == "":
 		case first[rec.App] == nil:
@@ -33,7 +33,7 @@ func (e *endpoint) findRepeats() {
 
 // shareWithTwins lets a request hold its claims together with the same request from
 // the same sender on another relation.
-func (e *endpoint) shareWithTwins(claims []ledger.Claim, rec *record, s *sender, r *request) {
+func (e *endpoint) shareWithTwins(claims []Claim, rec *record, s *sender, r *request) {
 	if e.repeats[rec.App] == nil {
 		return
 	}
@@ -71,7 +71,7 @@ func spokesman(twins []*record, unit hooks.Unit) (held *sender) {
 	for _, rec := range twins {
 		switch s := rec.Sender(unit); {
 		case s.Served() == nil:
-		case s.Reading == ledger.Valid:
+		case s.Reading == state.Valid:
 			return s
 		default:
 			held = cmp.Or(held, s)
@@ -83,9 +83,9 @@ func spokesman(twins []*record, unit hooks.Unit) (held *sender) {
 // sendersOf returns, for each relation of a route that is served, the senders that
 // make it up, with its owner first.
 func (e *endpoint) sendersOf(route Route) (groups [][]*sender) {
-	for rec := range e.table.Records() {
+	for rec := range e.tracker.Live() {
 		s := rec.Sender(route.Unit)
-		if e.table.Relation(rec) != route.Relation || s.Served() == nil {
+		if e.tracker.Relation(rec) != route.Relation || s.Served() == nil {
 			continue
 		}
 		for _, twin := range e.twins(rec, s) {

@@ -29,9 +29,8 @@ type Config struct {
 	// rested and routes are grouped, so that a request costs the same among many.
 	Major, Minor int
 
-	// Host is the proxy's own name or address. It may be empty in path mode.
+	// Host is the proxy's own name or address, if it has one.
 	Host                string
-	Subdomains          bool // route by <name>.<Host>, not by /<name>
 	HTTPPort, HTTPSPort int
 	TrustedProxies      []string // CIDR ranges whose X-Forwarded-* headers are believed
 	ProxyProtocol       []string // CIDR ranges that may name the real client by the PROXY protocol
@@ -40,9 +39,9 @@ type Config struct {
 	// starts the X-Forwarded-Prefix of the routes that have no host of their own.
 	UpstreamPrefix string
 
-	// AlsoHTTPPort and AlsoHTTPSPort, if not zero, serve all that HTTPPort and
-	// HTTPSPort do, and appear in no URL. With them a port can move without a gap.
-	AlsoHTTPPort, AlsoHTTPSPort int
+	// AlsoHTTP and AlsoHTTPS are more ports that serve all that HTTPPort and HTTPSPort
+	// do. With them a port can move without a gap.
+	AlsoHTTP, AlsoHTTPS []int
 
 	Routes  []Route
 	Tenants []Tenant
@@ -124,13 +123,16 @@ type Route struct {
 	App    string
 	Shared bool
 
-	// Host and Path replace the ones that the name and the routing mode imply.
+	// Host is the route's own, or empty for any. Path defaults to /<Name>.
 	Host, Path string
 	// Aliases are more hosts that the route answers for, and RedirectFrom those
 	// that send every client on to its own. None may be the proxy's.
 	Aliases, RedirectFrom []string
 	// ListenPort, if not zero, makes this a TCP route on that port.
 	ListenPort int
+	// Former are addresses that the route is leaving, and is served at too, behind the same
+	// guard. One with the scheme TCP is a port, and any other a host and a path.
+	Former []state.Address
 
 	Backends []string // host names or IP addresses
 	Port     int      // by default ListenPort, or the scheme's
@@ -174,16 +176,9 @@ func (r *Route) Servers() []string {
 // HostAndPath returns the host that an HTTP route answers for, which is empty for
 // any, and its path, which is empty for the root.
 func (c *Config) HostAndPath(r *Route) (host, path string) {
-	if c.Subdomains {
-		host = strings.ToLower(r.Name) + "." + c.Host
-	} else {
+	host, path = r.Host, strings.TrimSuffix(r.Path, "/")
+	if r.Path == "" {
 		path = "/" + r.Name
-	}
-	if r.Path != "" {
-		path = strings.TrimSuffix(r.Path, "/")
-	}
-	if r.Host != "" {
-		host = r.Host
 	}
 	if host == c.Host { // or its root would cover every other route
 		host = ""

@@ -2,26 +2,24 @@ package traefikcfg
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 )
 
-// completed returns a copy of c with a default for each of its own fields that is zero.
+// completed returns a copy of c with a default for each of its own fields that is zero,
+// and a route for each former address.
 func (c *Config) completed() *Config {
 	full := *c
 	full.Major, full.HTTPPort, full.HTTPSPort = cmp.Or(c.Major, 3), cmp.Or(c.HTTPPort, 80), cmp.Or(c.HTTPSPort, 443)
 	full.Process.DynamicFile = cmp.Or(c.Process.DynamicFile, "/etc/traefik/dynamic.yaml")
 	full.Process.APIAddress = cmp.Or(c.Process.APIAddress, "127.0.0.1:"+strconv.Itoa(APIPort))
+	full.Routes = c.withFormer()
 	return &full
 }
 
 // lacking returns an error for a field that is zero and can have no default.
 func (c *Config) lacking() error {
-	if c.Subdomains && c.Host == "" {
-		return errors.New("Subdomains needs a Host") //nolint:staticcheck // it starts with a field's name
-	}
 	if i := slices.IndexFunc(c.Routes, func(r Route) bool { return r.Name == "" }); i >= 0 {
 		return fmt.Errorf("route %d has no Name", i)
 	}

@@ -76,9 +76,6 @@ func (p *Proxy) Reserved() []state.Claim {
 	if p.Config.Host != "" {
 		claims = append(claims, tlsClaims(p.Config.Host)...)
 	}
-	if p.Config.Subdomains {
-		claims = append(claims, HostClaims("*."+p.Config.Host)...)
-	}
 	return claims
 }
 

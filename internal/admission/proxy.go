@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -40,9 +39,6 @@ var errAPIPort = fmt.Errorf("port %d is that of Traefik's own API, and no backen
 func (p *Proxy) CheckRoute(r *traefikcfg.Route) error {
 	if r.Port == traefikcfg.APIPort { // on any host, since any name may resolve to loopback
 		return state.Faultf("port", "%v", errAPIPort)
-	}
-	if p.Config.Subdomains && r.ListenPort == 0 && r.Host == "" && (strings.Contains(r.Name, ".") || !netname.IsDNS(r.Name+"."+p.Config.Host)) {
-		return state.Faultf("name", "%s cannot be a subdomain, which has up to 63 letters, digits and hyphens: give it a host in the option routes", r.Name)
 	}
 	return p.checkBackends(r)
 }

@@ -7,9 +7,10 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // maxBag has room for a whole system trust store.
@@ -68,7 +69,7 @@ func decodeV0(bag hooks.Bag) (*bundle, error) {
 
 func (b *bundle) addList(bag hooks.Bag, key string) error {
 	var texts []string
-	if err := ledger.Field(bag, key, &texts, wantList); err != nil {
+	if err := wire.Field(bag, key, &texts, wantList); err != nil {
 		return err
 	}
 	return b.add(key, texts...)
@@ -78,7 +79,7 @@ func (b *bundle) add(key string, texts ...string) error {
 	for _, text := range texts {
 		certs, err := pki.ParseCertificates(text)
 		if err != nil {
-			return ledger.Faultf(key, "%v", err)
+			return state.Faultf(key, "%v", err)
 		}
 		for _, cert := range certs {
 			b.Certificates = append(b.Certificates, pki.EncodeCertificates(cert))

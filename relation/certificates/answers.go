@@ -11,9 +11,10 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // answers is what a provider has said to all the requests of a [Set].
@@ -62,10 +63,10 @@ func (g *granted) renewAt() time.Time {
 func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error) {
 	var entries []entry
 	var refusals []wireRefusal
-	if err := ledger.Field(bag, field, &entries, "a JSON list of certificates"); err != nil {
+	if err := wire.Field(bag, field, &entries, "a JSON list of certificates"); err != nil {
 		return nil, err
 	}
-	stray := ledger.Field(bag, refusalsKey, &refusals, "a JSON list of errors")
+	stray := wire.Field(bag, refusalsKey, &refusals, "a JSON list of errors")
 	var a answers
 	fail := func(csr string, fault error, spent bool) {
 		request, err := pki.ParseRequest(csr)
@@ -80,7 +81,7 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 		if err == nil {
 			err = e.lapse(cert, now)
 		}
-		switch _, isFault := errors.AsType[*ledger.Fault](err); {
+		switch _, isFault := errors.AsType[*state.Fault](err); {
 		case err == nil:
 			a.Certs = append(a.Certs, *cert)
 		case isFault:
@@ -117,12 +118,8 @@ func (a *answers) failure(request string) *failure {
 }
 
 // merge returns a new reading with the certificates that only an earlier one has.
-//
-// On a follower the earlier one is the leader's, and the other is all that the follower
-// had. What it alone holds is dropped, so that replicas agree on which names have TLS.
 func merge(earlier, fresh *answers) *answers {
-	offered := slices.DeleteFunc(slices.Clone(fresh.Certs), func(g granted) bool { return g.Held })
-	merged := answers{Certs: offered, Failures: fresh.Failures}
+	merged := answers{Certs: slices.Clone(fresh.Certs), Failures: fresh.Failures}
 	for _, g := range earlier.Certs {
 		g.Held = true
 		merged.Certs = append(merged.Certs, g)
@@ -165,12 +162,8 @@ func (a answers) MarshalJSON() ([]byte, error) {
 	return json.Marshal(stored)
 }
 
-// UnmarshalJSON also reads the one certificate that a [Requirer] stores.
 func (a *answers) UnmarshalJSON(text []byte) error {
-	var stored struct {
-		storedAnswers
-		issued
-	}
+	var stored storedAnswers
 	if err := json.Unmarshal(text, &stored); err != nil {
 		return err
 	}
@@ -181,13 +174,6 @@ func (a *answers) UnmarshalJSON(text []byte) error {
 		}
 		c.Issuers, c.CA = stored.Authorities[c.IssuersAt], stored.Authorities[c.CAAt]
 		a.Certs = append(a.Certs, c.granted)
-	}
-	if stored.Chain != "" {
-		chain, err := pki.ParseCertificates(stored.Chain)
-		if err != nil {
-			return err
-		}
-		a.Certs = append(a.Certs, grant(chain, stored.CA, stored.Request))
 	}
 	return nil
 }

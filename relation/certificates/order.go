@@ -11,8 +11,10 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // An Order is all that a [Set] asks for.
@@ -28,7 +30,7 @@ type Order struct {
 }
 
 // ownMark starts the unique identifier of a request that a Set made. Any other is
-// inherited, from a [Requirer] or another charm.
+// inherited, from an earlier version or another charm.
 const ownMark = "set-"
 
 // Ask keeps the order's requests in our bag, and no others. One that is there stays,
@@ -47,10 +49,10 @@ func (s *Set) Ask(order Order) error {
 	}
 	a, _ := s.answers()
 	inputs := fmt.Sprint(wanted, order.Subject, len(a.Failures))
-	return s.table.Publish(ledger.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
+	return s.tracker.Publish(relation.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[requestsKey]
 		if text == "" {
-			text = unitRequests(s.ledger, s.table)
+			text = s.unitRequests()
 		}
 		existing, listed := parseSent(text)
 		var public crypto.PublicKey
@@ -69,7 +71,7 @@ func (s *Set) Ask(order Order) error {
 			return hooks.Bag{requestsKey: text}, nil
 		}
 		for _, names := range missing {
-			request, err := newRequest(key, order.Subject, ownMark, names)
+			request, err := newRequest(key, order.Subject, names)
 			if err != nil {
 				return nil, err
 			}
@@ -104,7 +106,7 @@ func (o *Order) tidy() ([]Request, error) {
 			}
 		}
 		if len(count) > MaxNames {
-			return nil, ledger.InvalidRequest(fmt.Errorf("cannot ask for certificates for more than the limit of %d names", MaxNames))
+			return nil, wire.InvalidRequest(fmt.Errorf("cannot ask for certificates for more than the limit of %d names", MaxNames))
 		}
 		if len(tidied.Names) > 0 && !slices.ContainsFunc(wanted, func(w Request) bool { return covers(w.Names, tidied.Names) }) {
 			wanted = append(wanted, tidied)
@@ -157,7 +159,7 @@ func (s *Set) stale(e *sent, order *Order, wanted []Request) bool {
 		return order.Retry && failure != nil
 	case failure != nil:
 		return true // One of its names may be holding up the rest.
-	case answer != nil || sender == nil || sender.Reading != ledger.Valid && sender.Reading != ledger.Empty:
+	case answer != nil || sender == nil || sender.Reading != state.Valid && sender.Reading != state.Empty:
 		return false
 	}
 	// It is unanswered, perhaps for a name that is no longer wanted.

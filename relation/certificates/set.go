@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // MaxNames is how many names a [Set] asks for in all: 300.
@@ -20,12 +20,10 @@ const maxBag = 16 << 20
 // A Set is our side of the relation for several certificates with one key. Each is
 // issued, renewed and dropped by itself, and a name keeps the certificate that it
 // has until a good one replaces it.
-//
-// It takes over the request and the certificate of a [Requirer] on the same endpoint.
 type Set struct {
-	ledger *ledger.Ledger
-	table  *ledger.Table[answers]
-	keys   Keyring
+	ledger  *relation.Ledger
+	tracker *relation.Tracker[answers]
+	keys    Keyring
 }
 
 // An Issued is one certificate of a [Set].
@@ -41,14 +39,14 @@ type Issued struct {
 
 // RequireSet judges what the provider on the endpoint has issued.
 func RequireSet(l *relation.Ledger, endpoint string, keys Keyring) (_ *Set, err error) {
-	s := &Set{ledger: (*ledger.Ledger)(l), keys: keys}
-	s.table, err = ledger.Track(s.ledger, ledger.Spec[answers]{
-		Endpoint: endpoint, Sticky: true, MaxBag: maxBag, Merge: merge, EveryRound: true, // A renewal cannot wait for its turn.
-		App: func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, keys, s.ledger.Now()) },
-		Ready: func(rec *ledger.Record[answers]) bool {
+	s := &Set{ledger: l, keys: keys}
+	s.tracker, err = relation.TrackSpec(l, endpoint, relation.Spec[answers]{
+		MaxBag: maxBag, EveryRound: true, // A renewal cannot wait for its turn.
+		App: func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, keys, l.Now()) },
+		Rules: state.Rules[answers]{Sticky: true, Merge: merge, Ready: func(rec *state.Record[answers]) bool {
 			served := rec.Sender("").Served()
 			return served != nil && len(served.Certs) > 0
-		},
+		}},
 	})
 	if err != nil {
 		return nil, err
@@ -57,11 +55,9 @@ func RequireSet(l *relation.Ledger, endpoint string, keys Keyring) (_ *Set, err 
 }
 
 // answers returns what is accepted from the oldest relation, and its sender, which may be nil.
-func (s *Set) answers() (*answers, *ledger.Sender[answers]) {
-	for rec := range s.table.Records() {
-		return cmp.Or(rec.Sender("").Served(), &answers{}), rec.Sender("")
-	}
-	return &answers{}, nil
+func (s *Set) answers() (*answers, *state.Sender[answers]) {
+	sender := s.tracker.Oldest()
+	return cmp.Or(sender.Served(), &answers{}), sender
 }
 
 // Certificates returns the certificates to serve for some names, in the order of
@@ -73,12 +69,44 @@ func (s *Set) Certificates(names ...string) []Issued {
 	a, sender := s.answers()
 	var certs []Issued
 	for _, g := range a.choose(names, s.ledger.Now()) {
-		certs = append(certs, Issued{
-			Certificate: Certificate{Chain: g.Leaf + g.Issuers, CA: g.CA}, Names: slices.Clone(g.Names), KeyID: g.KeyID,
-			NotBefore: time.Unix(g.From, 0).UTC(), NotAfter: time.Unix(g.Until, 0).UTC(), Withdrawn: g.Held || sender.Reading == ledger.Empty,
-		})
+		certs = append(certs, g.issued(g.Held || sender.Reading == state.Empty))
 	}
 	return certs
+}
+
+// Expiry returns, for each name of any certificate that may be served, when the last of them ends.
+func (s *Set) Expiry() map[string]time.Time {
+	a, _ := s.answers()
+	expiry := map[string]time.Time{}
+	for i := range a.Certs {
+		g := &a.Certs[i]
+		for _, name := range g.Names {
+			if until := time.Unix(g.Until, 0); !early(g, s.ledger.Now()) && until.After(expiry[name]) {
+				expiry[name] = until
+			}
+		}
+	}
+	return expiry
+}
+
+// Ended returns the certificates of a relation that ends in this hook. No later hook has
+// them, so a server whose URLs still say https keeps them by itself until those have moved.
+func (s *Set) Ended() (certs []Issued) {
+	for _, rec := range s.tracker.Records {
+		if served := rec.Sender("").Served(); rec.Ended && served != nil {
+			for i := range served.Certs {
+				certs = append(certs, served.Certs[i].issued(true))
+			}
+		}
+	}
+	return certs
+}
+
+func (g *granted) issued(withdrawn bool) Issued {
+	return Issued{
+		Certificate: Certificate{Chain: g.Leaf + g.Issuers, CA: g.CA}, Names: slices.Clone(g.Names), KeyID: g.KeyID,
+		NotBefore: time.Unix(g.From, 0).UTC(), NotAfter: time.Unix(g.Until, 0).UTC(), Withdrawn: withdrawn,
+	}
 }
 
 // choose returns the best certificate for each name.
@@ -137,7 +165,7 @@ func (s *Set) Keep(names ...string) {
 			kept.Certs = append(kept.Certs, *g)
 		}
 	}
-	if len(kept.Certs) < len(a.Certs) && !s.ledger.Leaving() {
+	if len(kept.Certs) < len(a.Certs) && s.ledger.Decides() {
 		sender.Accepted = &kept
 	}
 }
@@ -146,7 +174,7 @@ func (s *Set) Keep(names ...string) {
 // certificate to serve: its own reason, or what is wrong with what it issued.
 func (s *Set) Refusals() map[string]string {
 	a, sender := s.answers()
-	if sender == nil || sender.Reading == ledger.Empty {
+	if sender == nil || sender.Reading == state.Empty {
 		return nil
 	}
 	offered := map[string]*granted{}
@@ -178,7 +206,7 @@ func (s *Set) Adopt(chainPEM string) {
 	}
 	answer := entry{Certificate: chainPEM}
 	if g, err := answer.read(s.keys); err == nil && answer.lapse(g, s.ledger.Now()) == nil {
-		g.Held = sender.Reading == ledger.Valid
+		g.Held = sender.Reading == state.Valid
 		sender.Accepted = &answers{Certs: []granted{*g}, Failures: a.Failures}
 	}
 }

@@ -14,9 +14,9 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 )
 
 // Config is what a charm offers to Grafana.
@@ -29,22 +29,21 @@ type Config struct {
 	Dashboards map[string][]byte
 }
 
-// Provide publishes the dashboards when the ledger commits, in the same bytes from
+// Provide publishes the dashboards, in the same bytes from
 // whichever unit leads. A relation is blocked while Grafana says that it rejected
 // them. They are parsed, and so can fail, only when they are to be sent.
 // An invalid Config fails with [relation.ErrInvalidRequest].
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
-	b := (*ledger.Ledger)(l)
-	t, err := cos.TrackConsumers(b, endpoint)
+	t, err := cos.TrackConsumers(l, endpoint)
 	if err == nil && config.Charm == "" {
-		err = fmt.Errorf("cannot provide %s: %w", endpoint, ledger.InvalidRequest(errors.New("the charm has no name")))
+		err = fmt.Errorf("cannot provide %s: %w", endpoint, wire.InvalidRequest(errors.New("the charm has no name")))
 	}
-	if err != nil || t.Empty() {
+	if err != nil || len(t.Records) == 0 {
 		return err
 	}
-	topology := cos.TopologyOf(b.Hook(), config.Charm)
+	topology := cos.TopologyOf(l.Hook(), config.Charm)
 	version := config.version(topology)
-	err = t.Publish(ledger.AppBag, version, func(current hooks.Bag) (hooks.Bag, error) {
+	err = t.Publish(relation.AppBag, version, func(current hooks.Bag) (hooks.Bag, error) {
 		if strings.HasPrefix(current["dashboards"], `{"uuid":"`+version+`"`) {
 			return nil, nil
 		}
@@ -84,7 +83,7 @@ func (c Config) encode(topology cos.Topology, version string) (string, error) {
 	for name, source := range c.Dashboards {
 		content, err := compress(source)
 		if err != nil {
-			return "", fmt.Errorf("cannot encode dashboard %q: %w", name, ledger.InvalidRequest(err))
+			return "", fmt.Errorf("cannot encode dashboard %q: %w", name, wire.InvalidRequest(err))
 		}
 		o.Templates["file:"+name] = template{Charm: c.Charm, Content: content, Topology: topology, Dropdowns: true}
 	}

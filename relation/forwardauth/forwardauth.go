@@ -13,10 +13,11 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // A Service judges requests.
@@ -38,18 +39,18 @@ const (
 
 // A Requirer is a proxy's side of the relation.
 type Requirer struct {
-	table    *ledger.Table[Service]
-	provider *ledger.Sender[Service]
+	tracker  *relation.Tracker[Service]
+	provider *state.Sender[Service]
 }
 
 // Require judges what the provider on the endpoint has sent.
 func Require(l *relation.Ledger, endpoint string) (*Requirer, error) {
-	table, err := ledger.Track((*ledger.Ledger)(l), ledger.Spec[Service]{Endpoint: endpoint, App: decode, Sticky: true})
+	tracker, err := relation.TrackSpec(l, endpoint, relation.Spec[Service]{App: decode, Rules: state.Rules[Service]{Sticky: true}})
 	if err != nil {
 		return nil, err
 	}
-	r := &Requirer{table: table}
-	for rec := range table.Records() {
+	r := &Requirer{tracker: tracker}
+	for rec := range tracker.Live() {
 		r.provider = cmp.Or(r.provider, rec.Sender(""))
 	}
 	return r, nil
@@ -74,7 +75,7 @@ func (r *Requirer) Verdict(named func(app string) bool) Verdict {
 		return Guarded
 	case s.Salvage != nil && slices.ContainsFunc(s.Salvage.Apps, named):
 		return Closed
-	case s.Accepted == nil && s.Salvage == nil && s.Reading != ledger.Empty && s.Reading != ledger.Inherited:
+	case s.Accepted == nil && s.Salvage == nil && s.Reading != state.Empty && s.Reading != state.Unheard:
 		return Closed // it has sent something, and we cannot tell whom for
 	}
 	return Open
@@ -87,15 +88,15 @@ func (r *Requirer) Announce(apps []string) error {
 	if apps != nil {
 		text, _ = json.Marshal(slices.Compact(append([]string{}, slices.Sorted(slices.Values(apps))...))) // strings cannot fail
 	}
-	return r.table.Set(hooks.Bag{"ingress_app_names": string(text)})
+	return r.tracker.Set(hooks.Bag{"ingress_app_names": string(text)})
 }
 
 // decode returns, with a fault in any other field, the applications it names.
 func decode(bag hooks.Bag) (*Service, error) {
 	const wantList = "a JSON list of strings"
 	var s Service
-	if err := ledger.Field(bag, "app_names", &s.Apps, wantList); err != nil || s.Apps == nil {
-		return nil, ledger.Expected("app_names", wantList, bag["app_names"])
+	if err := wire.Field(bag, "app_names", &s.Apps, wantList); err != nil || s.Apps == nil {
+		return nil, state.Expected("app_names", wantList, bag["app_names"])
 	}
 	s.Apps = slices.Compact(slices.Sorted(slices.Values(s.Apps)))
 	salvage := &Service{Apps: s.Apps}
@@ -103,14 +104,14 @@ func decode(bag hooks.Bag) (*Service, error) {
 	s.Address = strings.TrimSpace(bag["decisions_address"])
 	_ = json.Unmarshal([]byte(s.Address), &s.Address) // it is normally plain, and may be quoted
 	if _, ok := netname.ParseURL(s.Address); !ok {
-		return salvage, ledger.Expected("decisions_address", "an http or https URL", s.Address)
+		return salvage, state.Expected("decisions_address", "an http or https URL", s.Address)
 	}
-	if err := ledger.Field(bag, "headers", &s.Headers, wantList); err != nil {
+	if err := wire.Field(bag, "headers", &s.Headers, wantList); err != nil {
 		return salvage, err
 	}
 	for _, header := range s.Headers {
 		if !netname.Only(header, "-_.") {
-			return salvage, ledger.Faultf("headers", "expected header names, got %s", quote.Value(header))
+			return salvage, state.Faultf("headers", "expected header names, got %s", quote.Value(header))
 		}
 	}
 	if len(s.Headers) == 0 {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 )
 
 // Require returns the push URLs from all of the endpoint's relations, sorted
@@ -44,7 +44,7 @@ func decode(bag hooks.Bag) (*target, error) {
 		return nil, nil // Loki may give its public_address first
 	}
 	var t target
-	if err := ledger.Field(bag, key, &t, `a JSON object with a "url"`); err != nil {
+	if err := wire.Field(bag, key, &t, `a JSON object with a "url"`); err != nil {
 		return nil, err
 	}
 	if err := cos.CheckURL(key+".url", t.URL); err != nil {

@@ -9,9 +9,9 @@ import (
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/dev/costest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 const first, second = "http://loki-0.test:3100/push", "http://loki-1.test:3100/push"
@@ -104,7 +104,7 @@ func FuzzDecode(f *testing.F) {
 		got, err := decode(hooks.Bag{"endpoint": endpoint})
 		switch {
 		case err != nil:
-			require.ErrorAs(t, err, new(*ledger.Fault))
+			require.ErrorAs(t, err, new(*state.Fault))
 			assert.Nil(t, got)
 		case got == nil:
 			assert.Empty(t, endpoint, "only silence may drop a URL")

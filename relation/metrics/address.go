@@ -5,21 +5,21 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation"
 )
 
 const addressKey = "prometheus_scrape_unit_address"
 
 // unitBag returns where this unit is scraped, or nil to leave that as it is.
-func unitBag(b *ledger.Ledger, endpoint string, current hooks.Bag) hooks.Bag {
-	h := b.Hook()
+func unitBag(l *relation.Ledger, endpoint string, current hooks.Bag) hooks.Bag {
+	h := l.Hook()
 	if current[addressKey] != "" && !mayHaveMoved(h.Event.Kind) {
 		return nil
 	}
 	address, err := h.Address(endpoint)
 	if err != nil {
 		// Metrics are not worth failing a hook for.
-		b.Trouble(fmt.Errorf("cannot find the address for %s: %w", endpoint, err))
+		l.Report(fmt.Errorf("cannot find the address for %s: %w", endpoint, err))
 	}
 	if address == "" {
 		return nil

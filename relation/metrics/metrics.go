@@ -12,9 +12,9 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 )
 
 // Config is what a charm offers to Prometheus.
@@ -38,24 +38,23 @@ type Job struct {
 // them. The rules are parsed, and so can fail, only when they are to be sent.
 // An invalid Config fails with [relation.ErrInvalidRequest].
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
-	b := (*ledger.Ledger)(l)
-	t, err := cos.TrackConsumers(b, endpoint)
+	t, err := cos.TrackConsumers(l, endpoint)
 	if err != nil {
 		return err
 	}
 	if err := config.check(); err != nil {
-		return fmt.Errorf("cannot provide %s: %w", endpoint, ledger.InvalidRequest(err))
+		return fmt.Errorf("cannot provide %s: %w", endpoint, wire.InvalidRequest(err))
 	}
-	topology := cos.TopologyOf(b.Hook(), config.Charm)
+	topology := cos.TopologyOf(l.Hook(), config.Charm)
 	inputs := fmt.Sprintf("%q %#v %s", topology, config.Jobs, config.AlertRules)
-	err = t.Publish(ledger.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
-		return config.appBag(current, metadata{Topology: topology, Unit: b.Hook().Unit, Digest: digest.Of(inputs)})
+	err = t.Publish(relation.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
+		return config.appBag(current, metadata{Topology: topology, Unit: l.Hook().Unit, Digest: digest.Of(inputs)})
 	})
 	if err != nil {
 		return fmt.Errorf("cannot provide %s: %w", endpoint, err)
 	}
-	return t.Publish(ledger.UnitBag, "", func(current hooks.Bag) (hooks.Bag, error) {
-		return unitBag(b, endpoint, current), nil
+	return t.Publish(relation.UnitBag, "", func(current hooks.Bag) (hooks.Bag, error) {
+		return unitBag(l, endpoint, current), nil
 	})
 }
 
@@ -115,7 +114,7 @@ func (c Config) appBag(current hooks.Bag, meta metadata) (hooks.Bag, error) {
 	}
 	rulesText, err := encodeRules(c.AlertRules, meta.Topology)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the alert rules: %w", ledger.InvalidRequest(err))
+		return nil, fmt.Errorf("cannot read the alert rules: %w", wire.InvalidRequest(err))
 	}
 	return hooks.Bag{"scrape_metadata": string(metaText), "scrape_jobs": string(jobsText), "alert_rules": rulesText}, nil
 }

@@ -4,8 +4,8 @@ import (
 	"iter"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // A Policy is a provider's say in what is accepted. Each function is optional,
@@ -15,14 +15,8 @@ type Policy struct {
 	// [relation.ErrNotYet]. It is asked about the accepted configuration too, in
 	// every hook, and one that it has come to refuse is not served.
 	Check func(Config) error
-	// Claims lists what a configuration needs for itself.
-	Claims func(Config) []relation.Claim
-
-	// Screen refuses a configuration as its bag is read, and so is called from
-	// [Provide]. One that was accepted before is held, as after any invalid data.
-	Screen func(Config) error
-	// TenantClaims takes the place of Claims where it matters who asks.
-	TenantClaims func(Tenant) []relation.Claim
+	// Claims lists what a tenant needs for itself.
+	Claims func(Tenant) []relation.Claim
 	// Concede names the parts that a tenant must go without to need no contested
 	// claim, in any words of the provider's own, or returns "". The rest is then
 	// served, and the relation stays blocked. held is what it has now, or nil.
@@ -33,13 +27,7 @@ type Policy struct {
 }
 
 // A Tenant is a relation with an accepted configuration.
-type Tenant struct {
-	Relation hooks.Relation
-	App      string
-	Config   Config
-	// Without is what [Policy.Concede] said is not to be served of Config.
-	Without string
-}
+type Tenant = state.Tenant
 
 // request is a configuration as it is stored.
 type request struct {
@@ -48,43 +36,39 @@ type request struct {
 }
 
 type (
-	record = ledger.Record[request]
-	sender = ledger.Sender[request]
+	record = state.Record[request]
+	sender = state.Sender[request]
 )
 
 // A Provider is a proxy's side of the interface.
 type Provider struct {
 	endpoint string
 	policy   *Policy
-	table    *ledger.Table[request]
+	tracker  *relation.Tracker[request]
 }
 
 // Provide judges the endpoint's relations. New configurations are accepted by
 // [relation.Ledger.Decide].
 func Provide(l *relation.Ledger, endpoint string, policy Policy) (_ *Provider, err error) {
 	p := &Provider{endpoint: endpoint, policy: &policy}
-	spec := ledger.Spec[request]{Endpoint: endpoint, App: p.decode, MaxBag: maxSize, Claims: p.claims, Offers: offers, Rank: p.rank}
+	spec := relation.Spec[request]{App: decodeRequest, MaxBag: maxSize, Rules: state.Rules[request]{Claims: p.claims, Offers: offers, Rank: p.rank}}
 	if policy.Check != nil {
 		spec.Check = func(_ *record, _ *sender, r *request) error { return policy.Check(r.Config) }
 	}
 	if policy.Concede != nil {
 		spec.Concede = p.concede
 	}
-	if p.table, err = ledger.Track((*ledger.Ledger)(l), spec); err != nil {
+	p.tracker, err = relation.TrackSpec(l, endpoint, spec)
+	if err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *Provider) decode(bag hooks.Bag) (*request, error) {
+func decodeRequest(bag hooks.Bag) (*request, error) {
 	config, err := decodeConfig(bag)
 	if err != nil {
 		return nil, err
-	}
-	if p.policy.Screen != nil {
-		if err := p.policy.Screen(*config); err != nil {
-			return nil, ledger.AsFault(err)
-		}
 	}
 	return &request{Config: *config}, nil
 }
@@ -93,35 +77,32 @@ func (p *Provider) tenant(rec *record, r *request) Tenant {
 	return Tenant{Relation: hooks.Relation{Endpoint: p.endpoint, ID: rec.ID}, App: rec.App, Config: r.Config, Without: r.Without}
 }
 
-func (p *Provider) claims(rec *record, _ *sender, r *request) []ledger.Claim {
-	switch {
-	case p.policy.TenantClaims != nil:
-		return ledger.Claims(p.policy.TenantClaims(p.tenant(rec, r)))
-	case p.policy.Claims != nil:
-		return ledger.Claims(p.policy.Claims(r.Config))
+func (p *Provider) claims(rec *record, _ *sender, offer state.Offer[request]) []relation.Claim {
+	if p.policy.Claims == nil {
+		return nil
 	}
-	return nil
+	return p.policy.Claims(p.tenant(rec, offer.Request))
 }
 
 // offers lists the wanted configuration, and then the held one in full, which may
 // have lost a part or be free to have one back.
-func offers(_ *record, s *sender, wants *request) iter.Seq[ledger.Offer[request]] {
-	return func(yield func(ledger.Offer[request]) bool) {
-		if wants != nil && !yield(ledger.Offer[request]{Request: wants}) {
+func offers(_ *record, s *sender, wants *request) iter.Seq[state.Offer[request]] {
+	return func(yield func(state.Offer[request]) bool) {
+		if wants != nil && !yield(state.Offer[request]{Request: wants}) {
 			return
 		}
 		if held := s.Accepted; held != nil && (wants == nil || wants.Config != held.Config) {
-			yield(ledger.Offer[request]{Request: &request{Config: held.Config}, Stopgap: wants != nil})
+			yield(state.Offer[request]{Request: &request{Config: held.Config}, Stopgap: wants != nil})
 		}
 	}
 }
 
-func (p *Provider) concede(rec *record, offered, held *request, contested func(ledger.Claim) bool) *request {
+func (p *Provider) concede(rec *record, offered, held *request, contested func(relation.Claim) bool) *request {
 	var has *Tenant
 	if held != nil {
 		has = new(p.tenant(rec, held))
 	}
-	without := p.policy.Concede(p.tenant(rec, offered), has, func(c relation.Claim) bool { return contested(ledger.Claim(c)) })
+	without := p.policy.Concede(p.tenant(rec, offered), has, contested)
 	if without == "" {
 		return nil
 	}
@@ -138,7 +119,7 @@ func (p *Provider) rank(rec *record, r *request) int {
 // Tenants returns every configuration to serve, the held ones included.
 func (p *Provider) Tenants() []Tenant {
 	var tenants []Tenant
-	for rec := range p.table.Records() {
+	for rec := range p.tracker.Live() {
 		if r := rec.Sender("").Served(); r != nil {
 			tenants = append(tenants, p.tenant(rec, r))
 		}
@@ -150,7 +131,7 @@ func (p *Provider) Tenants() []Tenant {
 // accepted: for each relation the one that is, and then a valid one that differs.
 func (p *Provider) Candidates() []Tenant {
 	var tenants []Tenant
-	for rec := range p.table.Records() {
+	for rec := range p.tracker.Live() {
 		for _, s := range rec.Senders {
 			if s.Accepted != nil {
 				tenants = append(tenants, p.tenant(rec, &request{Config: s.Accepted.Config}))
@@ -167,8 +148,8 @@ func (p *Provider) Candidates() []Tenant {
 // [relation.Provider.Adopt] does a route.
 func (p *Provider) Adopt(rel hooks.Relation, config Config) {
 	adopted, err := decodeConfig(encodeConfig(config))
-	for rec := range p.table.Records() {
-		if err == nil && p.table.Relation(rec) == rel {
+	for rec := range p.tracker.Live() {
+		if err == nil && p.tracker.Relation(rec) == rel {
 			rec.Sender("").Adopt(&request{Config: *adopted})
 		}
 	}
@@ -177,5 +158,5 @@ func (p *Provider) Adopt(rel hooks.Relation, config Config) {
 // Publish tells every requirer where the proxy is, without waiting for its
 // configuration: some cannot write one until they know.
 func (p *Provider) Publish(g Gateway) error {
-	return p.table.Set(hooks.Bag{"external_host": g.Host, "scheme": g.Scheme})
+	return p.tracker.Set(hooks.Bag{"external_host": g.Host, "scheme": g.Scheme})
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // Require sends the configuration that config makes for the proxy's gateway,
@@ -15,17 +15,13 @@ import (
 // answered, and once the relation is broken. A configuration that is not a YAML
 // map fails with [relation.ErrInvalidRequest].
 func Require(l *relation.Ledger, endpoint string, config func(Gateway) Config) (Gateway, error) {
-	b := (*ledger.Ledger)(l)
-	table, err := ledger.Track(b, ledger.Spec[Gateway]{Endpoint: endpoint, App: decodeGateway})
-	if err != nil || b.Leaving() {
+	tracker, err := relation.TrackSpec(l, endpoint, relation.Spec[Gateway]{App: decodeGateway})
+	if err != nil || l.Leaving() {
 		return Gateway{}, err
 	}
-	var gateway Gateway
-	if served := table.Served(); len(served) > 0 {
-		gateway = served[0]
-	}
+	gateway := *cmp.Or(tracker.FirstServed(), &Gateway{})
 	bag := encodeConfig(config(gateway))
-	return gateway, table.Publish(ledger.AppBag, fmt.Sprint(bag), func(hooks.Bag) (hooks.Bag, error) {
+	return gateway, tracker.Publish(relation.AppBag, fmt.Sprint(bag), func(hooks.Bag) (hooks.Bag, error) {
 		if _, err := decodeConfig(bag); err != nil {
 			return nil, fmt.Errorf("cannot send the configuration on %s: %w: %w", endpoint, relation.ErrInvalidRequest, err)
 		}
@@ -47,10 +43,10 @@ func decodeGateway(bag hooks.Bag) (*Gateway, error) {
 		return nil, nil // the Python provider sends its scheme while it has no address
 	}
 	if g.Scheme != "http" && g.Scheme != "https" {
-		return nil, ledger.Expected("scheme", "http or https", g.Scheme)
+		return nil, state.Expected("scheme", "http or https", g.Scheme)
 	}
 	if _, ok := netname.ParseURL(g.Scheme + "://" + g.Host); !ok {
-		return nil, ledger.Expected("external_host", "a host, with any port and path", g.Host)
+		return nil, state.Expected("external_host", "a host, with any port and path", g.Host)
 	}
 	return &g, nil
 }

@@ -13,19 +13,13 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
-// Config is what a requirer sends. A requirer may give Dynamic and Static in
-// YAML or JSON; a provider gets them as JSON, with keys in order.
-type Config struct {
-	Dynamic string `json:"dynamic"`
-	Static  string `json:"static,omitempty"`
-	// Raw tells the proxy to add no TLS routers of its own making.
-	Raw bool `json:"raw,omitempty"`
-}
+// Config is what a requirer sends.
+type Config = state.TenantConfig
 
 // Gateway is what a provider says of itself.
 type Gateway struct {
@@ -44,22 +38,22 @@ const (
 
 func decodeConfig(bag hooks.Bag) (*Config, error) {
 	if strings.TrimSpace(bag["config"]) == "" {
-		return nil, ledger.Expected("config", "Traefik's dynamic configuration in YAML", "")
+		return nil, state.Expected("config", "Traefik's dynamic configuration in YAML", "")
 	}
 	// Only Python's own spelling sets it, as in the Python provider.
 	config := Config{Raw: bag["raw"] == "True"}
 	if word := strings.ToLower(strings.TrimSpace(bag["raw"])); word != "" && word != "true" && word != "false" {
-		return nil, ledger.Expected("raw", "True or False", bag["raw"])
+		return nil, state.Expected("raw", "True or False", bag["raw"])
 	}
 	var err error
 	if config.Dynamic, err = toJSON(bag["config"]); err != nil {
-		return nil, ledger.Faultf("config", "%v", err)
+		return nil, state.Faultf("config", "%v", err)
 	}
 	if config.Dynamic == "" {
-		return nil, ledger.Expected("config", "a map", bag["config"])
+		return nil, state.Expected("config", "a map", bag["config"])
 	}
 	if config.Static, err = toJSON(bag["static"]); err != nil {
-		return nil, ledger.Faultf("static", "%v", err)
+		return nil, state.Faultf("static", "%v", err)
 	}
 	return &config, nil
 }

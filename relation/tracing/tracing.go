@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // Protocol is a way to send spans.
@@ -39,7 +40,7 @@ func (p Protocol) known() bool {
 // such as "/v1/traces" for [OTLPHTTP]. For gRPC it is usually "host:port".
 func Require(l *relation.Ledger, endpoint string, protocol Protocol) (url string, err error) {
 	if !protocol.known() {
-		return "", ledger.InvalidRequest(fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol))
+		return "", wire.InvalidRequest(fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol))
 	}
 	offers := func(tempo provider) bool { return tempo.App != nil && (*tempo.App)[protocol] != "" }
 	e, err := relation.Track(l, endpoint, relation.Interface[receivers, relation.None]{DecodeApp: decode, Ready: offers})
@@ -70,17 +71,17 @@ func decode(bag hooks.Bag) (*receivers, error) {
 		URL string `json:"url"`
 	}
 	const want = "a JSON list of receivers, each with a protocol and a url"
-	if err := ledger.Field(bag, key, &listed, want); err != nil {
+	if err := wire.Field(bag, key, &listed, want); err != nil {
 		return nil, err
 	}
 	if listed == nil {
-		return nil, ledger.Expected(key, want, bag[key])
+		return nil, state.Expected(key, want, bag[key])
 	}
 	offered := receivers{}
 	for i, receiver := range listed {
 		protocol, url := receiver.Protocol.Name, receiver.URL
 		if protocol == "" {
-			return nil, ledger.Expected(fmt.Sprintf("%s[%d].protocol.name", key, i), "a protocol", "")
+			return nil, state.Expected(fmt.Sprintf("%s[%d].protocol.name", key, i), "a protocol", "")
 		}
 		if !protocol.known() || offered[protocol] != "" {
 			continue

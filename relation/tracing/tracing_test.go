@@ -11,8 +11,8 @@ import (
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/dev/costest"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 const (
@@ -112,7 +112,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		got, err := decode(hooks.Bag{"receivers": text})
 		if err != nil {
-			require.ErrorAs(t, err, new(*ledger.Fault))
+			require.ErrorAs(t, err, new(*state.Fault))
 		}
 		if got == nil {
 			return

@@ -116,7 +116,7 @@ func (r *Report) whyNone(verdict *Verdict, u *url.URL, config *traefikcfg.Config
 	segment, _, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/")
 	label, _, _ := strings.Cut(u.Hostname(), ".")
 	if route := cmp.Or(routeNamed(config, segment), routeNamed(config, label)); route != nil {
-		if route.ListenPort == 0 && (route.Path != "" || route.Host != "" || config.Subdomains == strings.EqualFold(route.Name, segment)) {
+		if route.ListenPort == 0 && (route.Host != "" || route.Path != "/"+segment) {
 			verdict.MovedTo = config.URL(route, base)
 			return route.Name + " has moved to " + verdict.MovedTo
 		}

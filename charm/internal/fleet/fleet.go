@@ -7,6 +7,7 @@ package fleet
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -69,8 +70,11 @@ func (c *Client) Look(budget bool) (fleet plan.Fleet) {
 func (c *Client) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 	for _, ordinal := range order.Label {
 		if outcome.Label == nil {
-			outcome.Label = c.label(ordinal)
+			outcome.Label = c.label(ordinal, `"true"`)
 		}
+	}
+	for _, ordinal := range order.Unlabel {
+		outcome.Label = errors.Join(outcome.Label, c.label(ordinal, "null"))
 	}
 	if order.Partition != nil && outcome.Label == nil {
 		if order.CatchUp {
@@ -102,9 +106,9 @@ func (c *Client) pods() ([]plan.PodState, error) {
 		}
 		state := plan.PodState{
 			Ordinal: ordinal, Revision: p.Labels[revisionLabel],
-			Deleting: p.DeletionTimestamp != nil, Labelled: p.Labels[plan.ServingLabel] == "true",
+			Deleting: p.DeletionTimestamp != nil, Labelled: p.Labels[plan.ServingLabel] == "true", Unready: !ready(p),
 		}
-		if states, addresses = append(states, state), append(addresses, ""); !state.Labelled && !state.Deleting && ready(p) {
+		if states, addresses = append(states, state), append(addresses, ""); !state.Labelled && !state.Deleting && !state.Unready {
 			addresses[len(addresses)-1] = p.Status.PodIP
 		}
 	}
@@ -137,9 +141,9 @@ func answers(address string) bool {
 	return reply.StatusCode == http.StatusOK
 }
 
-// label needs no trust: Juju lets every application patch its pods.
-func (c *Client) label(ordinal int) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: "true"}}}`, plan.ServingLabel)
+// label gives a pod's label a value in JSON. It needs no trust: Juju lets every application patch its pods.
+func (c *Client) label(ordinal int, value string) error {
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}}`, plan.ServingLabel, value)
 	return c.kube.Write(func() *rest.Request {
 		return c.kube.Patch(types.MergePatchType).Resource("pods").Name(c.app + "-" + strconv.Itoa(ordinal)).Body(patch)
 	}, nil)

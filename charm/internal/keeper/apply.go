@@ -12,9 +12,8 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 )
 
-// Apply has Traefik running as an order says. backup gives [Notes.Accepted], and is
-// always called.
-func (t *Traefik) Apply(order plan.TraefikOrder, backup func() (map[string]string, error)) (outcome plan.TraefikOutcome) {
+// Apply has Traefik running as an order says.
+func (t *Traefik) Apply(order plan.TraefikOrder) (outcome plan.TraefikOutcome) {
 	succeeded := func(err error) bool {
 		if err != nil {
 			outcome.Failures = append(outcome.Failures, err)
@@ -24,7 +23,7 @@ func (t *Traefik) Apply(order plan.TraefikOrder, backup func() (map[string]strin
 	if order.Trust != nil {
 		succeeded(t.Ensure(t.pod.TrustFile(), order.Trust)) // Routes do not depend on it.
 	}
-	static, dynamic, err := t.render(order, backup)
+	static, dynamic, err := t.render(order)
 	if len(order.Trust) > 0 && strings.HasPrefix(order.Config.Process.TracingURL, "https:") {
 		// Traefik reads the authorities for its spans once, so other ones take a new Traefik.
 		static = append(static, "# authorities: "+digest.Of(order.Trust)+"\n"...)
@@ -33,17 +32,17 @@ func (t *Traefik) Apply(order plan.TraefikOrder, backup func() (map[string]strin
 		return outcome
 	}
 	outcome.Mark, err = t.sync(order, static, dynamic)
-	if outcome.Serving = succeeded(err); outcome.Serving {
+	if outcome.Loaded = succeeded(err); outcome.Loaded {
 		succeeded(t.Ensure(t.pod.StaticFile(), static)) // Only one that has served goes on storage.
-		unbound, promised := t.unbound()
-		outcome.Failures, outcome.Serving, outcome.Ready = append(outcome.Failures, unbound...), !promised, order.Config.Ready
+		ports, failures := t.unbound()
+		outcome.Unbound, outcome.Failures, outcome.Ready = ports, append(outcome.Failures, failures...), order.Config.Ready
 	} else {
 		_ = t.serveStored() // The failure that led here is the one to tell of.
 		outcome.Ready = t.Ready()
 	}
 	succeeded(t.relaxCheck())
 	outcome.Restarts = t.status.Restarts
-	if outcome.Serving || outcome.Mark.Refused != "" {
+	if outcome.Loaded || outcome.Mark.Refused != "" {
 		succeeded(t.Ensure(t.pod.MetricsFile(), order.Metrics))
 	}
 	return outcome
@@ -94,15 +93,14 @@ func (t *Traefik) sync(order plan.TraefikOrder, static, dynamic []byte) (plan.Ma
 	return plan.Mark{Dynamic: digest.Of(dynamic)}, nil
 }
 
-func (t *Traefik) render(order plan.TraefikOrder, backup func() (map[string]string, error)) (static, dynamic []byte, _ error) {
+func (t *Traefik) render(order plan.TraefikOrder) (static, dynamic []byte, _ error) {
 	static, staticErr := order.Config.Static()
 	dynamic, receipt, dynamicErr := order.Config.Dynamic()
-	accepted, err := backup()
-	if err := cmp.Or(staticErr, dynamicErr, err); err != nil {
+	if err := cmp.Or(staticErr, dynamicErr); err != nil {
 		return nil, nil, err
 	}
 	t.config, t.receipt, t.size = order.Config, receipt, len(dynamic)
-	dynamic, err = annotate(Notes{Accepted: accepted, Secrets: order.Secrets}, dynamic)
+	dynamic, err := annotate(order.Secrets, dynamic)
 	return static, dynamic, err
 }
 

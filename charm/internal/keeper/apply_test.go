@@ -61,15 +61,15 @@ func (c *container) apply(t *testing.T, port int) plan.TraefikOutcome {
 		Routes:  []traefikcfg.Route{{Name: fmt.Sprint("db", port), Backends: []string{"shop.test"}, Port: 8080, Scheme: "http", ListenPort: port}},
 		Process: traefikcfg.Process{DynamicFile: fake.DynamicFile, APIAddress: pod.Pod{}.APIAddress()},
 	}
-	return c.open(t).Apply(plan.TraefikOrder{Config: config}, func() (map[string]string, error) { return nil, nil })
+	return c.open(t).Apply(plan.TraefikOrder{Config: config})
 }
 
 func TestTheOldTraefikNeverLoadsRoutesThatAreForTheNew(t *testing.T) {
 	c := newContainer()
-	require.True(t, c.apply(t, 5432).Serving)
+	require.True(t, c.apply(t, 5432).Serving())
 	old, atHandover := string(c.Loaded), ""
 	c.handOver = func() { atHandover = string(c.Loaded) }
-	require.True(t, c.apply(t, 6379).Serving)
+	require.True(t, c.apply(t, 6379).Serving())
 	assert.Equal(t, old, atHandover)
 	assert.NotEqual(t, old, string(c.Loaded))
 }
@@ -79,7 +79,7 @@ func TestATraefikWithoutAClientsPortDoesNotCountAsServing(t *testing.T) {
 		c := newContainer()
 		c.unbound = []supervisor.Unbound{{Port: supervisor.Port{Number: port}, Cause: "address already in use"}}
 		outcome := c.apply(t, 5432)
-		assert.Equal(t, serving, outcome.Serving, "URLs are published on its word; port %d", port)
+		assert.Equal(t, serving, outcome.Serving(), "URLs are published on its word; port %d", port)
 		require.Len(t, outcome.Failures, 1)
 		assert.ErrorContains(t, outcome.Failures[0], "cannot listen on port")
 	}
@@ -97,11 +97,11 @@ func TestARestartedContainerKeepsItsStrictCheckUntilTraefikServes(t *testing.T) 
 	c, strict := newContainer(), supervisor.RestartCheck(pod.Pod{})
 	c.Planned.Checks = map[string]workload.Check{supervisor.ReadyCheck: strict}
 	c.Failing = "out of memory"
-	require.False(t, c.apply(t, 5432).Serving)
+	require.False(t, c.apply(t, 5432).Serving())
 	assert.Equal(t, strict, c.Planned.Checks[supervisor.ReadyCheck])
 
 	c.Failing = ""
-	require.True(t, c.apply(t, 5432).Serving)
+	require.True(t, c.apply(t, 5432).Serving())
 	assert.Equal(t, 3, c.Planned.Checks[supervisor.ReadyCheck].Threshold)
 }
 

@@ -140,14 +140,16 @@ func (t *Traefik) handOver(static []byte, afresh bool) error {
 	return nil
 }
 
-// unbound returns an error for each port that the serving Traefik goes without, and
-// whether any is for clients.
-func (t *Traefik) unbound() (failures []error, promised bool) {
+// unbound returns the ports for clients that the serving Traefik goes without, and an error
+// for each port of any kind.
+func (t *Traefik) unbound() (ports []int, failures []error) {
 	for _, u := range t.status.Unbound {
 		failures = append(failures, fmt.Errorf("cannot listen on port %v: %s", u.Port, u.Cause))
-		promised = promised || u.Port != supervisor.Port{Number: traefikcfg.DiagnosticsPort}
+		if u.Port != (supervisor.Port{Number: traefikcfg.DiagnosticsPort}) {
+			ports = append(ports, u.Port.Number)
+		}
 	}
-	return failures, promised
+	return ports, failures
 }
 
 // Resume has Traefik serve the files on storage, unless one serves already.

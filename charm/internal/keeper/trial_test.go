@@ -50,18 +50,13 @@ func TestATrialWhosePortIsTakenGetsAnother(t *testing.T) {
 }
 
 func TestNotesComeBackAndAreNoTemplate(t *testing.T) {
-	notes := Notes{
-		Accepted: map[string]string{"holdfast/traefik-route": `["{{ env \"X\" }}` + "\u2028" + `"]`},
-		Secrets:  plan.Secrets{Users: []string{"op:{{hash"}, Placeholder: traefikcfg.Certificate{Chain: "a\nb"}},
-	}
-	file, err := annotate(notes, []byte("{}\n"))
+	secrets := plan.Secrets{Users: []string{"op:{{hash\u2028"}, Placeholder: traefikcfg.Certificate{Chain: "a\nb"}}
+	file, err := annotate(secrets, []byte("{}\n"))
 	require.NoError(t, err)
 	assert.NotContains(t, string(file), "{{")
 	assert.NotContains(t, string(file), "\u2028", "YAML would end the comment there")
 
 	found := &Traefik{}
 	found.files = map[string][]byte{found.pod.DynamicFile(): file}
-	assert.Equal(t, notes.Secrets, found.Secrets())
-	require.Len(t, found.Accepted(), 1)
-	assert.JSONEq(t, notes.Accepted["holdfast/traefik-route"], found.Accepted()["holdfast/traefik-route"])
+	assert.Equal(t, secrets, found.Secrets())
 }

@@ -139,6 +139,8 @@ type Secrets struct {
 	Users []string
 	// Key has the keys of all the operator's certificates, in PEM.
 	Key string
+	// Serial counts the changes of the Juju secret that keeps these.
+	Serial int
 }
 
 // ErrNoSecret is a secret that does not exist, or that the application may not read.
@@ -203,33 +205,6 @@ func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
 // Invalid reports whether a group is running on its last good values.
 func (s *Settings) Invalid(group Group) bool {
 	return slices.ContainsFunc(s.Problems, func(p Problem) bool { return p.Group == group })
-}
-
-// Inherit takes the last good values of each invalid group from the leader, so
-// that every replica falls back on the same.
-func (s *Settings) Inherit(leader Values) {
-	for _, p := range s.Problems {
-		switch p.Group {
-		case GroupRouting:
-			s.Good.Routing = leader.Routing
-		case GroupRoutes:
-			s.Good.Routes = leader.Routes
-		case GroupTLS:
-			s.Good.TLS = leader.TLS
-		case GroupRequests:
-			s.Good.Requests = leader.Requests
-		case GroupAuth:
-			s.Good.Auth = leader.Auth
-		case GroupBalancer:
-			s.Good.Balancer = leader.Balancer
-		case GroupConnections:
-			s.Good.Connections = leader.Connections
-		case GroupResources:
-			s.Good.Resources = leader.Resources
-		case GroupLogging:
-			s.Good.Logging = leader.Logging
-		}
-	}
 }
 
 // BasicAuth reports whether routes must ask for a password. If the option has

@@ -2,105 +2,129 @@ package plan
 
 import (
 	"cmp"
+	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
-	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// admission is the [Policy] under a hook's terms.
-type admission struct {
-	q     *inquiry
-	terms *terms
-	// config is that of the terms, with all else that claims and checks depend on.
-	config vetting.Proxy
+// policy is the [Policy] under a hook's terms.
+type policy struct {
+	q      *inquiry
+	terms  *terms
+	proxy  admission.Proxy
 	trials *trials
 }
 
 // admit returns what is accepted under these terms, which it tells what to remember.
 func admit(q *inquiry, t *terms) Accepted {
-	a := &admission{q: q, terms: t, config: vetting.Proxy{Config: t.config, Self: t.self(q.Facts), StaticSections: t.Settings.Good.Routing.StaticSections}, trials: newTrials(q, t)}
-	a.config.Expect(t.tenants(q.Facts, q.Candidates))
-	if len(t.certificates(q.Facts, t.host())) > 0 {
-		a.config.Config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
+	a := &policy{q: q, terms: t, trials: newTrials(q, t)}
+	a.proxy = admission.Proxy{Config: t.config, Self: t.self(q.Facts), StaticSections: t.Settings.Good.Routing.StaticSections}
+	a.proxy.Expect(t.tenants(q.Facts, q.Candidates))
+	if t.tls.on() {
+		a.proxy.Config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
 	}
 	accepted := q.Allocate(a)
-	q.probePorts(&accepted)
+	if q.Role.Decides {
+		q.probePorts(t, &accepted)
+	}
 	a.trials.remember(accepted.Tenants)
 	return accepted
 }
 
 // Reserved implements [Policy].
-func (a *admission) Reserved() []state.Claim {
-	return append(a.terms.reserved(), a.q.obstructed()...)
+func (a *policy) Reserved() []state.Claim {
+	routing := &a.terms.Settings.Good.Routing
+	reserved := append(a.proxy.Reserved(), a.terms.Settings.Sites().Reserved(&a.terms.config)...)
+	for _, port := range append(pod.ReservedPorts(), routing.HTTPPort, routing.HTTPSPort) {
+		reserved = append(reserved, admission.PortClaim(port))
+	}
+	if routing.Subdomains {
+		reserved = append(reserved, admission.HostClaims("*."+routing.Hostname)...)
+	}
+	return append(reserved, a.q.obstructed()...)
 }
 
-func (t *terms) reserved() []state.Claim {
-	reserved := append((&vetting.Proxy{Config: t.config}).Reserved(), t.Settings.Sites().Reserved(&t.config)...)
-	wanted := webPortsOf(&t.Settings.Good.Routing)
-	for _, port := range append(pod.ReservedPorts(), wanted.HTTP, wanted.HTTPS) {
-		reserved = append(reserved, vetting.PortClaim(port))
-	}
-	return reserved
-}
+// Own implements [Policy].
+func (a *policy) Own() map[string]state.Address { return a.terms.wantOwn(a.q.Held.Own) }
 
 // CheckRoute implements [Policy].
-func (a *admission) CheckRoute(r Route) error {
-	route := r.placed()
-	if route.Backends = r.Hosts; !r.TCP {
-		host, _ := a.terms.Settings.Sites().Place(r.key())
-		route.Host = cmp.Or(host, route.Host)
+func (a *policy) CheckRoute(r state.Route) error {
+	if host, _ := a.terms.Settings.Sites().Place(key(&r)); host == "" && !r.TCP {
+		if err := a.terms.checkSubdomain(r.Prefix); err != nil {
+			return err
+		}
 	}
-	return a.config.CheckRoute(&route)
+	return a.proxy.CheckRoute(&traefikcfg.Route{Name: r.Prefix, App: r.App, ListenPort: r.ListenPort(), Backends: r.Hosts, Port: r.Port})
+}
+
+// checkSubdomain refuses a name that the routing mode cannot make a host of.
+func (t *terms) checkSubdomain(label string) error {
+	host := t.byMode(label).Host
+	if host != "" && (strings.Contains(label, ".") || !netname.IsDNS(host)) {
+		return state.Faultf("name", "%s cannot be a subdomain, which has up to 63 letters, digits and hyphens: give it a host in the option routes", label)
+	}
+	return nil
 }
 
 // Places implements [Policy].
-func (a *admission) Places(r Route, yield func(Place) bool) {
-	good := &a.terms.Settings.Good
-	if !r.TCP {
-		host, path := a.terms.Settings.Sites().Place(r.key())
-		if a.terms.holdsBack(a.q.Facts, r.Place.Host, host) {
-			host, path = r.Place.Host, r.Place.Path
+func (a *policy) Places(r state.Route) iter.Seq[state.Address] {
+	return func(yield func(state.Address) bool) {
+		if !r.TCP {
+			yield(a.terms.wantPlace(r.Prefix, a.terms.whereaboutsOf(&r)))
+			return
 		}
-		yield(Place{Host: host, Path: path})
-		return
+		// One unit may ask for two ports, over two relations. The second needs
+		// another name in Traefik, which no client sees.
+		at := func(port int) bool {
+			return yield(state.Address{Port: port}) && yield(state.Address{Port: port, Name: r.Prefix + "-" + strconv.Itoa(port)})
+		}
+		routing := &a.terms.Settings.Good.Routing
+		more := yield(a.terms.locate(r.Prefix, r.Place)) && at(r.Port) // A unit keeps the port that it has for life.
+		for port := routing.FirstSpare; more && port > 0 && port <= routing.LastSpare; port++ {
+			more = at(port)
+		}
 	}
-	// One unit may ask for two ports, over two relations. The second needs
-	// another name in Traefik, which no client sees.
-	at := func(port int) bool {
-		return yield(Place{Port: port}) &&
-			yield(Place{Port: port, Name: r.Prefix + "-" + strconv.Itoa(cmp.Or(port, r.Port))})
+}
+
+// Resolve implements [Policy].
+func (a *policy) Resolve(r state.Route) state.Address {
+	if r.TCP {
+		return a.terms.resolveTCP(&r)
 	}
-	more := yield(r.Place) && at(0) // A unit keeps the port that it has for life.
-	for port := good.Routing.FirstSpare; more && port > 0 && port <= good.Routing.LastSpare; port++ {
-		more = at(port)
+	place := r.Place
+	if place.Path == "" {
+		place = a.terms.placeOf(&r)
 	}
+	return a.terms.resolve(r.Prefix, place, a.terms.whereaboutsOf(&r))
+}
+
+// placeOf returns a route's target. A route that an earlier charm left may have none yet.
+func (t *terms) placeOf(r *state.Route) state.Address {
+	place := t.locate(r.Prefix, r.Place)
+	switch {
+	case place.Scheme == state.TCP, place.Scheme == "" && r.TCP:
+		place.Scheme, place.Port = state.TCP, cmp.Or(place.Port, r.Port)
+	case place.Scheme == "":
+		place = t.byMode(r.Prefix)
+	}
+	return place
 }
 
 // RouteClaims implements [Policy].
-func (a *admission) RouteClaims(r Route) []state.Claim {
-	route := r.placed()
-	route.Shared = a.terms.Settings.Sites().Shared(r.key())
-	if r.TCP {
-		return append(a.config.AddressClaims(state.Address{Scheme: state.TCP, Port: route.ListenPort}, r.App, false), vetting.NameClaims(route.Name, true)...)
+func (a *policy) RouteClaims(r state.Route) []state.Claim {
+	place := a.terms.placeOf(&r)
+	claims := a.proxy.AddressClaims(place, r.App, a.terms.Settings.Sites().Shared(key(&r)))
+	switch {
+	case r.TCP != (place.Scheme == state.TCP): // The route is leaving an address of the other kind.
+		return claims
+	case r.TCP:
+		return append(claims, admission.NameClaims(cmp.Or(place.Name, r.Prefix), true)...)
 	}
-	host, path := a.config.Config.HostAndPath(&route)
-	return append(vetting.NameClaims(route.Name, false), a.config.AddressClaims(state.Address{Host: host, Path: path}, r.App, route.Shared)...)
-}
-
-// listenPort returns the port of a TCP route, and 0 for any other.
-func (r *Route) listenPort() int {
-	if !r.TCP {
-		return 0
-	}
-	return cmp.Or(r.Place.Port, r.Port)
-}
-
-// placed returns as much of a route as its claims and its URL depend on.
-func (r *Route) placed() traefikcfg.Route {
-	return traefikcfg.Route{
-		Name: cmp.Or(r.Place.Name, r.Prefix), App: r.App, Host: r.Place.Host, Path: r.Place.Path, ListenPort: r.listenPort(), Port: r.Port,
-	}
+	return append(admission.NameClaims(r.Prefix, false), claims...)
 }

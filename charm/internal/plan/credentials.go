@@ -3,10 +3,10 @@ package plan
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -14,6 +14,8 @@ import (
 // in a form that is easy to read back, which spares a quick hook from asking Juju.
 type Secrets struct {
 	Users []string `json:"users,omitempty"`
+	// Serial is [Shared.Secrets] as of Users.
+	Serial int `json:"serial,omitempty"`
 	// Keys are in PEM, by the ID of the public key.
 	Keys map[string]string `json:"keys,omitempty"`
 	// Placeholder is a self-signed certificate for when there is no other.
@@ -23,8 +25,6 @@ type Secrets struct {
 // credentials are the passwords and certificates that a unit serves with.
 type credentials struct {
 	Secrets
-	// names are all that an issued certificate would be of use for.
-	names []string
 	// certificates are those that should be served, and pairs those whose keys are at hand.
 	certificates []Certificate
 	pairs        []traefikcfg.Certificate
@@ -35,62 +35,86 @@ type credentials struct {
 	secure bool
 	// lacking says that this unit cannot serve as its peers do, and must take no traffic.
 	lacking bool
+	// behind says that it serves all that is published, but lacks the key for what is next.
+	behind  bool
 	reasons reasons
 }
 
-// findCredentials gets the users and keys from wherever they are nearest.
-func findCredentials(q *inquiry, t *terms, accepted *Accepted) (c credentials) {
-	if q.Providers.Authority != nil {
-		c.names = append(t.order(accepted).inUse(), t.host())
-	}
-	c.certificates = t.certificates(q.Facts, c.names...)
-	if c.secure = len(c.certificates) > 0; q.Workload == nil {
-		return c
+// find gets the users and the certificates' keys from wherever they are nearest.
+func (c *credentials) find(q *inquiry, t *terms, accepted *Accepted) {
+	c.secure = len(c.certificates) > 0
+	if q.Workload == nil {
+		return
 	}
 	c.Placeholder = q.Workload.Secrets.Placeholder
-	c.findUsers(q, t)
 	for i := range c.certificates {
 		c.findKey(q, t, &c.certificates[i])
 	}
+	if c.lacking && !publishesHTTPS(t, accepted) {
+		c.lacking, c.behind, c.secure = false, true, len(c.pairs) > 0
+	}
+	for i := range t.Retired {
+		// A URL that is on its way out is no reason to take a replica out of service.
+		key, _ := c.privateKey(q, t, &t.Retired[i])
+		if key != "" {
+			c.addPair(&t.Retired[i], key)
+		}
+	}
+	c.findUsers(q, t)
 	if !c.secure && certificateUnread(q.Facts) {
 		c.secure, c.lacking = true, true
 		c.reasons.add(Waiting, "cannot read the certificates relation or its private key, so this unit takes no traffic yet")
 	}
-	return c
 }
 
-// certificateUnread reports whether there may be an issued certificate that a unit
-// with no history has been unable to read.
-func certificateUnread(f *Facts) bool {
-	if f.Leaders != nil || strings.HasPrefix(f.Memory.Base, "http:") || f.Memory.Upstream {
-		return false // The leader, or the unit's own past, shows that there was none.
+// publishesHTTPS reports whether any URL says https, or none has been published at all.
+func publishesHTTPS(t *terms, accepted *Accepted) bool {
+	for now := range t.everyWhereabouts(accepted) {
+		if now.published.Scheme == state.HTTPS {
+			return true
+		}
 	}
-	return slices.ContainsFunc(f.Held.Reports, func(r Report) bool {
+	return accepted.Own[gatewayName].Published == nil
+}
+
+// certificateUnread reports whether there may be an issued certificate that a new
+// table has been unable to read.
+func certificateUnread(f *Facts) bool {
+	return f.Held.Own[gatewayName].Published == nil && slices.ContainsFunc(f.Held.Reports, func(r state.Report) bool {
 		return r.Relation.Endpoint == CertificatesEndpoint && r.Unreadable
 	})
 }
 
 // findUsers finds none if they cannot be had, and then no password opens a route.
 func (c *credentials) findUsers(q *inquiry, t *terms) {
-	found := q.Workload.Secrets.Users
+	found := q.Workload.Secrets
 	switch {
 	case !t.Settings.Good.Auth.Basic:
 		return
 	case t.judged != nil && !t.Settings.Invalid(options.GroupAuth):
-		c.Users = t.judged.Users
+		c.Users, c.Serial = t.judged.Users, t.Secrets
 		return
-	case t.judged == nil && len(found) > 0:
-		c.Users = found
+	case q.untouched() && found.Serial == t.Secrets && len(found.Users) > 0:
+		c.Users, c.Serial = found.Users, found.Serial
 		return
 	}
 	held, err := q.heldSecrets()
-	if c.Users = held.Users; len(c.Users) == 0 {
-		c.Users = found
+	c.Users, c.Serial = held.Users, held.Serial
+	if len(c.Users) == 0 {
+		c.Users, c.Serial = found.Users, -1 // The next hook asks again.
 	}
 	if err != nil {
 		c.reasons.fail(fmt.Errorf("cannot read the last good basic_auth_user: %w", err))
 		c.lacking = c.lacking || len(c.Users) == 0
 	}
+}
+
+func (c *credentials) addPair(cert *Certificate, key string) {
+	if c.Keys == nil {
+		c.Keys = map[string]string{}
+	}
+	c.Keys[cert.KeyID] = key
+	c.pairs = append(c.pairs, traefikcfg.Certificate{Chain: cert.Chain, Key: key})
 }
 
 func (c *credentials) findKey(q *inquiry, t *terms, cert *Certificate) {
@@ -103,11 +127,7 @@ func (c *credentials) findKey(q *inquiry, t *terms, cert *Certificate) {
 		c.lacking = c.lacking || q.Role.Replicated
 		c.reasons.add(Blocked, fmt.Sprintf("the private key of %s is no longer in Juju's secrets, so it is not served", cert.source()))
 	default:
-		if c.Keys == nil {
-			c.Keys = map[string]string{}
-		}
-		c.Keys[cert.KeyID] = key
-		c.pairs = append(c.pairs, traefikcfg.Certificate{Chain: cert.Chain, Key: key})
+		c.addPair(cert, key)
 	}
 }
 
@@ -117,7 +137,7 @@ func (c *credentials) privateKey(q *inquiry, t *terms, cert *Certificate) (strin
 	switch found := q.Workload.Secrets.Keys[id]; {
 	case found != "" && (q.untouched() || c.keyIn(found, id) != ""):
 		return found, nil
-	case !cert.own:
+	case !cert.Own:
 		return q.key(id)
 	case t.judged != nil && c.keyIn(t.judged.Key, id) != "":
 		return c.keyIn(t.judged.Key, id), nil
@@ -149,19 +169,36 @@ type HeldChange struct {
 	Next options.Secrets
 }
 
-// heldChange returns what a leader that has judged the options is to keep of them.
+// heldChange returns what a leader that has judged the options is to keep of them. Followers
+// have the hashes and keys from there, and learn of a change by its serial number in the table.
 func heldChange(q *inquiry, t *terms) *HeldChange {
-	hasSecrets := func(v *options.Values) bool { return v.Auth.Basic || v.TLS != nil }
-	if t.judged == nil || !q.Role.Leader || !hasSecrets(&q.Memory.Settings.Good) && !hasSecrets(&t.Settings.Good) {
+	hasSecrets := func(s *Shared) bool {
+		return s.Settings.Good.Auth.Basic || s.Settings.Good.TLS != nil || slices.ContainsFunc(s.Retired, func(c Certificate) bool { return c.Own })
+	}
+	if t.judged == nil || !q.Role.Leader || !hasSecrets(&q.Shared) && !hasSecrets(&t.Shared) {
 		return nil
 	}
 	held, err := q.heldSecrets()
 	change := &HeldChange{Was: Reply[options.Secrets]{held, err}, Next: *t.judged}
+	next := &change.Next
 	if t.Settings.Invalid(options.GroupAuth) {
-		change.Next.Users = held.Users
+		next.Users = held.Users
 	}
 	if t.Settings.Invalid(options.GroupTLS) {
-		change.Next.Key = held.Key
+		next.Key = held.Key
+	}
+	var keys credentials
+	for _, cert := range t.Retired {
+		if cert.Own && keys.keyIn(next.Key, cert.KeyID) == "" {
+			next.Key += keys.keyIn(held.Key, cert.KeyID)
+		}
+	}
+	next.Serial = held.Serial
+	if !slices.Equal(next.Users, held.Users) || next.Key != held.Key {
+		next.Serial = max(held.Serial, t.Secrets) + 1
+	}
+	if err == nil {
+		t.Secrets = next.Serial
 	}
 	return change
 }

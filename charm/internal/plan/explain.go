@@ -3,19 +3,24 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // An Inspection is what the actions look at once the hook has done its work.
 type Inspection struct {
-	// Routes are the accepted ones, in their order, with the URLs that are published now.
-	Routes []Route
+	// Routes have the URLs that are published now.
+	Routes []state.Route
+	// Waits say what the moves that are under way wait for.
+	Waits []string
 	// Runtime is Traefik's account of what it has loaded.
 	Runtime Reply[traefikapi.Runtime]
 	// WatcherDown says that Pebble is not running the watcher.
@@ -30,7 +35,7 @@ func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
 	f := s.plan.facts
 	report := explain.Report{
 		Unit: f.Unit.Name, Leader: f.Role.Leader, Status: string(status.Name), Message: status.Message,
-		Traefik: s.Memory.Version, NotInEffect: append(s.proxyNotes(), s.workloadNotes(seen)...),
+		Traefik: s.Memory.Version, NotInEffect: slices.Concat(s.proxyNotes(), seen.Waits, s.workloadNotes(seen)),
 		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen), Sites: s.explainSites(seen.Runtime.Value),
 		Runtime: seen.Runtime.Value,
 	}
@@ -46,11 +51,11 @@ func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
 
 // Served returns Traefik's configuration as URLs see it, and the URL that they are built on.
 func (s *Settlement) Served() (config *traefikcfg.Config, base string) {
-	return &s.config, s.plan.base(&s.config)
+	return &s.plan.served.config, s.plan.base()
 }
 
 // ServiceOff reports whether the operator has turned the Service off.
-func (s *Settlement) ServiceOff() bool { return s.Memory.serviceOff() }
+func (s *Settlement) ServiceOff() bool { return s.Shared.serviceOff() }
 
 // workloadNotes say what of ours is not running.
 func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
@@ -66,12 +71,13 @@ func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
 }
 
 func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
-	runtime, routes := seen.Runtime.Value, map[Relation][]explain.Route{}
-	for i, r := range seen.Routes {
+	runtime, routes := seen.Runtime.Value, map[state.Relation][]explain.Route{}
+	published := publishedURLs(seen.Routes)
+	for i, r := range p.accepted.Routes {
 		served, n := &p.served.config.Routes[i], p.routeNotes(i)
 		backendNotes(&n, &p.served.config, served, runtime)
 		routes[r.Relation] = append(routes[r.Relation], explain.Route{
-			Name: served.Name, Sender: cmp.Or(r.Unit, r.App), App: appOf(r.Name), URL: r.URL,
+			Name: served.Name, Sender: cmp.Or(string(r.Unit), r.App), App: appOf(r.Name), URL: published[senderID{r.Relation, r.Unit}],
 			Backends: explain.Backends(runtime, served.Service(), served.Servers()), Settings: p.served.applied.Route(i).Settings, NotInEffect: n,
 		})
 	}
@@ -87,24 +93,38 @@ func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
 	relations := make([]explain.Relation, len(p.accepted.Reports))
 	for i, r := range p.accepted.Reports {
 		relations[i] = explain.Relation{
-			ID: r.Relation.String(), App: r.App, State: string(r.State), Since: r.Since.UTC(), Why: r.why(), Routes: routes[r.Relation],
+			ID: r.Relation.String(), App: r.App, State: string(r.State), Since: r.Since.UTC(), Why: why(&r), Routes: routes[r.Relation],
 		}
 		for _, problem := range r.Problems {
 			relations[i].Problems = append(relations[i].Problems, explain.Problem{
 				Sender: problem.Sender, Field: problem.Field, Cause: problem.Cause, Holder: problem.Holder,
-				Held: problem.Held, Remedy: problem.remedy(r.Relation),
+				Held: problem.Held, Remedy: remedy(&problem),
 			})
 		}
 	}
 	return relations
 }
 
+// senderID is the application or the unit that a route is for.
+type senderID struct {
+	relation state.Relation
+	unit     state.Unit
+}
+
+func publishedURLs(routes []state.Route) map[senderID]string {
+	urls := make(map[senderID]string, len(routes))
+	for _, r := range routes {
+		urls[senderID{r.Relation, r.Unit}] = r.URL
+	}
+	return urls
+}
+
 // why says why a relation is waiting or unreadable.
-func (r *Report) why() string {
+func why(r *state.Report) string {
 	switch {
 	case r.Unreadable:
 		return "Juju lists it but will not show its data, as when it is suspended; what was accepted stays"
-	case r.State != RelationWaiting:
+	case r.State != state.Waiting:
 		return ""
 	case r.Relation.Endpoint == IngressEndpoint:
 		return "it needs a request from the application and a host from one of its units"
@@ -112,9 +132,9 @@ func (r *Report) why() string {
 	return r.App + " has yet to send anything that can be used"
 }
 
-func (p *Problem) remedy(rel Relation) string {
+func remedy(p *state.Problem) string {
 	switch {
-	case p.Holder != "" && strings.HasPrefix(p.Cause, "TCP port") && rel.Endpoint == PerUnitEndpoint:
+	case p.Holder != "" && p.Contested == admission.KindTCPPort && p.Relation.Endpoint == PerUnitEndpoint:
 		return "set or widen tcp_port_range, or have " + p.Sender + " use another port"
 	case p.Holder != "":
 		return fmt.Sprintf("remove %s, or have one of them ask for something else; it is served once the holder lets go", p.Holder)
@@ -126,7 +146,7 @@ func (p *Problem) remedy(rel Relation) string {
 
 func (s *Settlement) explainService(seen Inspection) explain.Balancer {
 	app, state := s.plan.facts.Unit.App(), seen.Service.Value
-	b := explain.Balancer{Name: ServiceName(app), Address: s.Memory.Balancer.Address, Warnings: seen.Warnings}
+	b := explain.Balancer{Name: ServiceName(app), Address: s.Shared.Balancer.Address, Warnings: seen.Warnings}
 	if state.Exists && !state.Foreign {
 		b.Address, b.TrafficPolicy = state.Address, state.TrafficPolicy
 		for i, port := range state.Ports {
@@ -155,22 +175,23 @@ func (s *Settlement) explainService(seen Inspection) explain.Balancer {
 // Endpoints lists URLs as traefik-k8s does: ours under our name, an application's
 // under Juju's name for it, and a unit's under the name that it gave. They are the
 // published ones, or else those that lead straight to this proxy.
-func (s *Settlement) Endpoints(routes []Route, published bool) map[string]string {
-	base := s.config.BaseURL()
+func (s *Settlement) Endpoints(routes []state.Route, published bool) map[string]string {
+	config, urls := &s.plan.served.config, publishedURLs(routes)
+	base := config.BaseURL()
 	if published {
-		base = s.plan.base(&s.config)
+		base = s.Base
 	}
 	endpoints := map[string]string{}
 	if base != "" {
 		endpoints[s.plan.facts.Unit.App()] = base
 	}
-	for _, r := range routes {
-		name, url := r.App, r.URL
+	for i, r := range s.plan.accepted.Routes {
+		name, url := r.App, urls[senderID{r.Relation, r.Unit}]
 		if r.Unit != "" {
 			name = r.Name
 		}
 		if !published {
-			url = s.config.URL(new(r.placed()), base)
+			url = config.URL(&config.Routes[i], base)
 		}
 		if url != "" {
 			endpoints[name] = url

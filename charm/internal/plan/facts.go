@@ -6,6 +6,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -38,20 +39,21 @@ type Facts struct {
 	Addresses []string
 	Role      Role
 
-	// Memory is what this unit's last hook left.
+	// Shared is the charm's value in the committed table, and Memory what this unit's last hook left.
+	Shared Shared
 	Memory Memory
-	// Leaders is what the leader shares or a backup holds, if this hook has either.
-	Leaders *Shared
+	// Behind has, on the leader, the followers that a move waits for.
+	Behind []state.Unit
 	// Workload is nil while Pebble is away.
 	Workload *Workload
 	// Providers is what is accepted on the relations that ask for no routes.
 	Providers Providers
 
-	// Held is what was accepted before this hook.
+	// Held is what was accepted, and where it was served, before this hook.
 	Held Accepted
 	// Candidates are all the configurations that tenants have or ask for.
-	Candidates []Tenant
-	// Allocate returns what a policy would have accepted. It has no effect.
+	Candidates []state.Tenant
+	// Allocate returns what is accepted under a policy. Each call replaces the one before.
 	Allocate func(Policy) Accepted
 
 	// UnusedRevision is the subject of a secret-remove hook.
@@ -71,7 +73,7 @@ type Facts struct {
 type memo struct {
 	judgement    *judgement
 	certificates map[*options.TLS][]Certificate
-	tenants      map[TenantConfig]parsedTenant
+	tenants      map[state.TenantConfig]parsedTenant
 }
 
 // Unit says which unit a hook runs on.
@@ -103,10 +105,11 @@ type Event struct {
 // Role is a unit's standing among its peers, and how much it knows.
 type Role struct {
 	Leader bool
-	// Informed is false on a new replica until it has its leader's routes.
+	// Decides says that the unit changes the table. The leader does, and so does a unit
+	// whose leader runs an earlier charm.
+	Decides bool
+	// Informed is false on a new replica until the table lets it take traffic.
 	Informed bool
-	// Recovering lasts from the loss of unit state until the backup is read.
-	Recovering bool
 	// Thorough says that the hook looks beyond the bag that changed.
 	Thorough bool
 	// Replicated says that the application has other units.
@@ -128,7 +131,9 @@ type Workload struct {
 type Providers struct {
 	// Authority is nil unless one is related.
 	Authority *Authority
-	CAs       []string // in PEM
+	// Ended has the certificates of an authority whose relation ends in this hook.
+	Ended []Certificate
+	CAs   []string // in PEM
 
 	ForwardAuth ForwardAuth
 	// Upstream is the URL that a proxy in front has given this one.
@@ -158,8 +163,8 @@ func (f *Facts) version() string {
 
 func (f *Facts) untouched() bool { return f.Workload != nil && f.Workload.Untouched }
 
-// NewMemory returns the memory of a unit that has none stored. A unit that takes
-// over from traefik-k8s keeps that charm's certificate request.
-func NewMemory(fromPython bool) Memory {
-	return Memory{Settings: options.Defaults(), NoWildcard: fromPython}
+// NewShared returns the value of a table that has none. A charm that takes over from
+// traefik-k8s keeps that charm's certificate request.
+func NewShared(fromPython bool) Shared {
+	return Shared{Settings: options.Defaults(), NoWildcard: fromPython}
 }

@@ -36,6 +36,8 @@ type PodState struct {
 	Revision string
 	Deleting bool
 	Labelled bool
+	// Unready says that Kubernetes sends it no traffic, whatever its label.
+	Unready bool
 	// Answers says that it has no label, though it is ready and a Traefik answers in
 	// it. It runs another version of the charm, or cannot reach Kubernetes.
 	Answers bool
@@ -58,8 +60,8 @@ type SetState struct {
 
 // A FleetOrder is what to do about the pods, in the order of its fields.
 type FleetOrder struct {
-	// Label has the ordinals of the pods to label.
-	Label []int
+	// Label and Unlabel have the ordinals of the pods to give the label, and to take it from.
+	Label, Unlabel []int
 	// Partition is set only if every label was. CatchUp says that load balancers are
 	// first to be given a moment to take up the labelled pods.
 	Partition *int
@@ -70,7 +72,7 @@ type FleetOrder struct {
 
 // Empty reports whether the order asks for nothing.
 func (o FleetOrder) Empty() bool {
-	return len(o.Label) == 0 && o.Partition == nil && o.Resources == nil && o.Budget == nil
+	return len(o.Label)+len(o.Unlabel) == 0 && o.Partition == nil && o.Resources == nil && o.Budget == nil
 }
 
 // FleetOutcome has the failure of each part of a [FleetOrder].

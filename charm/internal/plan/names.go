@@ -3,10 +3,10 @@ package plan
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file says which names need a certificate.
@@ -22,8 +22,8 @@ type CertificateOrder struct {
 
 	// excess are the names that the limit leaves out.
 	excess []string
-	// covered are the subdomains that a wildcard is asked for in place of. Until that
-	// comes, each keeps any certificate of its own.
+	// covered are names that keep any certificate that they have, and need no request: the
+	// subdomains that a wildcard is asked for in place of, and the hosts that URLs are leaving.
 	covered []string
 }
 
@@ -58,40 +58,65 @@ func (o *CertificateOrder) served() []string {
 // inUse also has the names that need no request.
 func (o *CertificateOrder) inUse() []string { return append(o.served(), o.covered...) }
 
+// naming is how the URLs are made of the routes that have no host of their own.
+type naming struct {
+	hostname   string // empty for the Service's address
+	subdomains bool
+}
+
 // order returns a request for all that is served, or is to be once it has a certificate.
+// A name that a route is leaving is asked for as long as it has a certificate to renew.
 func (t *terms) order(accepted *Accepted) *CertificateOrder {
-	order := &CertificateOrder{Subject: t.Settings.Good.Requests.Subject}
+	good, option := &t.Settings.Good, t.Settings.Sites()
+	order := &CertificateOrder{Subject: good.Requests.Subject}
+	wanted := naming{good.Routing.Hostname, good.Routing.Subdomains}
+	var earlier []naming
 	var sites [][]string
-	for _, naming := range slices.Compact([]Naming{t.naming(), t.wantedNaming()}) {
-		own, subdomains := t.namesUnder(naming, accepted.Routes)
-		if len(own.Names) > 0 {
-			order.Requests = append(order.Requests, own)
-		}
-		for _, name := range subdomains {
-			if t.Settings.Good.Requests.NoWildcard {
-				sites = append(sites, []string{name})
-			} else {
-				order.covered = append(order.covered, name)
-			}
-		}
-	}
-	option := t.Settings.Sites()
-	add := func(key, host string) {
-		hosts := option.Hosts(key)
+	add := func(label string, now whereabouts) {
+		hosts := option.Hosts(site.Key(label))
 		if len(hosts) > 0 {
 			sites = append(sites, hosts)
 		}
-		if host != "" && !slices.Contains(hosts, host) { // It has yet to move.
-			sites = append(sites, []string{host})
+		usual := t.byMode(label)
+		if len(hosts) > 0 && now.target.Host == hosts[0] || t.checkSubdomain(label) != nil {
+			usual.Host = ""
+		}
+		for i, at := range []state.Address{usual, now.target, now.published} {
+			domain := domainOf(label, at)
+			switch {
+			case at.Host == "" || slices.Contains(hosts, at.Host) || i > 0 && !t.tls.all.has(at.Host):
+			case domain == "" || good.Requests.NoWildcard:
+				sites = append(sites, []string{at.Host})
+			default:
+				order.covered, earlier = append(order.covered, at.Host), append(earlier, naming{domain, true})
+			}
 		}
 	}
 	for i := range accepted.Routes {
 		if r := &accepted.Routes[i]; !r.TCP {
-			add(r.key(), r.Place.Host)
+			add(r.Prefix, t.whereaboutsOf(r))
 		}
 	}
 	for _, key := range option.Charmless() {
-		add(key, t.Staying.Sites[key].Host)
+		add(key, t.whereaboutsOfOwn(key, accepted.Own[siteName(key)]))
+	}
+	gateway := t.whereaboutsOfOwn("", accepted.Own[gatewayName])
+	for _, at := range []state.Address{gateway.target, gateway.published} {
+		if at.Name != wanted.hostname && t.tls.all.has(t.hostOf(at)) && !slices.Contains(earlier, naming{at.Name, true}) {
+			earlier = append(earlier, naming{at.Name, false})
+		}
+	}
+	for now := range t.everyWhereabouts(accepted) {
+		if now.published.Scheme == state.HTTPS && now.published.URL != now.target.URL {
+			order.covered = append(order.covered, hostIn(now.published))
+		}
+	}
+	earlier = slices.DeleteFunc(earlier, func(n naming) bool { return n == wanted })
+	slices.SortFunc(earlier, func(a, b naming) int { return cmp.Compare(a.hostname, b.hostname) })
+	for _, n := range append(slices.Compact(earlier), wanted) {
+		if own := t.requestUnder(n); len(own.Names) > 0 {
+			order.Requests = append(order.Requests, own)
+		}
 	}
 	// With the short ones first, a host that two sites share does not depend on the longer one's other names.
 	slices.SortFunc(sites, func(a, b []string) int { return cmp.Or(cmp.Compare(len(a), len(b)), slices.Compare(a, b)) })
@@ -101,38 +126,23 @@ func (t *terms) order(accepted *Accepted) *CertificateOrder {
 	return order
 }
 
-// namesUnder returns the request for the proxy's own host under a naming, and the
-// subdomains that routes have. Unless the operator has turned it off, the request has a
-// wildcard for those, so that a new relation needs no new certificate.
-func (t *terms) namesUnder(naming Naming, routes []Route) (own CertificateRequest, subdomains []string) {
-	host := cmp.Or(naming.Hostname, t.Balancer.Address)
+// requestUnder returns the request for the proxy's own host under a naming. Unless the
+// operator has turned it off, it has a wildcard for subdomains, so that a new relation needs
+// no new certificate.
+func (t *terms) requestUnder(n naming) (own CertificateRequest) {
+	host := cmp.Or(n.hostname, t.Balancer.Address)
 	if host == "" {
-		return own, nil
+		return own
 	}
-	switch own.Names = []string{host}; {
-	case !naming.Subdomains:
-		return own, nil
+	own.Names = []string{host}
+	switch {
+	case !n.subdomains:
 	case t.NoWildcard:
 		own.Also = []string{"*." + host}
 	case !t.Settings.Good.Requests.NoWildcard:
 		own.Names = append(own.Names, "*."+host)
 	}
-	add := func(label, ownHost string) {
-		if name := strings.ToLower(label) + "." + host; ownHost == "" && !strings.Contains(label, ".") && netname.IsDNS(name) {
-			subdomains = append(subdomains, name)
-		}
-	}
-	for i := range routes {
-		if r := &routes[i]; !r.TCP {
-			add(r.Prefix, r.Place.Host)
-		}
-	}
-	option := t.sites()
-	for _, key := range option.Charmless() {
-		ownHost, _ := option.PlaceOfCharmless(key)
-		add(key, ownHost)
-	}
-	return own, subdomains
+	return own
 }
 
 // limit leaves out the requests past [pki.MaxNames]. Those that have their certificates
@@ -157,34 +167,16 @@ func (o *CertificateOrder) limit(have coverage) {
 	})
 }
 
-// mayOrder is false for a unit that does not know all its routes or has no address. It
-// leaves the requests and the certificates as they are, since it would drop some.
-func (t *terms) mayOrder(f *Facts) bool {
-	return f.Providers.Authority != nil && !f.Role.Recovering && f.Role.Informed && t.host() != ""
-}
-
-// orderCertificates decides what the authority is asked for.
-func (s *Settlement) orderCertificates() {
-	f, t := s.plan.facts, s.plan.terms
-	if t.Memory = s.Memory; !t.mayOrder(f) { // The Service may have been given its address since the plan.
-		return
-	}
-	order := t.order(&s.plan.accepted)
-	order.limit(coverageOf(s.plan.credentials.certificates))
-	order.Retry = f.Event.Resync
-	s.Order = order
-}
-
 // OwnCertificate returns the issued one for the proxy's own host, which is the only one
 // that a traefik-k8s replica serves, and the name that it looks for the key under.
 func (s *Settlement) OwnCertificate() (cert *Certificate, name string) {
 	if authority := s.plan.facts.Providers.Authority; authority != nil {
-		if issued := authority.Certificates(s.config.Host); len(issued) > 0 {
+		if issued := authority.Certificates(s.plan.terms.host()); len(issued) > 0 {
 			cert = &issued[0]
 			if chain, err := pki.ParseCertificates(cert.Chain); err == nil {
 				name = chain[0].Subject.CommonName
 			}
 		}
 	}
-	return cert, cmp.Or(name, s.config.Host)
+	return cert, cmp.Or(name, s.plan.terms.host())
 }

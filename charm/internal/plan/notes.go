@@ -25,17 +25,17 @@ func (n *notes) when(condition bool, format string, args ...any) {
 func (p *Plan) routeKeys() []string {
 	keys := map[string]bool{}
 	for _, r := range p.accepted.Routes {
-		keys[r.key()], keys[r.appKey()] = true, true
+		keys[key(&r)], keys[appKey(&r)] = true, true
 	}
 	for _, tenant := range p.accepted.Tenants {
-		keys[tenant.key(p.facts.Unit)] = true
+		keys[tenantKey(p.facts.Unit, &tenant)] = true
 	}
 	return slices.Sorted(maps.Keys(keys))
 }
 
 // proxyNotes are those that belong to no one relation.
 func (s *Settlement) proxyNotes() (n notes) {
-	p, settings := s.plan, &s.Memory.Settings
+	p, settings := s.plan, &s.Shared.Settings
 	for _, problem := range settings.Problems {
 		n.when(true, "%s; the last good %s options stay", problem.String(), problem.Group)
 	}
@@ -47,17 +47,15 @@ func (s *Settlement) proxyNotes() (n notes) {
 		}
 		n.when(true, "routes: %s: no application of that name is related and served%s", key, nearest)
 	}
-	if former := s.Memory.Former; former != nil {
-		until := "both Traefik and the Service have the new ports"
-		if s.config.Host == "" {
-			until = "there is an address or a hostname"
-		}
-		n.when(true, "http_port and https_port: URLs keep %d and %d until %s", former.HTTP, former.HTTPS, until)
+	routing, config := &settings.Good.Routing, &p.served.config
+	if config.HTTPPort != routing.HTTPPort || config.HTTPSPort != routing.HTTPSPort {
+		n.when(true, "http_port and https_port: URLs keep %d and %d until every replica and the Service have the new ports", config.HTTPPort, config.HTTPSPort)
 	}
+	n.when(p.terms.host() == "" && p.accepted.Own[gatewayName].Published != nil, "URLs stay as they are until there is an address or a hostname")
 	s.processNotes(&n)
 	p.authNotes(&n)
-	advisoryNote(&n, s.Memory.Version, &s.config)
-	n.when(s.config.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
+	advisoryNote(&n, s.Memory.Version, &s.plan.served.config)
+	n.when(routing.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
 	s.certificateNotes(&n)
 	serviceNotes(&n, settings.Good.Balancer)
 	return n
@@ -65,14 +63,14 @@ func (s *Settlement) proxyNotes() (n notes) {
 
 // processNotes are those of Traefik's process and of the proxy's own pods.
 func (s *Settlement) processNotes(n *notes) {
-	f, good := s.plan.facts, &s.Memory.Settings.Good
+	f, good := s.plan.facts, &s.Shared.Settings.Good
 	n.when(s.restarts != "", "handover: a change of ports or of static options restarts Traefik, one replica at a time, because %s", s.restarts)
-	n.when(good.Connections.FastProxy && !s.config.Process.FastProxy, "fast_proxy: Traefik %s does not have it", s.Memory.Version)
-	n.when(good.Connections.ReadTimeout > 0 && s.config.Major < 3 && len(s.config.Tenants) > 0,
+	n.when(good.Connections.FastProxy && !s.plan.served.config.Process.FastProxy, "fast_proxy: Traefik %s does not have it", s.Memory.Version)
+	n.when(good.Connections.ReadTimeout > 0 && s.plan.served.config.Major < 3 && len(s.plan.served.config.Tenants) > 0,
 		"read_timeout: on Traefik 2 it does not cover the ports that requirers open, where it would cut TCP streams")
 	n.when(good.Logging.JSON && !good.Logging.Access, "access_log_format: access_log is false")
 	for _, port := range f.obstructedPorts() {
-		*n = append(*n, f.whyObstructed(port))
+		n.when(true, "%s %s %s", port.claim().Kind, port.claim().Name, f.whyObstructed(port))
 	}
 	*n = append(*n, s.Memory.Fleet.Notes...)
 }
@@ -96,13 +94,14 @@ func (p *Plan) routeNotes(i int) notes {
 	if r.TCP {
 		n.when(guard.BasicAuth || guard.ForwardAuth, "authentication: it does not cover a TCP route")
 		n.when(r.StripPrefix || r.RedirectHTTPS, "strip-prefix and redirect-https: a TCP route has no requests to change")
-		n.when(r.Place.Port != 0, "port %d: it was taken, so this unit has %d from tcp_port_range", r.Port, r.Place.Port)
+		n.when(r.ListenPort() != r.Port, "port %d: it was taken, so this unit has %d from tcp_port_range", r.Port, r.Place.Port)
 		return n
 	}
+	subdomain := domainOf(r.Prefix, r.Place) != ""
 	n.when(r.RedirectHTTPS && !p.served.config.SecureAt(p.served.config.HostOf(&p.served.config.Routes[i])), "redirect-https: TLS is off, so there is nothing to redirect to")
-	n.when(r.StripPrefix && p.terms.config.Subdomains && r.Place.Path == "", "strip-prefix: in subdomain mode there is no prefix to strip")
-	n.when(r.StripPrefix && r.Place.Path == "/", "strip-prefix: at the path / there is no prefix to strip")
-	n.when(r.Place.Host != "" && p.behindUpstream(), "upstream-ingress: a route with its own host is published without it")
+	n.when(r.StripPrefix && subdomain && r.Place.Path == "/", "strip-prefix: in subdomain mode there is no prefix to strip")
+	n.when(r.StripPrefix && !subdomain && r.Place.Path == "/", "strip-prefix: at the path / there is no prefix to strip")
+	n.when(r.Place.Host != "" && p.terms.upstream != "", "upstream-ingress: a route with its own host is published without it")
 	return n
 }
 
@@ -121,7 +120,7 @@ func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
 	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
 	b := p.terms.Settings.Good.Balancer
 	masked := b != nil && !b.Off && b.Type != options.ClusterIP && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0 &&
-		len(p.terms.config.ProxyProtocol) == 0
+		len(p.served.config.ProxyProtocol) == 0
 	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
 		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+
 			"unless the external traffic policy is Local: set loadbalancer_external_traffic_policy=Local")

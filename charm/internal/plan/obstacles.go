@@ -5,9 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
-	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -21,9 +20,9 @@ type PodPort struct {
 }
 
 func (p PodPort) claim() state.Claim {
-	claim := vetting.PortClaim(p.Number)
+	claim := admission.PortClaim(p.Number)
 	if p.UDP {
-		claim.Kind = vetting.KindUDPPort
+		claim.Kind = admission.KindUDPPort
 	}
 	return claim
 }
@@ -50,15 +49,16 @@ func (q *inquiry) obstacle(port PodPort) string {
 }
 
 // probePorts asks about each port that is accepted and not yet bound.
-func (q *inquiry) probePorts(accepted *Accepted) {
+func (q *inquiry) probePorts(t *terms, accepted *Accepted) {
 	for i := range accepted.Routes {
-		if port := accepted.Routes[i].listenPort(); port != 0 {
-			q.obstacle(PodPort{Number: port})
+		r := &accepted.Routes[i]
+		if r.TCP {
+			q.obstacle(PodPort{Number: t.placeOf(r).Port})
 		}
 	}
 	for _, tenant := range accepted.Tenants {
 		for _, claim := range q.portClaims(tenant) {
-			if udp := claim.Kind == vetting.KindUDPPort; udp || claim.Kind == vetting.KindTCPPort {
+			if udp := claim.Kind == admission.KindUDPPort; udp || claim.Kind == admission.KindTCPPort {
 				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
 				q.obstacle(PodPort{number, udp})
 			}
@@ -69,7 +69,9 @@ func (q *inquiry) probePorts(accepted *Accepted) {
 // obstructed returns the claims on the ports that were found not to bind.
 func (f *Facts) obstructed() (claims []state.Claim) {
 	for _, port := range f.obstructedPorts() {
-		claims = append(claims, port.claim())
+		claim := port.claim()
+		claim.Why = f.whyObstructed(port)
+		claims = append(claims, claim)
 	}
 	return claims
 }
@@ -82,17 +84,7 @@ func (f *Facts) obstructedPorts() []PodPort {
 	return ports
 }
 
-// whyObstructed says of a port that it does not bind.
+// whyObstructed completes a sentence about a port that does not bind.
 func (f *Facts) whyObstructed(port PodPort) string {
-	claim := port.claim()
-	return claim.Kind + " " + claim.Name + " cannot be bound in this pod (" + f.Obstacles[port] + ")"
-}
-
-// nameObstacles corrects the ledger, to which such a port is one more that is reserved.
-func (f *Facts) nameObstacles(message string) string {
-	for _, port := range f.obstructedPorts() {
-		claim := port.claim()
-		message = strings.ReplaceAll(message, claim.Kind+" "+claim.Name+" is reserved for the proxy itself", f.whyObstructed(port))
-	}
-	return message
+	return "cannot be bound in this pod (" + f.Obstacles[port] + ")"
 }

@@ -4,11 +4,16 @@
 // A hook gathers [Facts], and [Make] turns them into a [Plan]. The charm applies
 // that to Traefik, asks [Plan.Fleet] and then [Plan.Service] what the pods and the
 // Service may be in the light of that, and applies each answer. [Plan.Conclude] takes
-// the [Outcome] of all three and returns the [Settlement]: what to publish, remember
-// and show.
+// the [Outcome] of all three and returns the [Settlement]: the evidence by which the table
+// publishes, and what to remember and show.
+//
+// Only a unit that decides judges the options and says where routes are wanted. A follower's
+// plan takes both from the table, and from there on the two are the same.
 //
 // The scripts in testdata tell what is decided, case by case.
 package plan
+
+import "cmp"
 
 // A Plan is what a hook sets out to do.
 type Plan struct {
@@ -22,12 +27,11 @@ type Plan struct {
 	Traefik TraefikOrder
 	// InUse, unless nil, has the only names that a withdrawn certificate is kept for.
 	InUse []string
-	// Backup goes into Traefik's file, for a unit that loses its state.
-	Backup Shared
 
 	facts       *Facts
 	terms       terms
 	accepted    Accepted
+	order       *CertificateOrder // nil unless certificates may be asked for
 	served      served
 	credentials credentials
 }
@@ -42,40 +46,40 @@ func Make(f *Facts) *Plan {
 
 // decide fills in the plan, and stops at the first step that lacks a fact.
 func (p *Plan) decide(q *inquiry) {
-	if p.terms = judgeTerms(q); q.open() {
+	p.terms = judgeTerms(q)
+	if q.open() {
 		return
 	}
 	p.accepted = admit(q, &p.terms)
 	// An option that waits for a relation's port, or for an application that a key
 	// names, applies in the hook that brings it.
-	if p.terms.freedBy(q, &p.accepted) || p.terms.misjudgedKeys(q.Facts, &p.accepted) {
-		if p.terms = rejudgeTerms(q, &p.accepted); q.open() {
+	if q.Role.Decides && p.terms.mayBeMended(q, &p.accepted) {
+		p.terms = judge(q, &p.accepted).terms(q)
+		if q.open() {
 			return
 		}
 		p.accepted = admit(q, &p.terms)
 	}
-	p.credentials = findCredentials(q, &p.terms, &p.accepted)
+	p.chooseCertificates(q.Facts)
 	p.Hold = heldChange(q, &p.terms)
+	p.credentials.find(q, &p.terms, &p.accepted)
 	if q.open() {
 		return
 	}
 	p.served = serve(q.Facts, &p.terms, &p.accepted, &p.credentials)
-	p.terms.keepPlain(q.Facts, &p.served, p.credentials.certificates)
 	if p.terms.serviceChanged(q.Facts, p.served.config.Ports()) {
 		q.service()
 	}
 	p.terms.learnFleet(q)
+	p.askForEvidence(q)
 	q.needs.Health = q.Health == nil && p.wantsHealth()
-	if p.terms.mayOrder(q.Facts) {
-		p.InUse = p.credentials.names
+	if !q.open() {
+		p.Traefik = p.orderTraefik()
 	}
-	p.Backup = p.terms.backup()
-	// With no host to build on, no URL leaves its former port, though the Service has the new one.
-	if p.base(&p.served.config) == "" {
-		p.Backup.Named = p.served.namedPorts(func(Sender, int) bool { return false })
-	}
-	p.Traefik = p.orderTraefik()
 }
+
+// base returns the URL that ours are to be built on, or "" while there is none.
+func (p *Plan) base() string { return cmp.Or(p.terms.upstream, p.terms.gateway.URL) }
 
 // related reports whether an endpoint has a relation.
 func (p *Plan) related(endpoint string) bool { return p.accepted.Related(endpoint) }

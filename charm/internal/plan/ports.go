@@ -2,147 +2,88 @@ package plan
 
 import (
 	"cmp"
-	"net"
 	"slices"
 	"strconv"
 
-	"github.com/holdfast-ingress/holdfast/charm/internal/options"
-	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// This file keeps the order in which a port moves. In one hook Traefik listens on
-// the new port beside the old, the Service follows, and only then do the URLs name
-// it. The next hook closes the old port. A step that fails holds back those after it.
+// webPorts are the ports for HTTP and for HTTPS.
+type webPorts struct{ HTTP, HTTPS int }
 
-// WebPorts are the ports for HTTP and for HTTPS.
-type WebPorts struct {
-	HTTP  int `json:"http"`
-	HTTPS int `json:"https"`
-}
-
-func webPortsOf(routing *options.Routing) WebPorts {
-	return WebPorts{HTTP: routing.HTTPPort, HTTPS: routing.HTTPSPort}
-}
-
-// publishedWebPorts returns the ports that URLs name, or false if there are no URLs.
-func (f *Facts) publishedWebPorts() (WebPorts, bool) {
-	former, routing := f.Memory.Former, &f.Memory.Settings.Good.Routing
-	if f.Leaders != nil {
-		former, routing = f.Leaders.Former, &f.Leaders.Good.Routing
-	}
-	// URLs stay when the host that they were built on has gone.
-	published := f.Leaders != nil || f.Memory.Base != "" || slices.ContainsFunc(f.Held.Routes, func(r Route) bool { return r.URL != "" })
-	return *cmp.Or(former, new(webPortsOf(routing))), published
-}
-
-// openWebPorts has Traefik keep the web ports that URLs name, and listen beside each
-// on the one that the options ask for.
-func (t *terms) openWebPorts(f *Facts) {
-	wanted := webPortsOf(&t.Settings.Good.Routing)
-	named, published := f.publishedWebPorts()
-	// Two ports that trade places cannot be open side by side, and the Service has both.
-	if !published || f.foresight || wanted == (WebPorts{HTTP: named.HTTPS, HTTPS: named.HTTP}) {
-		named = wanted
-	}
-	// A port that the other scheme still has must wait for that to move on.
-	beside := func(port int) int {
-		if port == named.HTTP || port == named.HTTPS {
-			return 0
-		}
-		return port
-	}
-	t.config.HTTPPort, t.config.AlsoHTTPPort = named.HTTP, beside(wanted.HTTP)
-	t.config.HTTPSPort, t.config.AlsoHTTPSPort = named.HTTPS, beside(wanted.HTTPS)
-	t.nameWebPorts(named)
-}
-
-// nameWebPorts remembers the web ports that URLs name.
-func (m *Memory) nameWebPorts(named WebPorts) {
-	if m.Former = &named; named == webPortsOf(&m.Settings.Good.Routing) {
-		m.Former = nil
-	}
-}
-
-// forwards reports whether a TCP port is known to reach Traefik from outside.
-func (b *BalancerMemory) forwards(port int) bool {
-	return slices.ContainsFunc(b.Ports, func(p traefikcfg.Port) bool { return p.Number == port && !p.UDP })
-}
-
-// moveWebPorts makes each new web port that the Service forwards the one that URLs
-// name, and reports whether any moved. Traefik must be listening on it.
-func (m *Memory) moveWebPorts(config *traefikcfg.Config) (moved bool) {
-	move := func(named, beside *int) {
-		if m.Balancer.forwards(*beside) {
-			*named, *beside, moved = *beside, *named, true
+// portsInUse returns the web ports that the table's addresses name, by scheme.
+func portsInUse(a *Accepted) map[state.Scheme][]int {
+	ports := map[state.Scheme][]int{}
+	for address := range a.addresses {
+		if direct(address) && !slices.Contains(ports[address.Scheme], address.Port) {
+			ports[address.Scheme] = append(ports[address.Scheme], address.Port)
 		}
 	}
-	move(&config.HTTPPort, &config.AlsoHTTPPort)
-	move(&config.HTTPSPort, &config.AlsoHTTPSPort)
-	m.nameWebPorts(WebPorts{HTTP: config.HTTPPort, HTTPS: config.HTTPSPort})
-	return moved
+	return ports
 }
 
-// publishedPort returns the port in a TCP route's URL, or 0 if it has none.
-func (r *Route) publishedPort() int { return portIn(r.URL) }
-
-func portIn(url string) int {
-	_, text, _ := net.SplitHostPort(url)
-	port, _ := strconv.Atoi(text)
-	return port
-}
-
-// keepFormerPorts serves each TCP route on the port that its URL names too, while
-// that is not the route's own and nobody else has taken it.
-func (s *served) keepFormerPorts(routes []Route, leaders *Shared, balancer *BalancerMemory, reserved func() []state.Claim) {
-	s.moving = map[Sender]int{}
-	for i := range routes {
-		r := &routes[i]
-		if !r.TCP {
-			continue
+// addresses yields every address that is served, of routes and of the charm's own.
+func (a *Accepted) addresses(yield func(state.Address) bool) {
+	each := func(target state.Address, former []state.Address) bool {
+		return yield(target) && !slices.ContainsFunc(former, func(address state.Address) bool { return !yield(address) })
+	}
+	for i := range a.Routes {
+		if !each(a.Routes[i].Place, a.Routes[i].Former) {
+			return
 		}
-		port := r.publishedPort()
-		if leaders != nil {
-			port = cmp.Or(leaders.Named[r.senderID().String()], port)
+	}
+	for _, binding := range a.Own {
+		if !each(*cmp.Or(binding.Target(), &state.Address{}), binding.Former()) {
+			return
 		}
-		// A unit with no word of the URL goes by the Service.
-		if port == 0 && !balancer.forwards(r.listenPort()) {
-			port = balancer.portNamed(s.config.Routes[i].Name)
-		}
-		if port == 0 || port == r.listenPort() || balancer.Ports != nil && !balancer.forwards(port) ||
-			s.listens(port) || slices.Contains(reserved(), vetting.PortClaim(port)) {
-			continue
-		}
-		former := s.config.Routes[i]
-		former.Name, former.ListenPort = "holdfast-former-"+strconv.Itoa(port), port
-		s.config.Routes = append(s.config.Routes, former)
-		s.moving[r.senderID()] = port
 	}
 }
 
-// namedPorts returns [Shared.Named]: the former ports that no URL has left.
-func (s *served) namedPorts(left func(sender Sender, port int) bool) map[string]int {
-	named := map[string]int{}
-	for sender, port := range s.moving {
-		if !left(sender, port) {
-			named[sender.String()] = port
-		}
+// wantWebPorts returns the web ports for new addresses. A port that URLs of the other scheme
+// still name has to wait for them to leave. Two ports that trade places cannot wait for each
+// other, and change at once.
+func (t *terms) wantWebPorts(f *Facts, inUse map[state.Scheme][]int) webPorts {
+	routing := &t.Settings.Good.Routing
+	want := webPorts{routing.HTTPPort, routing.HTTPSPort}
+	httpTaken, httpsTaken := slices.Contains(inUse[state.HTTPS], want.HTTP), slices.Contains(inUse[state.HTTP], want.HTTPS)
+	stay := func(scheme state.Scheme, otherwise int) int {
+		binding := f.Held.Own[string(scheme)]
+		return cmp.Or(binding.Target(), &state.Address{Port: otherwise}).Port
 	}
-	return named
+	switch {
+	case f.foresight || f.Role.Decides && httpTaken && httpsTaken:
+	case !f.Role.Decides:
+		want = webPorts{stay(state.HTTP, want.HTTP), stay(state.HTTPS, want.HTTPS)}
+	case httpTaken:
+		want.HTTP = stay(state.HTTP, want.HTTP)
+	case httpsTaken:
+		want.HTTPS = stay(state.HTTPS, want.HTTPS)
+	}
+	return want
 }
 
-func (b *BalancerMemory) portNamed(name string) int {
-	for _, port := range b.Ports {
-		if port.Name == name && !port.UDP {
-			return port.Number
-		}
+// listen returns the port for one scheme's entry point, which redirects name, and the other
+// ports that serve that scheme. The first is the published one. None is among taken.
+func listen(published *state.Address, want int, inUse, taken []int) (port int, others []int) {
+	port = want
+	if published != nil && !slices.Contains(taken, published.Port) {
+		port = published.Port
 	}
-	return 0
+	others = slices.DeleteFunc(append(slices.Clone(inUse), want), func(other int) bool { return other == port || slices.Contains(taken, other) })
+	slices.Sort(others)
+	return port, slices.Compact(others)
 }
 
-func (s *served) listens(port int) bool {
-	return (&BalancerMemory{Ports: s.config.Ports()}).forwards(port)
+// openWebPorts has Traefik listen on every web port that is wanted or that an address names.
+func (t *terms) openWebPorts(f *Facts, inUse map[state.Scheme][]int) {
+	c := &t.config
+	if f.foresight {
+		c.HTTPPort, c.HTTPSPort = t.ports.HTTP, t.ports.HTTPS
+		return
+	}
+	c.HTTPPort, c.AlsoHTTP = listen(f.Held.Own[string(state.HTTP)].Published, t.ports.HTTP, inUse[state.HTTP], []int{t.ports.HTTPS})
+	c.HTTPSPort, c.AlsoHTTPS = listen(f.Held.Own[string(state.HTTPS)].Published, t.ports.HTTPS, inUse[state.HTTPS], append([]int{c.HTTPPort}, c.AlsoHTTP...))
 }
 
 // jujuPorts returns the ports to have open in Juju's own Service for the application,

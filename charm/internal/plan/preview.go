@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -44,7 +45,7 @@ func (p *Plan) Preview(next, then *Plan) explain.Preview {
 func (p *Plan) relationProblems() (problems []string) {
 	for _, r := range p.accepted.Reports {
 		for _, problem := range r.Problems {
-			problems = append(problems, fmt.Sprintf("%s %s: %s", r.Relation, problem.Sender, strings.TrimPrefix(problem.Field+": "+problem.Cause, ": ")))
+			problems = append(problems, problem.String())
 		}
 	}
 	return problems
@@ -67,22 +68,22 @@ func (p *Plan) outline() map[string]explain.Outline {
 		outline.Settings, outline.NotInEffect = d.Settings, d.NotInEffect
 		outlines[name] = outline
 	}
-	addRoute := func(r *traefikcfg.Route, d site.Description) {
-		outline := explain.Outline{URL: config.URL(r, p.base(config)), Host: config.Host, Guards: explain.RouteGuards(r)}
+	addRoute := func(r *traefikcfg.Route, url string, d site.Description) {
+		outline := explain.Outline{URL: url, Host: config.Host, Guards: explain.RouteGuards(r)}
 		if r.ListenPort == 0 {
 			outline.Host = config.HostOf(r)
 		}
 		add(r.Name, outline, d)
 	}
 	for i := range p.accepted.Routes {
-		addRoute(&config.Routes[i], p.served.applied.Route(i))
+		addRoute(&config.Routes[i], cmp.Or(p.accepted.Routes[i].Place.URL, p.accepted.Routes[i].URL), p.served.applied.Route(i))
 	}
 	for i, tenant := range p.accepted.Tenants {
 		add(tenant.Relation.String()+" "+tenant.App, explain.Outline{Guards: explain.Guards(config.Tenants[i].Guard)}, p.served.applied.Tenant(i))
 	}
 	for _, own := range p.served.applied.Sites() {
 		if own.Route != nil {
-			addRoute(own.Route, own.Description)
+			addRoute(own.Route, p.siteURL(own.Key), own.Description)
 		}
 	}
 	return outlines

@@ -1,12 +1,17 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
+
+// This file is what a table has a replica serve. It is the same on the leader and on its followers.
 
 // served is Traefik's whole configuration, and how it came about.
 type served struct {
@@ -14,31 +19,29 @@ type served struct {
 	config traefikcfg.Config
 	// applied is what became of the routes option.
 	applied site.Applied
-	// moving has each TCP route's former port that stays open only because a URL names it.
-	moving map[Sender]int
 }
 
 // serve turns what is accepted into Traefik's configuration.
 func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	s := served{config: t.config}
 	s.secure(c)
-	if !s.config.Subdomains {
-		s.config.UpstreamPrefix = upstreamPrefix(f.Providers.Upstream)
-	}
 	routes, tenants := make([]site.Sender, len(accepted.Routes)), make([]site.Sender, len(accepted.Tenants))
 	s.config.Routes = make([]traefikcfg.Route, len(accepted.Routes))
 	for i := range accepted.Routes {
 		r := &accepted.Routes[i]
-		s.config.Routes[i], routes[i] = traefikRoute(f, t, r), r.sender()
+		s.config.Routes[i], routes[i] = traefikRoute(f, t, r), senderOf(r)
 	}
 	for i, tenant := range accepted.Tenants {
-		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenant.key(f.Unit)
+		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenantKey(f.Unit, &tenant)
 	}
-	sites := t.sites()
-	sites.Self = t.self(f)
-	s.applied = sites.Apply(&s.config, routes, tenants)
-	s.keepFormerPorts(accepted.Routes, f.Leaders, &t.Balancer, t.reserved)
-	if s.config.Ready = f.Role.Informed && !c.lacking; !s.config.Ready {
+	option := t.Settings.Sites()
+	option.Self = t.self(f)
+	s.applied = option.Apply(&s.config, routes, tenants, t.charmlessSites(accepted))
+	if len(s.config.Certificates) > 0 {
+		s.config.Plain = t.plainHosts(accepted, &s.config)
+	}
+	s.config.Ready = f.Role.Informed && !c.lacking
+	if !s.config.Ready {
 		s.closeAll()
 	}
 	return s
@@ -58,6 +61,49 @@ func (s *served) secure(c *credentials) {
 	}
 }
 
+// plainHosts returns the hosts whose clients are not sent on to HTTPS: those with an HTTP
+// address to stay at, and those with an HTTP URL and no HTTPS URL yet. Until one is published,
+// some replica may lack the certificate, or the Service the port.
+func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []string {
+	plain, published := map[string]bool{}, map[state.Scheme]map[string]bool{state.HTTP: {}, state.HTTPS: {}}
+	for now := range t.everyWhereabouts(accepted) {
+		if direct(now.target) && now.target.Scheme == state.HTTP {
+			plain[t.hostOf(now.target)] = true
+		}
+		if direct(now.published) && now.published.Scheme != "" {
+			published[now.published.Scheme][hostIn(now.published)] = true
+		}
+	}
+	for host := range published[state.HTTP] {
+		plain[host] = plain[host] || !published[state.HTTPS][host]
+	}
+	for i := range config.Routes {
+		r := &config.Routes[i]
+		for _, host := range slices.Concat(r.Aliases, r.RedirectFrom) {
+			plain[host] = plain[host] || plain[r.Host]
+		}
+	}
+	maps.DeleteFunc(plain, func(host string, is bool) bool { return !is || host == "" })
+	return slices.Sorted(maps.Keys(plain))
+}
+
+// everyWhereabouts yields those of each route, of each site, and of the gateway.
+func (t *terms) everyWhereabouts(accepted *Accepted) func(func(whereabouts) bool) {
+	return func(yield func(whereabouts) bool) {
+		for i := range accepted.Routes {
+			if !yield(t.whereaboutsOf(&accepted.Routes[i])) {
+				return
+			}
+		}
+		for _, key := range t.Settings.Sites().Charmless() {
+			if !yield(t.whereaboutsOfOwn(key, accepted.Own[siteName(key)])) {
+				return
+			}
+		}
+		yield(t.whereaboutsOfOwn("", accepted.Own[gatewayName]))
+	}
+}
+
 // closeAll is for a unit that is not ready. It may not know every guard or certificate,
 // and a load balancer is slow to learn that it must send it nothing.
 func (s *served) closeAll() {
@@ -70,25 +116,50 @@ func (s *served) closeAll() {
 }
 
 // key returns a route's key in the routes option.
-func (r *Route) key() string { return site.Key(r.Prefix) }
+func key(r *state.Route) string { return site.Key(r.Prefix) }
 
 // appKey returns the key of the application that a route is of.
-func (r *Route) appKey() string { return site.Key(r.Model + "-" + appOf(r.Name)) }
+func appKey(r *state.Route) string { return site.Key(r.Model + "-" + appOf(r.Name)) }
 
-func (r *Route) sender() site.Sender {
-	sender := site.Sender{Key: r.key(), IPs: r.IPs}
+// tenantKey returns a tenant's key in the routes option. Its bag has no names.
+func tenantKey(proxy Unit, t *state.Tenant) string { return site.Key(proxy.Model + "-" + t.App) }
+
+func senderOf(r *state.Route) site.Sender {
+	sender := site.Sender{Key: key(r), IPs: r.IPs}
 	if r.Unit != "" {
-		sender.AppKey = r.appKey()
+		sender.AppKey = appKey(r)
 	}
 	return sender
 }
 
-// key returns a tenant's key in the routes option. Its bag has no names.
-func (t *Tenant) key(proxy Unit) string { return site.Key(proxy.Model + "-" + t.App) }
+// routeAt returns a route with its addresses and nothing else.
+func (t *terms) routeAt(label string, place state.Address, former []state.Address) traefikcfg.Route {
+	route := traefikcfg.Route{Name: label, Host: place.Host, Path: place.Path}
+	if place.Scheme == state.TCP {
+		route = traefikcfg.Route{Name: cmp.Or(place.Name, label), ListenPort: place.Port}
+	}
+	for _, address := range former {
+		address = t.locate(label, address)
+		if address.Scheme != "" {
+			route.Former = append(route.Former, address)
+		}
+	}
+	return route
+}
 
-func traefikRoute(f *Facts, t *terms, r *Route) traefikcfg.Route {
-	route := r.placed()
-	route.Backends, route.Scheme, route.StripPrefix, route.HealthCheck = r.Hosts, r.Scheme, r.StripPrefix, r.HealthCheck
+// charmlessSites returns the route of each key that has backends of its own.
+func (t *terms) charmlessSites(accepted *Accepted) (routes []traefikcfg.Route) {
+	for _, key := range t.Settings.Sites().Charmless() {
+		binding := accepted.Own[siteName(key)]
+		routes = append(routes, t.routeAt(key, t.whereaboutsOfOwn(key, binding).target, binding.Former()))
+	}
+	return routes
+}
+
+func traefikRoute(f *Facts, t *terms, r *state.Route) traefikcfg.Route {
+	route := t.routeAt(r.Prefix, t.placeOf(r), r.Former)
+	route.App, route.Backends, route.Port, route.Scheme = r.App, r.Hosts, r.Port, string(r.Scheme)
+	route.StripPrefix, route.HealthCheck = r.StripPrefix, r.HealthCheck
 	route.Guard = guard(f, t, func(app string) bool {
 		// An adopted route may have only its prefix, and is then guarded on suspicion.
 		return app == r.App || app == r.Name || app == appOf(r.Name) ||
@@ -97,7 +168,7 @@ func traefikRoute(f *Facts, t *terms, r *Route) traefikcfg.Route {
 	return route
 }
 
-func traefikTenant(f *Facts, t *terms, tenant Tenant) traefikcfg.Tenant {
+func traefikTenant(f *Facts, t *terms, tenant state.Tenant) traefikcfg.Tenant {
 	parsed := t.tenant(f, &tenant)
 	parsed.Guard = guard(f, t, func(app string) bool { return app == tenant.App })
 	return parsed.Tenant

@@ -51,54 +51,33 @@ type ServiceOrder struct {
 	Delete bool
 }
 
-// learnService takes in the state of the Service: from a look if one is due, and
-// otherwise from the leader.
+// learnService takes in the state of the Service, from a look if one is due.
 func (t *terms) learnService(q *inquiry) {
-	b, readdressed := &t.Balancer, false
-	if leaders := q.Leaders; leaders != nil {
-		readdressed = leaders.Address != "" && leaders.Endpoint != b.Endpoint
-		if readdressed && !b.Assigned {
-			b.Endpoint = leaders.Endpoint
-		}
-		if leaders.Ports != nil {
-			b.Ports = leaders.Ports
-		}
-	}
+	b := &t.Balancer
 	if t.serviceOff() {
 		// Only the leader has anything to do, which is to see that the Service is gone.
 		if q.Role.Leader && (q.Role.Thorough || b.Spec != "") {
 			q.service()
 		}
 		if q.Role.Thorough || b.Spec != "" {
-			*b = BalancerMemory{Existed: b.Existed, Ports: b.Ports}
+			*b = BalancerMemory{Existed: b.Existed}
 		}
 		return
 	}
-	if q.Role.Thorough || t.addressInDoubt(q.Event, readdressed) {
+	// A requirer that asks while there is no address is reason for a look too.
+	asked := q.Event.Changed && q.Event.Endpoint != PeersEndpoint && t.Settings.Good.Routing.Hostname+b.Address == "" && b.Existed
+	if q.Role.Thorough || asked {
 		q.service()
 	}
 	if q.Service != nil {
 		b.see(q.Unit.App(), *q.Service, t.serviceSpec(nil))
 	}
-	// A follower goes by the ports that the leader's URLs go by.
-	if !q.Role.Leader && q.Leaders != nil && q.Leaders.Ports != nil {
-		b.Ports = q.Leaders.Ports
-	}
-}
-
-// addressInDoubt reports whether a quick hook should look at the Service: a
-// requirer has asked while there is no address, or the leader has another.
-func (t *terms) addressInDoubt(event Event, readdressed bool) bool {
-	if readdressed {
-		return event.Changed || !t.Balancer.Assigned
-	}
-	return event.Changed && event.Endpoint != PeersEndpoint && t.host() == "" && t.Balancer.Existed
 }
 
 // see remembers what Kubernetes said of a Service that is wanted.
 func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *ServiceSpec) {
 	state, name := reply.Value, "Service "+ServiceName(app)
-	b.Assigned, b.Trouble, b.TroubleKind = false, "", ""
+	b.Trouble, b.TroubleKind = "", ""
 	if state.Foreign {
 		*b = BalancerMemory{Spec: b.Spec, TroubleKind: Blocked, Trouble: foreignService(app) +
 			": delete it, or set loadbalancer_enabled=false"}
@@ -107,9 +86,13 @@ func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *Serv
 	if state.Exists {
 		b.Existed, b.Ports = true, state.Ports
 	}
+	if state.Exists || reply.Err == nil {
+		b.Missing = !state.Exists
+	}
 	// The cluster IP of a Service whose type somebody has edited is no address to publish.
-	if state.Address != "" && (state.Type == "" || wanted != nil && wanted.Type != "") {
-		b.Assigned, b.Endpoint = true, state.Endpoint
+	assigned := state.Address != "" && (state.Type == "" || wanted != nil && wanted.Type != "")
+	if assigned {
+		b.Endpoint = state.Endpoint
 	}
 	switch _, stuck := wanted.within(state); {
 	case reply.Err != nil:
@@ -123,7 +106,7 @@ func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *Serv
 		awaited = name + " is being deleted, and will be made again once it is gone"
 	case !state.Exists && reply.Err == nil:
 		awaited = name + " does not exist yet, so there is no address"
-	case state.Exists && !b.Assigned:
+	case state.Exists && !assigned:
 		awaited = name + " has no address yet"
 	default:
 		return
@@ -153,22 +136,20 @@ func remedyFor(app string, err error) (string, StatusName) {
 }
 
 // specMark changes whenever the leader has something new to do to the Service.
-func specMark(spec *ServiceSpec, role Role) string {
-	return digest.Of(fmt.Sprint(spec, role.Recovering))
-}
+func specMark(spec *ServiceSpec) string { return digest.Of(fmt.Sprint(spec)) }
 
 // serviceChanged reports whether the leader may have yet to give the Service these ports.
 func (t *terms) serviceChanged(f *Facts, ports []traefikcfg.Port) bool {
 	// A hook that changed Traefik's file and was not committed may have changed the Service too.
 	unrecorded := f.Workload != nil && !f.Workload.Untouched
-	return f.Role.Leader && !t.serviceOff() && (unrecorded || specMark(t.serviceSpec(ports), f.Role) != f.Memory.Balancer.Spec)
+	return f.Role.Leader && !t.serviceOff() && (unrecorded || specMark(t.serviceSpec(ports)) != f.Shared.Balancer.Spec)
 }
 
 // servicePorts returns the ports that the Service may have. Unless Traefik is known
 // to listen on the new ones, it keeps those that it has.
 func (p *Plan) servicePorts(traefik TraefikOutcome) []traefikcfg.Port {
 	switch kept := p.terms.Balancer.Ports; {
-	case traefik.Serving:
+	case traefik.Serving():
 		return p.served.config.Ports()
 	case len(kept) > 0:
 		return kept
@@ -189,17 +170,15 @@ func (p *Plan) Service(o Outcome) ServiceOrder {
 		return ServiceOrder{}
 	case p.terms.serviceOff():
 		return ServiceOrder{Delete: found.Exists}
-	case found.Exists && f.Role.Recovering: // Until its backup is read, a unit does not know all that is held.
-		return ServiceOrder{}
 	}
 	spec, _ := p.serviceAfter(o).within(f.Service.Value)
 	return ServiceOrder{Apply: spec}
 }
 
 func (p *Plan) serviceAfter(o Outcome) *ServiceSpec {
-	m := p.terms.Memory
-	m.Fleet = p.concludeFleet(o)
-	return m.serviceSpec(p.servicePorts(o.Traefik))
+	t := p.terms
+	t.Fleet = p.concludeFleet(o)
+	return t.serviceSpec(p.servicePorts(o.Traefik))
 }
 
 // concludeService returns what to remember of the Service after a hook.
@@ -213,11 +192,8 @@ func (p *Plan) concludeService(o Outcome) BalancerMemory {
 			}
 			b.see(f.Unit.App(), after, p.terms.serviceSpec(nil))
 		}
-		b.Spec = specMark(p.serviceAfter(o), f.Role)
+		b.Spec = specMark(p.serviceAfter(o))
 		return b
-	}
-	if o.Traefik.Serving && (f.Role.Leader || f.Leaders == nil) {
-		b.Ports = p.served.config.Ports()
 	}
 	if f.Service == nil {
 		return b

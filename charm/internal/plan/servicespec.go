@@ -21,12 +21,12 @@ type ServiceSpec struct {
 
 // serviceSpec returns the Service with these ports, or nil if its options have never
 // been valid or turn it off.
-func (m *Memory) serviceSpec(ports []traefikcfg.Port) *ServiceSpec {
-	settings := m.Settings.Good.Balancer
+func (t *terms) serviceSpec(ports []traefikcfg.Port) *ServiceSpec {
+	settings := t.Settings.Good.Balancer
 	if settings == nil || settings.Off {
 		return nil
 	}
-	spec := &ServiceSpec{Ports: ports, Balancer: *settings, ServingOnly: m.Fleet.ServingOnly}
+	spec := &ServiceSpec{Ports: ports, Balancer: *settings, ServingOnly: t.Fleet.ServingOnly}
 	if spec.TrustedProxies = nil; spec.Type != "" {
 		spec.Class, spec.IP, spec.SourceRanges = "", "", nil
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,34 +64,31 @@ func (r reasons) named(name StatusName) (messages []string) {
 // that of the gravest reason, and its message has them all. docs/troubleshooting.md
 // lists every message.
 //
-// It takes what only committing tells: the ledger's summary of the relations, and
+// It takes what only committing tells: the library's summary of the relations, and
 // what could not be written.
 func (s *Settlement) Status(relations Status, failures []error) Status {
 	p := s.plan
 	var r reasons
-	for _, problem := range s.Memory.Settings.Problems {
+	for _, problem := range s.Shared.Settings.Problems {
 		r.add(Blocked, problem.String())
 	}
 	r = append(r, s.reasons...)
 	r.fail(failures...)
 	r.add(Waiting, p.stalledTenants()...)
-	r.add(s.Memory.Balancer.TroubleKind, s.Memory.Balancer.Trouble)
+	r.add(s.Shared.Balancer.TroubleKind, s.Shared.Balancer.Trouble)
 	r.add(Waiting, s.Memory.Fleet.Trouble)
 	r.add(Blocked, s.Memory.Fleet.Stuck)
-	switch unused := s.config.Subdomains && p.related(UpstreamEndpoint); {
-	case unused && s.Memory.wantedNaming().Subdomains:
+	if s.Shared.Settings.Good.Routing.Subdomains && p.related(UpstreamEndpoint) {
 		r.add(Blocked, "upstream-ingress needs routing_mode=path, and is not used")
-	case unused:
-		r.add(Waiting, "upstream-ingress is not used until URLs have left their subdomains")
 	}
 	if !p.facts.Role.Informed {
-		r.add(Waiting, "waiting for the leader's routes")
+		r.add(Waiting, NewcomerStatus().Message)
 	}
-	r.add(relations.Name, p.facts.nameObstacles(relations.Message))
+	r.add(relations.Name, relations.Message)
 	s.certificateTroubles(&r)
 	s.remarks(&r)
 
-	blocked, waiting, base := r.named(Blocked), r.named(Waiting), p.base(&s.config)
+	blocked, waiting, base := r.named(Blocked), r.named(Waiting), cmp.Or(s.Base, p.base())
 	// An active message starts as that of traefik-k8s does, for whatever reads it.
 	name, parts := Active, append([]string{"Serving at " + base}, r.named(Active)...)
 	switch {
@@ -108,7 +106,7 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 // the operator believes. The explain action has these and the lesser ones.
 func (s *Settlement) remarks(r *reasons) {
 	p := s.plan
-	if p.related(ForwardAuthEndpoint) && !s.Memory.Settings.ForwardAuth() {
+	if p.related(ForwardAuthEndpoint) && !s.Shared.Settings.ForwardAuth() {
 		r.add(Active, "forward-auth is related but not enabled")
 	}
 	r.add(Active, healthRemark(s.Memory.Condemned))
@@ -117,12 +115,15 @@ func (s *Settlement) remarks(r *reasons) {
 	}
 }
 
+// NewcomerStatus is that of a new replica until the table lets it take traffic.
+func NewcomerStatus() Status { return Status{Waiting, "waiting for the leader's routes"} }
+
 // LeavingStatus is that of a unit that is being removed.
 func LeavingStatus() Status {
 	return Status{Maintenance, "this unit is being removed; its routes stay as they are"}
 }
 
-// StandbyStatus is that of a unit whose state a later version of the charm wrote.
+// StandbyStatus is that of a unit whose state or table a later version of the charm wrote.
 func StandbyStatus(cause, failure error) Status {
 	message := fmt.Sprintf("unit %v: refresh to a newer charm; routes stay as they are", cause)
 	if failure != nil {

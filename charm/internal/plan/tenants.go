@@ -4,47 +4,47 @@ import (
 	"cmp"
 	"slices"
 
-	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // parsedTenant is a tenant's configuration as traefikcfg reads it.
 type parsedTenant struct {
-	tenant vetting.Tenant
+	tenant admission.Tenant
 	err    error
 }
 
 // parse reads a tenant's configuration, once in a hook.
-func (f *Facts) parse(config TenantConfig) parsedTenant {
+func (f *Facts) parse(config state.TenantConfig) parsedTenant {
 	parsed, done := f.memo.tenants[config]
 	if done {
 		return parsed
 	}
-	parsed.tenant, parsed.err = vetting.Parse(state.TenantConfig(config))
+	parsed.tenant, parsed.err = admission.Parse(config)
 	if f.memo.tenants == nil {
-		f.memo.tenants = map[TenantConfig]parsedTenant{}
+		f.memo.tenants = map[state.TenantConfig]parsedTenant{}
 	}
 	f.memo.tenants[config] = parsed
 	return parsed
 }
 
 // portClaims returns claims that include those on every port of an accepted tenant.
-func (f *Facts) portClaims(tenant Tenant) []state.Claim {
-	return new(vetting.Proxy).TenantClaims(new(new(f.parse(tenant.Config).tenant).Without(tenant.Without)))
+func (f *Facts) portClaims(tenant state.Tenant) []state.Claim {
+	return new(admission.Proxy).TenantClaims(new(new(f.parse(tenant.Config).tenant).Without(tenant.Without)))
 }
 
 // tenant returns as much of a tenant as its claims depend on.
-func (t *terms) tenant(f *Facts, tenant *Tenant) *vetting.Tenant {
+func (t *terms) tenant(f *Facts, tenant *state.Tenant) *admission.Tenant {
 	parsed := f.parse(tenant.Config).tenant
 	parsed = parsed.Without(tenant.Without)
 	parsed.Name, parsed.App = tenant.Relation.String(), tenant.App
-	parsed.Home, parsed.Shared = "/"+f.Unit.Model+"-"+tenant.App, t.Settings.Sites().Shared(tenant.key(f.Unit))
+	parsed.Home, parsed.Shared = "/"+f.Unit.Model+"-"+tenant.App, t.Settings.Sites().Shared(tenantKey(f.Unit, tenant))
 	return &parsed
 }
 
-func (t *terms) tenants(f *Facts, tenants []Tenant) []vetting.Tenant {
-	converted := make([]vetting.Tenant, len(tenants))
+func (t *terms) tenants(f *Facts, tenants []state.Tenant) []admission.Tenant {
+	converted := make([]admission.Tenant, len(tenants))
 	for i := range tenants {
 		converted[i] = *t.tenant(f, &tenants[i])
 	}
@@ -68,29 +68,29 @@ func (t *terms) self(f *Facts) []string {
 
 // CheckTenant implements [Policy]. It refuses what is not a tenant's to ask, and then
 // what Traefik will not load, since one bad field would have it refuse every route.
-func (a *admission) CheckTenant(config TenantConfig) error {
+func (a *policy) CheckTenant(config state.TenantConfig) error {
 	parsed := a.q.parse(config)
-	if err := cmp.Or(parsed.err, a.config.CheckTenant(&parsed.tenant)); err != nil {
+	if err := cmp.Or(parsed.err, a.proxy.CheckTenant(&parsed.tenant)); err != nil {
 		return err
 	}
 	return a.trials.check(config, parsed.tenant.Tenant)
 }
 
 // TenantClaims implements [Policy].
-func (a *admission) TenantClaims(tenant *Tenant) []state.Claim {
-	return a.config.TenantClaims(a.terms.tenant(a.q.Facts, tenant))
+func (a *policy) TenantClaims(tenant state.Tenant) []state.Claim {
+	return a.proxy.TenantClaims(a.terms.tenant(a.q.Facts, &tenant))
 }
 
 // Concede implements [Policy].
-func (a *admission) Concede(tenant, held *Tenant, contested func(state.Claim) bool) string {
-	var has *vetting.Tenant
+func (a *policy) Concede(tenant state.Tenant, held *state.Tenant, contested func(state.Claim) bool) string {
+	var has *admission.Tenant
 	if held != nil {
 		has = a.terms.tenant(a.q.Facts, held)
 	}
-	return a.config.Concede(a.terms.tenant(a.q.Facts, tenant), has, contested)
+	return a.proxy.Concede(a.terms.tenant(a.q.Facts, &tenant), has, contested)
 }
 
 // Yields implements [Policy].
-func (a *admission) Yields(tenant *Tenant) bool {
-	return a.config.Yields(a.terms.tenant(a.q.Facts, tenant))
+func (a *policy) Yields(tenant state.Tenant) bool {
+	return a.proxy.Yields(a.terms.tenant(a.q.Facts, &tenant))
 }

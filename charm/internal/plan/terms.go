@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
-	vetting "github.com/holdfast-ingress/holdfast/internal/admission"
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/version"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -16,13 +18,26 @@ import (
 // terms are what holds for every relation in a hook: the options in effect, the
 // proxy's address and its web ports.
 type terms struct {
-	// Memory is the unit's, brought up to date with the options and the Service.
+	// Shared is the table's, brought up to date with the options and the Service.
+	Shared
 	Memory
 	// judged is the secret part of the valid options, if this hook judged them.
 	judged *options.Secrets
+
+	tls   certification
+	ports webPorts
+	// gateway is where the proxy's own address is wanted. leaving is the host of the published
+	// one, if that is another.
+	gateway state.Address
+	leaving string
+	// upstream is the URL that another proxy gives this one, if ours are built on it.
+	upstream string
 	// config is Traefik's configuration before any route or secret is added.
 	config traefikcfg.Config
 }
+
+// host returns the proxy's own name or address, or "" if it has none yet.
+func (t *terms) host() string { return t.hostOf(t.gateway) }
 
 // judgement is the outcome of judging the options.
 type judgement struct {
@@ -40,43 +55,37 @@ func judgeTerms(q *inquiry) terms {
 			q.memo.judgement = j
 		}
 	default:
-		j = &judgement{settings: q.Memory.Settings}
+		j = &judgement{settings: q.Shared.Settings}
 	}
 	return j.terms(q)
 }
 
-// rejudgeTerms works them out again in the light of what relations hold now.
-func rejudgeTerms(q *inquiry, accepted *Accepted) terms { return judge(q, accepted).terms(q) }
-
-// WantsOptions reports whether the hook judges the options: when they may have
-// changed, which Juju tells with a thorough hook, when their secrets must be written
-// again, or when the upstream that one of them was in conflict with has gone.
+// WantsOptions reports whether the hook judges the options: when they may have changed,
+// which Juju tells with a thorough hook, when their secrets must be written again, or when
+// the upstream that one of them was in conflict with may have gone.
 func (f *Facts) WantsOptions() bool {
-	return f.Role.Thorough || f.Workload != nil && !f.Workload.Untouched ||
-		f.Memory.Upstream && f.Providers.Upstream == "" && f.Memory.Settings.Invalid(options.GroupRouting)
+	return f.Role.Decides && (f.Role.Thorough || f.Workload != nil && !f.Workload.Untouched || len(f.Shared.Retired) > 0 ||
+		f.Event.Endpoint == UpstreamEndpoint && f.Shared.Settings.Invalid(options.GroupRouting))
 }
 
 func judge(q *inquiry, holders *Accepted) *judgement {
-	raw := q.options()
-	if raw == nil {
-		return &judgement{settings: q.Memory.Settings}
+	last := q.Shared.Settings
+	if !q.Role.Decides || q.options() == nil {
+		return &judgement{settings: last}
 	}
-	// One group's validity can depend on another's last good values, so those must be the leader's.
-	last := q.Memory.Settings
-	if q.Leaders != nil {
-		last.Good = q.Leaders.Good
-	}
-	settings, secrets := last.Judge(*raw, options.Context{
-		Now: q.Now, Upstream: q.Memory.Upstream && q.Providers.Upstream != "", Secret: q.userSecret,
-		PortHolder: func(port int) string { return q.portHolder(holders, port) }, Mistyped: q.mistyped(holders),
+	settings, secrets := last.Judge(*q.Options, options.Context{
+		Now: q.Now, Upstream: q.Providers.Upstream != "" && !last.Good.Routing.Subdomains, Secret: q.userSecret,
+		PortHolder: func(port int) string { return q.portHolder(holders, port) },
+		Mistyped:   func(next site.Routes) error { return last.Sites().Mistyped(next, holders.senders(q.Unit)) },
 	})
 	return &judgement{settings, &secrets}
 }
 
-// freedBy reports whether an option waits for a port that nobody holds any more.
-func (t *terms) freedBy(q *inquiry, accepted *Accepted) bool {
+// mayBeMended reports whether an invalid option may be valid now that more is accepted: it
+// waits for a port that nobody holds any more, or has a key that matched no application.
+func (t *terms) mayBeMended(q *inquiry, accepted *Accepted) bool {
 	return slices.ContainsFunc(t.Settings.Problems, func(p options.Problem) bool {
-		return p.Port != 0 && q.portHolder(accepted, p.Port) == ""
+		return p.Mistyped || p.Port != 0 && q.portHolder(accepted, p.Port) == ""
 	})
 }
 
@@ -86,13 +95,14 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 		return "the proxy itself"
 	}
 	for i := range accepted.Routes {
-		if r := &accepted.Routes[i]; r.listenPort() == port {
+		r := &accepted.Routes[i]
+		if slices.Contains(tcpPortsOf(r), port) {
 			return fmt.Sprintf("%s %s", r.Relation, r.Unit)
 		}
 	}
 	for _, tenant := range accepted.Tenants {
 		if slices.ContainsFunc(q.portClaims(tenant), func(c state.Claim) bool {
-			return state.Claim{Kind: c.Kind, Name: c.Name} == vetting.PortClaim(port)
+			return state.Claim{Kind: c.Kind, Name: c.Name} == admission.PortClaim(port)
 		}) {
 			return fmt.Sprintf("%s %s", tenant.Relation, tenant.App)
 		}
@@ -103,28 +113,50 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 	return ""
 }
 
-// terms joins the judged options with the leader's word and the state of the Service.
-func (j *judgement) terms(q *inquiry) terms {
-	t := terms{Memory: q.Memory, judged: j.secrets}
-	t.Settings, t.Version = j.settings, q.version()
-	if leaders := q.Leaders; leaders != nil {
-		t.Settings.Inherit(leaders.Good)
-		t.NoWildcard = leaders.NoWildcard
+// tcpPortsOf returns the ports that a route has to itself.
+func tcpPortsOf(r *state.Route) (ports []int) {
+	if r.TCP {
+		ports = []int{r.ListenPort()}
 	}
-	t.NoWildcard = t.NoWildcard && t.Settings.Good.Routing.Subdomains && !t.Settings.Good.Requests.NoWildcard && !q.Event.Resync
-	if !q.open() { // Whether there is a Service to look at depends on the options.
+	for _, address := range r.Former {
+		if address.Scheme == state.TCP {
+			ports = append(ports, address.Port)
+		}
+	}
+	return ports
+}
+
+// terms joins the judged options with the state of the Service and of the certificates.
+func (j *judgement) terms(q *inquiry) terms {
+	t := terms{Shared: q.Shared, Memory: q.Memory, judged: j.secrets}
+	t.Settings, t.Version = j.settings, q.version()
+	good := &t.Settings.Good
+	if q.Role.Decides && !q.open() { // Whether there is a Service to look at depends on the options.
+		t.NoWildcard = t.NoWildcard && good.Routing.Subdomains && !good.Requests.NoWildcard && !q.Event.Resync
 		t.learnService(q)
 	}
-	t.stay(q.Facts)
+	if !good.Routing.Subdomains {
+		t.upstream = strings.TrimRight(q.Providers.Upstream, "/")
+	}
+	inUse := portsInUse(&q.Held)
+	t.tls, t.ports = t.certification(q.Facts), t.wantWebPorts(q.Facts, inUse)
+	now := t.whereaboutsOfOwn("", q.Held.Own[gatewayName])
+	t.gateway = now.target
+	if q.Role.Decides {
+		t.gateway = t.wantGateway(now)
+	}
+	if hostIn(now.published) != t.host() && !q.foresight {
+		t.leaving = hostIn(now.published)
+	}
 	t.config = t.baseConfig(q.Facts)
-	t.openWebPorts(q.Facts)
+	t.openWebPorts(q.Facts, inUse)
 	return t
 }
 
 func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
-		Major: f.Major(), Minor: traefikNumber(f.version()).Minor, Host: t.host(), Subdomains: t.naming().Subdomains,
+		Major: f.Major(), Minor: traefikNumber(f.version()).Minor, Host: t.host(), UpstreamPrefix: upstreamPrefix(t.upstream),
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),

@@ -2,6 +2,8 @@ package plan
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/internal/sets"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file picks the certificates to serve.
@@ -19,26 +22,29 @@ type Authority struct {
 	// Certificates returns the best one for each of some names or, if there is none for
 	// any of them, the best that there is. It has no effect.
 	Certificates func(names ...string) []Certificate
+	// Expiry has, for each name of any certificate, when the last of them ends.
+	Expiry map[string]time.Time
 	// Refusals has, by name, why the latest answer for it is no certificate to serve.
 	Refusals map[string]string
 }
 
 // A Certificate is one that may be served.
 type Certificate struct {
-	Chain, CA           string // in PEM
-	Names               []string
-	NotBefore, NotAfter time.Time
-	KeyID               string
+	Chain     string    `json:"chain"` // in PEM, as is CA
+	CA        string    `json:"ca,omitempty"`
+	Names     []string  `json:"names"`
+	NotBefore time.Time `json:"from"`
+	NotAfter  time.Time `json:"until"`
+	KeyID     string    `json:"key"`
 	// Withdrawn says that the authority has taken it back, and has yet to issue another.
-	Withdrawn bool
-
-	// own says that the operator gave it.
-	own bool
+	Withdrawn bool `json:"-"`
+	// Own says that the operator gave it.
+	Own bool `json:"own,omitempty"`
 }
 
 // source says where a certificate comes from, as messages have it.
 func (c *Certificate) source() string {
-	if c.own {
+	if c.Own {
 		return "the certificate in tls-cert"
 	}
 	return "the issued certificate"
@@ -72,8 +78,7 @@ func (c coverage) lacks(names []string) []string {
 }
 
 // ownCertificates returns the operator's, which are parsed once in a hook.
-func (t *terms) ownCertificates(f *Facts) []Certificate {
-	given := t.Settings.Good.TLS
+func (f *Facts) ownCertificates(given *options.TLS) []Certificate {
 	if given == nil {
 		return nil
 	}
@@ -86,11 +91,14 @@ func (t *terms) ownCertificates(f *Facts) []Certificate {
 			leaf := parsed[0]
 			certs = append(certs, Certificate{
 				Chain: chain, CA: given.CA, Names: pki.Names(leaf), NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter,
-				KeyID: pki.KeyID(leaf.PublicKey), own: true,
+				KeyID: pki.KeyID(leaf.PublicKey), Own: true,
 			})
 		}
 	}
-	f.memo.certificates = map[*options.TLS][]Certificate{given: certs}
+	if f.memo.certificates == nil {
+		f.memo.certificates = map[*options.TLS][]Certificate{}
+	}
+	f.memo.certificates[given] = certs
 	return certs
 }
 
@@ -98,7 +106,7 @@ func (t *terms) ownCertificates(f *Facts) []Certificate {
 // issued ones are added only for the names that those lack, since Traefik picks at
 // random between two for one name. The first is the default.
 func (t *terms) certificates(f *Facts, names ...string) []Certificate {
-	chosen := slices.Clone(t.ownCertificates(f))
+	chosen := slices.Clone(f.ownCertificates(t.Settings.Good.TLS))
 	// A client that names no host, as one that goes by address, is to get the proxy's own.
 	if i := slices.IndexFunc(chosen, func(c Certificate) bool { return coverageOf([]Certificate{c}).has(t.host()) }); i > 0 {
 		chosen[0], chosen[i] = chosen[i], chosen[0]
@@ -113,14 +121,108 @@ func (t *terms) certificates(f *Facts, names ...string) []Certificate {
 	return chosen
 }
 
-// awaited reports whether an authority is related, and any of the names has no
-// certificate that is good now.
-func (t *terms) awaited(f *Facts, names ...string) bool {
-	if f.Providers.Authority == nil || f.foresight {
-		return false
+// certification says which hosts can be served over HTTPS.
+type certification struct {
+	// authority says that one is related. Without one, the operator's certificates are
+	// served for every host, whatever their names.
+	authority bool
+	// all has the names of every certificate, and good those of the ones that have not expired.
+	all, good coverage
+	exists    bool // There is any certificate at all.
+	foresight bool
+}
+
+func (t *terms) certification(f *Facts) certification {
+	c := certification{authority: f.Providers.Authority != nil, all: coverage{}, good: coverage{}, foresight: f.foresight}
+	add := func(name string, expiry time.Time) {
+		c.all[name], c.good[name] = true, c.good[name] || !f.Now.After(expiry)
 	}
-	good := slices.DeleteFunc(t.certificates(f, names...), func(c Certificate) bool { return f.Now.After(c.NotAfter) })
-	return len(coverageOf(good).lacks(names)) > 0
+	own := f.ownCertificates(t.Settings.Good.TLS)
+	for _, cert := range own {
+		for _, name := range cert.Names {
+			add(name, cert.NotAfter)
+		}
+	}
+	if c.authority {
+		for name, expiry := range f.Providers.Authority.Expiry {
+			add(name, expiry)
+		}
+	}
+	c.exists = len(own)+len(c.all) > 0
+	return c
+}
+
+// on reports whether the proxy has TLS for any host.
+func (c *certification) on() bool { return c.exists }
+
+// awaits reports whether the authority has yet to give a host a certificate that is good now.
+func (c *certification) awaits(host string) bool {
+	return c.authority && !c.foresight && host != "" && !c.good.has(host)
+}
+
+// lacks is like awaits, but counts an expired certificate as one.
+func (c *certification) lacks(host string) bool { return c.awaits(host) && !c.all.has(host) }
+
+// scheme returns the scheme for a host. While other hosts have certificates and this one has
+// none, it is otherwise: a host on HTTP stays there, and one on HTTPS is not sent back to HTTP.
+func (c *certification) scheme(host string, otherwise state.Scheme) state.Scheme {
+	switch {
+	case !c.on():
+		return state.HTTP
+	case c.lacks(host) || c.authority && host == "":
+		return otherwise
+	}
+	return state.HTTPS
+}
+
+// chooseCertificates picks the certificates to serve, and says which to ask for.
+func (p *Plan) chooseCertificates(f *Facts) {
+	t := &p.terms
+	var names []string
+	if f.Providers.Authority != nil {
+		p.order = t.order(&p.accepted)
+		names = append(p.order.inUse(), t.host())
+	}
+	certs := t.certificates(f, names...)
+	p.credentials.certificates = certs
+	if f.Role.Decides {
+		t.Retired = t.retire(f, &p.accepted, certs)
+	}
+	// With no address, a unit would drop the proxy's own request and its certificate.
+	if p.order == nil || t.host() == "" {
+		p.order = nil
+		return
+	}
+	p.InUse, p.order.Retry = names, f.Event.Resync
+	p.order.limit(coverageOf(certs))
+}
+
+// retire returns the certificates that are no longer given, but that an HTTPS URL needs
+// until it has moved to HTTP or to another host.
+func (t *terms) retire(f *Facts, accepted *Accepted, current []Certificate) (retired []Certificate) {
+	former := slices.Concat(f.Shared.Retired, f.Providers.Ended)
+	if was := f.Shared.Settings.Good.TLS; was != nil && was != t.Settings.Good.TLS && !reflect.DeepEqual(was, t.Settings.Good.TLS) {
+		former = append(former, f.ownCertificates(was)...)
+	}
+	if len(former) == 0 || f.foresight {
+		return nil
+	}
+	covered, needed := coverageOf(current), map[string]bool{}
+	for now := range t.everyWhereabouts(accepted) {
+		host := hostIn(now.published)
+		leaves := len(current) == 0 || now.target.Scheme != state.HTTPS || t.hostOf(now.target) != host
+		if now.published.Scheme == state.HTTPS && leaves && !covered.has(host) {
+			needed[host] = true
+		}
+	}
+	for _, cert := range former {
+		names := coverageOf([]Certificate{cert})
+		// Where no other is served, even one for other names keeps the port on TLS, as it did.
+		if slices.ContainsFunc(slices.Collect(maps.Keys(needed)), names.has) || len(needed) > 0 && len(current)+len(retired) == 0 {
+			retired = append(retired, cert)
+		}
+	}
+	return retired
 }
 
 // endsSoon reports whether a certificate is well past the time for its renewal, which
@@ -194,9 +296,8 @@ func (s *Settlement) certificateTroubles(r *reasons) {
 // certificateNotes say why each name that lacks a certificate does.
 func (s *Settlement) certificateNotes(n *notes) {
 	p, authority := s.plan, s.plan.facts.Providers.Authority
-	if staying := s.Memory.Staying.Naming; staying != nil {
-		n.when(true, "external_hostname and routing_mode: URLs stay on %s until there are certificates for the new names", s.config.Host)
-	}
+	n.when(p.terms.gateway.Name != s.Shared.Settings.Good.Routing.Hostname,
+		"external_hostname: URLs stay on %s until there is a certificate for the new name", p.terms.host())
 	if authority == nil && len(p.credentials.certificates) == 0 {
 		return
 	}
@@ -209,9 +310,9 @@ func (s *Settlement) certificateNotes(n *notes) {
 		missing = slices.DeleteFunc(missing, func(name string) bool { return authority.Refusals[name] != "" })
 	}
 	remedy := ""
-	if s.Memory.NoWildcard {
+	if s.Shared.NoWildcard {
 		remedy = "; the resync action on the leader asks for one"
 	}
 	n.when(len(missing) > 0, "TLS: no certificate is for %s%s", strings.Join(missing, ", "), remedy)
-	n.when(len(s.config.Plain) > 0, "TLS: %s stays on HTTP until it has a certificate", strings.Join(s.config.Plain, ", "))
+	n.when(len(s.plan.served.config.Plain) > 0, "TLS: %s stays on HTTP until it has a certificate", strings.Join(s.plan.served.config.Plain, ", "))
 }

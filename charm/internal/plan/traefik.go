@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/observe"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -70,14 +71,19 @@ type Mark struct {
 // TraefikOutcome is what came of a [TraefikOrder].
 type TraefikOutcome struct {
 	Mark Mark
-	// Serving says that Traefik runs with the order's configuration.
-	Serving bool
+	// Loaded says that Traefik runs with the order's configuration, on every port for clients
+	// but those in Unbound.
+	Loaded  bool
+	Unbound []int
 	// Ready says that it serves routes that are fit for traffic, be they older ones.
 	Ready bool
 	// Restarts is [Supervision.Restarts].
 	Restarts string
 	Failures []error
 }
+
+// Serving reports whether Traefik runs with all of the order's configuration.
+func (o TraefikOutcome) Serving() bool { return o.Loaded && len(o.Unbound) == 0 }
 
 func (p *Plan) orderTraefik() TraefikOrder {
 	f := p.facts
@@ -112,7 +118,7 @@ func (f *Facts) Surroundings() Surroundings {
 func (p *Plan) confirmation() Confirmation {
 	f := p.facts
 	switch {
-	case f.Role.Thorough || !f.untouched() || p.hasNews(&p.served.config):
+	case f.Role.Thorough || !f.untouched() || p.accepted.moving() || !f.Role.Informed:
 		return ConfirmAlways
 	case (f.Event.Endpoint == IngressEndpoint || f.Event.Endpoint == PerUnitEndpoint) && p.onlyBackendsChanged():
 		return Unconfirmed
@@ -124,8 +130,8 @@ func (p *Plan) confirmation() Confirmation {
 // for the addresses that routes lead to.
 func (p *Plan) onlyBackendsChanged() bool {
 	held := &p.facts.Held
-	return slices.Equal(held.Tenants, p.accepted.Tenants) && slices.EqualFunc(held.Routes, p.accepted.Routes, func(a, b Route) bool {
-		return a.Prefix == b.Prefix && a.Place == b.Place && a.listenPort() == b.listenPort() &&
+	return slices.Equal(held.Tenants, p.accepted.Tenants) && slices.EqualFunc(held.Routes, p.accepted.Routes, func(a, b state.Route) bool {
+		return a.Prefix == b.Prefix && a.Place == b.Place && a.TCP == b.TCP &&
 			a.Scheme == b.Scheme && a.StripPrefix == b.StripPrefix && reflect.DeepEqual(a.HealthCheck, b.HealthCheck)
 	})
 }
@@ -153,11 +159,11 @@ func (p *Plan) metrics() []byte {
 	var counts observe.Counts
 	for _, r := range p.accepted.Reports {
 		switch r.State {
-		case RelationReady:
+		case state.Ready:
 			counts.Ready++
-		case RelationWaiting:
+		case state.Waiting:
 			counts.Waiting++
-		case RelationBlocked:
+		case state.Blocked:
 			counts.Blocked = append(counts.Blocked, observe.Relation{Endpoint: r.Relation.Endpoint, ID: r.Relation.ID, App: r.App})
 		}
 	}

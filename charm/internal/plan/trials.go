@@ -40,12 +40,12 @@ func newTrials(q *inquiry, t *terms) *trials {
 	return &trials{q: q, terms: t, verdicts: map[string]string{}, stalls: map[string]int{}}
 }
 
-func (t *terms) trialKey(config TenantConfig) string {
+func (t *terms) trialKey(config state.TenantConfig) string {
 	return digest.Of(t.Version + strconv.FormatBool(config.Raw) + config.Dynamic + config.Static)
 }
 
-// check returns Traefik's refusal of a configuration, or [ErrNotYet] for want of a verdict.
-func (ts *trials) check(config TenantConfig, tenant traefikcfg.Tenant) error {
+// check returns Traefik's refusal of a configuration, or [state.ErrNotYet] for want of a verdict.
+func (ts *trials) check(config state.TenantConfig, tenant traefikcfg.Tenant) error {
 	key := ts.terms.trialKey(config)
 	refusal, known := ts.verdict(key)
 	if !known {
@@ -56,9 +56,9 @@ func (ts *trials) check(config TenantConfig, tenant traefikcfg.Tenant) error {
 		if errors.Is(ts.q.Trials[key].Err, ErrStalled) {
 			stalls++
 		}
-		if stalls < maxStalls || slices.ContainsFunc(ts.q.Held.Tenants, func(t Tenant) bool { return t.Config == config }) {
+		if stalls < maxStalls || slices.ContainsFunc(ts.q.Held.Tenants, func(t state.Tenant) bool { return t.Config == config }) {
 			ts.await(key, min(stalls, maxStalls), tenant)
-			return ErrNotYet
+			return state.ErrNotYet
 		}
 		refusal = "it has been too slow to load " + strconv.Itoa(maxStalls) + " times; the resync action tries again"
 	}
@@ -102,9 +102,9 @@ func (ts *trials) await(key string, stalls int, tenant traefikcfg.Tenant) {
 
 // remember keeps the stalls and the verdicts that this hook used, less the approvals
 // of the configurations that it has replaced.
-func (ts *trials) remember(accepted []Tenant) {
+func (ts *trials) remember(accepted []state.Tenant) {
 	for _, old := range ts.q.Held.Tenants {
-		if slices.ContainsFunc(accepted, func(t Tenant) bool { return t.Config == old.Config }) {
+		if slices.ContainsFunc(accepted, func(t state.Tenant) bool { return t.Config == old.Config }) {
 			continue
 		}
 		key := ts.terms.trialKey(old.Config)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -16,8 +17,6 @@ type Option struct {
 	Restricted []string
 	// BasicAuth says that routes ask for a password, unless their settings say not to.
 	BasicAuth bool
-	// Staying has where each site that no charm runs is served, if it may not move yet.
-	Staying map[string]Place
 	// Self is [admission.Proxy.Self]. A site whose backends lead back to the proxy is not served.
 	Self []string
 }
@@ -77,16 +76,27 @@ func (a *applying) holder(r *traefikcfg.Route) string {
 	if a.byURL == nil {
 		a.byURL = make(map[string]string, len(a.config.Routes))
 		for i := range a.config.Routes {
-			a.byURL[a.url(&a.config.Routes[i])] = a.config.Routes[i].Name
+			a.hold(&a.config.Routes[i])
 		}
 	}
 	return a.byURL[a.url(r)]
 }
 
+// hold notes the addresses of a route, those that it is leaving included.
+func (a *applying) hold(r *traefikcfg.Route) {
+	a.byURL[a.url(r)] = r.Name
+	for _, former := range r.Former {
+		if former.Scheme != state.TCP {
+			a.byURL[a.url(&traefikcfg.Route{Name: r.Name, Host: former.Host, Path: former.Path})] = r.Name
+		}
+	}
+}
+
 // Apply puts the settings into effect on the routes and tenants of c, which hold
 // what their requirers asked for and where they were placed. The senders are in
-// the same order as they are. Sites that no charm runs are added after the routes.
-func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender) Applied {
+// the same order as they are. charmless has the name and the addresses of each site that
+// no charm runs. Those are added after the routes.
+func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender, charmless []traefikcfg.Route) Applied {
 	if len(o.Routes) == 0 && len(o.Restricted) == 0 {
 		return Applied{}
 	}
@@ -95,7 +105,7 @@ func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender
 		used[sender.Key] = true
 	}
 	shared := &applying{option: o, config: c, byKey: make(map[string]*traefikcfg.Route, len(c.Routes))}
-	a := Applied{sites: shared.addSites(used)}
+	a := Applied{sites: shared.addSites(charmless, used)}
 	for i, sender := range routeSenders {
 		a.routes = append(a.routes, shared.draftRoute(&c.Routes[i], sender))
 	}

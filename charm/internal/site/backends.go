@@ -70,12 +70,6 @@ func (b backends) render(d *draft) {
 
 func (b backends) String() string { return strings.Join(b, ", ") }
 
-// A Place is the host and the path of a route. Each is empty if it is left to the routing mode.
-type Place struct {
-	Host string `json:"host,omitempty"`
-	Path string `json:"path,omitempty"`
-}
-
 // IsCharmless reports whether a key has backends, and so needs no relation.
 func (o Option) IsCharmless(key string) bool { return len(o.Routes[key].Backends) > 0 }
 
@@ -90,30 +84,25 @@ func (o Option) Charmless() (keys []string) {
 	return keys
 }
 
-// PlaceOfCharmless returns where such a site is served for now.
-func (o Option) PlaceOfCharmless(key string) (host, path string) {
-	if place, stays := o.Staying[key]; stays {
-		return place.Host, place.Path
-	}
-	return o.Place(key)
-}
-
 // addSites adds a route for each key that has backends and no sender. It comes
 // before anything points into the configuration's routes, since it may move them.
-func (a *applying) addSites(related map[string]bool) (drafts []*draft) {
-	keys := slices.DeleteFunc(a.option.Charmless(), func(key string) bool { return related[key] })
+func (a *applying) addSites(charmless []traefikcfg.Route, related map[string]bool) (drafts []*draft) {
 	c := a.config
-	c.Routes = slices.Grow(c.Routes, len(keys))
-	for _, key := range keys {
-		r := traefikcfg.Route{Name: key, URLs: a.option.Routes[key].Backends, Guard: traefikcfg.Guard{BasicAuth: a.option.BasicAuth}}
-		r.Host, r.Path = a.option.PlaceOfCharmless(key)
+	c.Routes = slices.Grow(c.Routes, len(charmless))
+	for _, r := range charmless {
+		key := r.Name
+		if related[key] {
+			continue
+		}
+		r.URLs, r.Guard = a.option.Routes[key].Backends, traefikcfg.Guard{BasicAuth: a.option.BasicAuth}
 		if err := a.checkSite(&r); err != nil {
 			d := a.draft(Sender{Key: key})
 			d.note("backends: the site is not served: %v", err)
 			drafts = append(drafts, d)
 			continue
 		}
-		c.Routes, a.byURL[a.url(&r)] = append(c.Routes, r), key
+		c.Routes = append(c.Routes, r)
+		a.hold(&r)
 		drafts = append(drafts, a.draftRoute(&c.Routes[len(c.Routes)-1], Sender{Key: key}))
 	}
 	return drafts
@@ -122,6 +111,9 @@ func (a *applying) addSites(related map[string]bool) (drafts []*draft) {
 func (a *applying) checkSite(r *traefikcfg.Route) error {
 	if holder := a.holder(r); holder != "" {
 		return fmt.Errorf("%s has its address", holder)
+	}
+	if r.Host != "" && !netname.IsHost(r.Host) {
+		return fmt.Errorf("%s cannot be a subdomain: give it a host", r.Name)
 	}
 	return a.checkRoute(r)
 }

@@ -3,6 +3,7 @@ package vault
 import (
 	"errors"
 	"maps"
+	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
@@ -19,7 +20,8 @@ func Held(h *hooks.Hook) (options.Secrets, error) {
 		err = nil
 	}
 	users := strings.FieldsFunc(content["users"], func(r rune) bool { return r == '\n' })
-	return options.Secrets{Users: users, Key: content["private-key"]}, err
+	serial, _ := strconv.Atoi(content["serial"]) // It is absent until the first change.
+	return options.Secrets{Users: users, Key: content["private-key"], Serial: serial}, err
 }
 
 // Hold replaces what [Held] returned, if it differs. Only the leader may call it.
@@ -33,7 +35,7 @@ func Hold(h *hooks.Hook, held, secrets options.Secrets) error {
 
 func encodeHeld(s options.Secrets) map[string]string {
 	// A secret can be neither empty nor have an empty field.
-	content := map[string]string{"format": "1", "users": strings.Join(s.Users, "\n"), "private-key": s.Key}
+	content := map[string]string{"format": "1", "users": strings.Join(s.Users, "\n"), "private-key": s.Key, "serial": strconv.Itoa(s.Serial)}
 	maps.DeleteFunc(content, func(_, value string) bool { return value == "" })
 	return content
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/charm/internal/legacy"
+	"github.com/holdfast-ingress/holdfast/charm/internal/upgrade"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
@@ -67,7 +67,7 @@ func (k *Keyring) all() ([]crypto.Signer, error) {
 		return append(keys, k.older...), err
 	}
 	older := []crypto.Signer{}
-	for _, label := range legacy.KeyLabels(k.Hook.Unit) {
+	for _, label := range upgrade.KeyLabels(k.Hook.Unit) {
 		content, err := k.Hook.OwnSecret(label)
 		if err != nil && !errors.Is(err, hooks.ErrNoSecret) {
 			return nil, err

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // Unsafe matches what would need escaping in a URL, a proxy's rule or a template.
@@ -53,7 +53,7 @@ func Fuzz[R any](f *testing.F, decode func(hooks.Bag) (*R, error), check func(*t
 }
 
 func checkFault(t *testing.T, err error) {
-	var fault *ledger.Fault
+	var fault *state.Fault
 	require.ErrorAs(t, err, &fault)
 	assert.NotEmpty(t, fault.Field)
 	assert.Less(t, len(fault.Error()), 500)

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
 	"github.com/holdfast-ingress/holdfast/relation/internal/cos"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // events maps each value of the key to its fault, if it is one.
@@ -47,7 +47,7 @@ func FuzzDecodeEvent(f *testing.F) {
 		request, err := cos.DecodeEvent[struct{}](hooks.Bag{"event": event})
 		assert.Nil(t, request)
 		if err != nil {
-			require.ErrorAs(t, err, new(*ledger.Fault))
+			require.ErrorAs(t, err, new(*state.Fault))
 			assert.Less(t, len(err.Error()), 400)
 			assert.NotContains(t, err.Error(), "\n")
 		}
@@ -79,7 +79,7 @@ func FuzzCheckURL(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if err := cos.CheckURL("url", text); err != nil {
-			require.ErrorAs(t, err, new(*ledger.Fault))
+			require.ErrorAs(t, err, new(*state.Fault))
 			return
 		}
 		assert.False(t, strings.ContainsAny(text, " \t\r\n\"'`{}\\$"))

@@ -7,18 +7,16 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // TrackConsumers follows an endpoint whose other side speaks only to complain.
 // So a relation there is never waiting.
-func TrackConsumers(b *ledger.Ledger, endpoint string) (*ledger.Table[struct{}], error) {
-	return ledger.Track(b, ledger.Spec[struct{}]{
-		Endpoint:      endpoint,
-		App:           DecodeEvent[struct{}],
-		WriteAtCommit: true,
-		Ready:         func(*ledger.Record[struct{}]) bool { return true },
-	})
+func TrackConsumers(l *relation.Ledger, endpoint string) (*relation.Tracker[struct{}], error) {
+	ready := state.Rules[struct{}]{Ready: func(*state.Record[struct{}]) bool { return true }}
+	return relation.TrackSpec(l, endpoint, relation.Spec[struct{}]{App: DecodeEvent[struct{}], Rules: ready})
 }
 
 // DecodeEvent reads the key in which Prometheus, Grafana and Loki say that they
@@ -28,11 +26,11 @@ func DecodeEvent[R any](bag hooks.Bag) (*R, error) {
 		Errors    complaint `json:"errors"`
 		JobErrors complaint `json:"scrape_job_errors"`
 	}
-	if err := ledger.Field(bag, "event", &event, "a JSON object of errors"); err != nil {
+	if err := wire.Field(bag, "event", &event, "a JSON object of errors"); err != nil {
 		return nil, err
 	}
 	if all := slices.Concat(event.Errors, event.JobErrors); len(all) > 0 {
-		return nil, ledger.Faultf("event", "rejected what we sent: %s", strings.Join(all, "; "))
+		return nil, state.Faultf("event", "rejected what we sent: %s", strings.Join(all, "; "))
 	}
 	return nil, nil
 }

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/internal/ledger"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 const maxURL = 2048
@@ -15,10 +15,10 @@ const maxURL = 2048
 func CheckURL(field, text string) error {
 	if strings.Contains(text, "@") {
 		// Not quoted: a password must reach neither unit state nor the status.
-		return ledger.Faultf(field, "expected a URL with no user or password")
+		return state.Faultf(field, "expected a URL with no user or password")
 	}
 	if !validURL(text) {
-		return ledger.Expected(field, "an http or https URL with no query", text)
+		return state.Expected(field, "an http or https URL with no query", text)
 	}
 	return nil
 }

@@ -1,0 +1,206 @@
+package plan
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation/state"
+)
+
+// This file says which address the leader wants for each route. The table does the moving.
+//
+// An HTTP route's address has a Host only if that is the route's own, by the routes option
+// or as a subdomain. Otherwise its Name is the external_hostname that its URL is built on,
+// or empty for the Service's address. Behind an upstream it has no Port. A TCP route's Name
+// is the route's in Traefik.
+
+// The charm's own addresses are the gateway, which is the proxy's base URL; one for each web
+// port, named after its scheme; and one for each site that no charm runs.
+const gatewayName = "gateway"
+
+func siteName(key string) string { return "site " + key }
+
+// A whereabouts is where a route is now. Each address is zero if the route has none.
+type whereabouts struct{ target, published state.Address }
+
+func (t *terms) whereaboutsOf(r *state.Route) whereabouts {
+	return whereabouts{t.locate(r.Prefix, r.Place), t.locate(r.Prefix, r.Published())}
+}
+
+func (t *terms) whereaboutsOfOwn(label string, b state.Binding) whereabouts {
+	none := &state.Address{}
+	return whereabouts{t.locate(label, *cmp.Or(b.Target(), none)), t.locate(label, *cmp.Or(b.Published, none))}
+}
+
+// hostOf returns the host that an HTTP address is reached by, or "" if the proxy has none yet.
+func (t *terms) hostOf(a state.Address) string { return cmp.Or(a.Host, a.Name, t.Balancer.Address) }
+
+// hostIn returns the host in the URL of an HTTP address, which may be an earlier one of the Service's.
+func hostIn(a state.Address) string {
+	_, rest, _ := strings.Cut(a.URL, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	return netname.Host((&url.URL{Host: authority}).Hostname())
+}
+
+// direct reports whether clients reach an address over HTTP or HTTPS with no upstream between.
+func direct(a state.Address) bool { return a.Port != 0 && a.Scheme != state.TCP }
+
+// wantGateway returns the proxy's own address. It stays on a name that has a certificate
+// until the new name has one too.
+func (t *terms) wantGateway(now whereabouts) state.Address {
+	want := state.Address{Name: t.Settings.Good.Routing.Hostname}
+	if now.published.Scheme == state.HTTPS && t.tls.awaits(t.hostOf(want)) && !t.tls.awaits(t.hostOf(now.published)) {
+		want.Name = now.published.Name
+	}
+	return t.complete(want, t.tls.scheme(t.hostOf(want), cmp.Or(now.published.Scheme, now.target.Scheme, state.HTTPS)))
+}
+
+// complete gives an HTTP address its scheme, the port for that, and its URL.
+func (t *terms) complete(a state.Address, scheme state.Scheme) state.Address {
+	usual := 80
+	a.Scheme, a.Port, a.URL = scheme, t.ports.HTTP, ""
+	if scheme == state.HTTPS {
+		a.Port, usual = t.ports.HTTPS, 443
+	}
+	if t.hostOf(a) != "" {
+		a.URL = string(scheme) + "://" + netname.Authority(t.hostOf(a), a.Port, usual) + a.Path
+	}
+	return a
+}
+
+// byMode returns the host and the path that the routing mode gives a route.
+func (t *terms) byMode(label string) state.Address {
+	routing := &t.Settings.Good.Routing
+	if routing.Subdomains {
+		return state.Address{Host: strings.ToLower(label) + "." + routing.Hostname, Path: "/"}
+	}
+	return state.Address{Path: "/" + label}
+}
+
+// domainOf returns the hostname that an address is the route's subdomain of, or "".
+func domainOf(label string, a state.Address) string {
+	domain, is := strings.CutPrefix(a.Host, strings.ToLower(label)+".")
+	if !is {
+		return ""
+	}
+	return domain
+}
+
+// wantPlace returns the host and the path for an HTTP route. A route does not move to a
+// host of its own before the authority has issued that host's certificate.
+func (t *terms) wantPlace(label string, now whereabouts) state.Address {
+	host, path := t.Settings.Sites().Place(site.Key(label))
+	usual := t.byMode(label)
+	want := state.Address{Host: cmp.Or(host, usual.Host), Path: cmp.Or(path, usual.Path)}
+	if want.Host == "" || want.Host == now.published.Host || !t.hostNotReady(want.Host) {
+		return want
+	}
+	for _, at := range []state.Address{now.target, now.published} {
+		// A subdomain is waited for only where the route would lose a good certificate.
+		certified := at.Scheme == state.HTTPS && !t.tls.awaits(t.hostOf(at)) && (at.Host == "" || domainOf(label, at) != "")
+		if at.Path != "" && at.Host != want.Host && (host != "" || certified && !t.NoWildcard) {
+			return at
+		}
+	}
+	if host != "" {
+		return usual
+	}
+	return want
+}
+
+// hostNotReady reports whether a host lacks its certificate, or is still the proxy's own, on
+// which a site would hide the URLs that have yet to leave it.
+func (t *terms) hostNotReady(host string) bool {
+	return host != t.hostOf(t.gateway) && (t.tls.awaits(host) || host == t.leaving)
+}
+
+// resolve completes the host and the path of an HTTP route, as they are to be reached now.
+func (t *terms) resolve(label string, at state.Address, now whereabouts) state.Address {
+	if at.Host == "" || at.Host == t.hostOf(t.gateway) {
+		if t.upstream != "" {
+			return state.Address{Scheme: state.HTTP, Path: at.Path, URL: t.upstream + at.Path}
+		}
+		return t.complete(state.Address{Name: t.gateway.Name, Path: at.Path}, t.gateway.Scheme)
+	}
+	otherwise := t.gateway.Scheme
+	if now.published.Host == at.Host {
+		otherwise = now.published.Scheme
+	}
+	address := t.complete(state.Address{Host: at.Host, Path: at.Path}, t.tls.scheme(at.Host, otherwise))
+	// A first URL on a subdomain would fail its handshake until that name's certificate is issued.
+	if now.published.URL == "" && address.Scheme == state.HTTPS && t.tls.lacks(at.Host) && domainOf(label, at) != "" && !t.NoWildcard {
+		address.URL = ""
+	}
+	return address
+}
+
+// resolveTCP completes the port and the name of a TCP route.
+func (t *terms) resolveTCP(r *state.Route) state.Address {
+	address := state.Address{Scheme: state.TCP, Port: r.ListenPort(), Name: cmp.Or(r.Place.Name, r.Prefix)}
+	if t.hostOf(t.gateway) != "" {
+		address.URL = netname.Authority(t.hostOf(t.gateway), address.Port, 0)
+	}
+	return address
+}
+
+// wantOwn returns where the charm wants each of its own addresses.
+func (t *terms) wantOwn(have map[string]state.Binding) map[string]state.Address {
+	port := func(scheme state.Scheme, number int) state.Address {
+		return state.Address{Scheme: scheme, Port: number, URL: "port " + strconv.Itoa(number)}
+	}
+	wanted := map[string]state.Address{
+		gatewayName: t.gateway, string(state.HTTP): port(state.HTTP, t.ports.HTTP), string(state.HTTPS): port(state.HTTPS, t.ports.HTTPS),
+	}
+	for _, key := range t.Settings.Sites().Charmless() {
+		now := t.whereaboutsOfOwn(key, have[siteName(key)])
+		place := t.wantPlace(key, now)
+		// A new site has no clients to keep, so it starts on its host.
+		host, path := t.Settings.Sites().Place(key)
+		if host != "" && (now.target.Path == "" || now.target.Host == host) {
+			place = state.Address{Host: host, Path: cmp.Or(path, t.byMode(key).Path)}
+		}
+		wanted[siteName(key)] = t.resolve(key, place, now)
+	}
+	return wanted
+}
+
+// locate completes an address that another charm or an earlier version has left, of which
+// only the URL, or only the host and the path, are known. It returns the zero Address for
+// one that cannot be served.
+func (t *terms) locate(label string, a state.Address) state.Address {
+	switch {
+	case a.Scheme != "" || a == (state.Address{}):
+		return a
+	case a.URL == "" && a.Host+a.Path == "":
+		return state.Address{Scheme: state.TCP, Port: a.Port, Name: a.Name}
+	case a.URL == "":
+		usual := t.byMode(label)
+		return state.Address{Scheme: state.HTTP, Host: cmp.Or(a.Host, usual.Host), Path: cmp.Or(a.Path, usual.Path)}
+	case !strings.Contains(a.URL, "://"):
+		_, text, _ := net.SplitHostPort(a.URL)
+		port, err := strconv.ParseUint(text, 10, 16)
+		if err != nil || port == 0 {
+			return state.Address{}
+		}
+		return state.Address{Scheme: state.TCP, Port: int(port), URL: a.URL}
+	}
+	u, valid := netname.ParseURL(a.URL)
+	if !valid || !netname.Only("/"+u.Path, "/-_.~") {
+		return state.Address{}
+	}
+	located := state.Address{Scheme: state.Scheme(u.Scheme), Port: netname.PortOf(u), Path: cmp.Or(u.Path, "/"), URL: a.URL}
+	switch host := hostIn(a); {
+	case t.upstream != "" && strings.HasPrefix(a.URL, t.upstream+"/"):
+		located.Scheme, located.Port, located.Path = state.HTTP, 0, strings.TrimPrefix(a.URL, t.upstream)
+	case label == "" && host != t.Balancer.Address, host == t.Settings.Good.Routing.Hostname, host == t.leaving:
+		located.Name = host
+	case host != t.Balancer.Address && netname.IsDNS(host):
+		located.Host = host
+	}
+	return located
+}

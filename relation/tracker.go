@@ -1,0 +1,223 @@
+package relation
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/state"
+)
+
+// A Spec describes an endpoint whose senders make requests of type R. It is for writing
+// the package of an interface; a charm wants [Track]. R is stored as JSON, and must come
+// back equal: use nil for an empty slice or map.
+type Spec[R any] struct {
+	// App and Unit decode those bags. A kind of bag with no decoder is not read.
+	// A decoder gets a bag that has content, less Juju's own keys. It returns a
+	// request; or nothing, if the bag holds none; or a [*state.Fault]. Any other error
+	// counts as a failed read.
+	App, Unit func(hooks.Bag) (*R, error)
+	// MaxBag is the most bytes that a bag may hold. Zero means 64 KiB.
+	MaxBag int
+	// EveryRound has each thorough hook check these relations, and not in turn.
+	EveryRound bool
+	// Backends says that units claim nothing, though their application does. A follower then
+	// goes by its own reading of them, without waiting for its leader.
+	Backends bool
+
+	state.Rules[R]
+}
+
+// A Tracker keeps one endpoint's part of the table up to date with Juju, and our own bags there.
+type Tracker[R any] struct {
+	state.Endpoint[R]
+
+	ledger *Ledger
+	spec   Spec[R]
+	store  *store // that has its records
+	role   role
+	depth  depth
+	local  local
+
+	due    map[int]bool // the relations that this hook's round checks
+	probed map[int]bool
+}
+
+// local is what a unit alone knows of an endpoint. It is kept in unit state.
+type local struct {
+	// Role is the one that the unit had when it last tracked the endpoint.
+	Role role `json:"role"`
+	// Turn has the relations that the next update-status checks, or is nil for all.
+	Turn []int `json:"turn,omitempty"`
+	// AppMarks and UnitMarks stand for what [Tracker.Publish] last wrote, by relation.
+	AppMarks  map[int]string `json:"app-marks,omitempty"`
+	UnitMarks map[int]string `json:"unit-marks,omitempty"`
+	// Notes are what a follower has heard and the table does not show, by relation.
+	Notes map[int]*note `json:"notes,omitempty"`
+}
+
+// tracker is what the ledger needs of a Tracker, whatever its requests are.
+type tracker interface {
+	name() string
+	relationIDs() []int
+	turn() *[]int
+	probe(rel hooks.Relation, unit hooks.Unit) (yielded bool)
+	confirm()
+	awaited() uint64
+	noteStates() (changed []Report)
+	stage() error
+}
+
+// TrackSpec brings an endpoint's records up to date with the hook's event.
+func TrackSpec[R any](l *Ledger, endpoint string, spec Spec[R]) (*Tracker[R], error) {
+	t := &Tracker[R]{
+		Endpoint: state.Endpoint[R]{Name: endpoint, Rules: spec.Rules},
+		ledger:   l, spec: spec, store: l.shared, role: l.role, depth: l.depth,
+	}
+	if endpoint == l.opts.Peers { // Each unit has other peers, so the leader cannot speak for it.
+		t.store = l.unit
+		if l.role == follower && !l.Leaving() {
+			t.role = loner
+		}
+	}
+	if err := t.load(); err != nil {
+		return nil, err
+	}
+	l.trackers, l.table.Parts = append(l.trackers, t), append(l.table.Parts, &t.Endpoint)
+	l.undecided = l.undecided || spec.Claims != nil
+	var err error
+	switch {
+	case l.Leaving():
+	case t.role == follower:
+		err = t.listen()
+	default:
+		err = t.observe()
+	}
+	if spec.Claims == nil {
+		t.AcceptAll()
+	}
+	return t, err
+}
+
+// load decodes the endpoint's records, and works out how much of Juju the hook must read.
+func (t *Tracker[R]) load() error {
+	l := t.ledger
+	known := json.Unmarshal([]byte(l.unit.get(localKey(t.Name))), &t.local) == nil
+	if !known {
+		t.local = local{}
+		if err := l.checkName(t.Name, false); err != nil {
+			return err
+		}
+	}
+	missed, err := l.hook.Missed(t.Name)
+	if err != nil {
+		return err
+	}
+	promoted := t.role != t.local.Role && (t.role == leader || t.local.Role == follower)
+	if !known || missed || promoted {
+		t.depth = resync
+	}
+	if t.role != leader || t.depth == resync {
+		t.local.AppMarks = nil
+	}
+	t.local.Role = t.role
+
+	t.Records = t.decode(t.store)
+	if len(t.Records) == 0 && t.role == leader && t.store != l.unit {
+		t.Records = t.decode(l.unit) // This unit had a table of its own until now.
+	}
+	if l.backup.restored != nil {
+		t.restore(t.decode(newStore(l.backup.restored)))
+	}
+	return nil
+}
+
+// decode returns the endpoint's records in a store. A damaged one is left out, and has the
+// hook read every bag.
+func (t *Tracker[R]) decode(from *store) []*state.Record[R] {
+	ids := from.recordIDs(t.Name)
+	records := make([]*state.Record[R], 0, len(ids))
+	for _, id := range ids {
+		rec, text := &state.Record[R]{ID: id}, from.get(recordKey(t.Name, id))
+		switch {
+		case text == "":
+		case json.Unmarshal([]byte(text), rec) == nil && rec.Sound():
+			records = append(records, rec)
+		default:
+			t.depth = resync
+		}
+	}
+	return records
+}
+
+// restore takes from a backup's records whatever the table lacks.
+func (t *Tracker[R]) restore(backup []*state.Record[R]) {
+	for _, theirs := range backup {
+		if t.Record(theirs.ID) == nil {
+			*t.Meet(theirs.ID) = *theirs
+			continue
+		}
+		for _, s := range theirs.Senders {
+			t.Record(theirs.ID).Meet(s.Unit).Adopt(s.Accepted)
+		}
+	}
+}
+
+// stage puts the records that have changed among the store's changes.
+func (t *Tracker[R]) stage() error {
+	unit := t.ledger.unit
+	for _, id := range unit.recordIDs(t.Name) {
+		unit.set(recordKey(t.Name, id), "")
+	}
+	if t.role != follower {
+		for _, id := range t.store.recordIDs(t.Name) {
+			t.store.set(recordKey(t.Name, id), "")
+		}
+		for rec := range t.Live() {
+			rec.Senders = slices.DeleteFunc(rec.Senders, func(s *state.Sender[R]) bool {
+				return s.Published == nil && (s.Reading == state.Gone || s.Reading == state.Unheard && s.Accepted == nil && s.Salvage == nil)
+			})
+			if err := t.store.encode(recordKey(t.Name, rec.ID), rec); err != nil {
+				return err
+			}
+		}
+	}
+	for _, marks := range []map[int]string{t.local.AppMarks, t.local.UnitMarks} {
+		for id := range marks {
+			if rec := t.Record(id); rec == nil || rec.Ended {
+				delete(marks, id)
+			}
+		}
+	}
+	return unit.encode(localKey(t.Name), &t.local)
+}
+
+func (t *Tracker[R]) name() string { return t.Name }
+func (t *Tracker[R]) confirm()     { t.Confirm() }
+
+func (t *Tracker[R]) awaited() (rev uint64) {
+	for rec := range t.Live() {
+		for _, s := range rec.Senders {
+			rev = max(rev, s.Awaited())
+		}
+	}
+	return rev
+}
+
+// Problems returns why any of the endpoint's senders is blocked.
+func (t *Tracker[R]) Problems() (problems []Problem) {
+	for rec := range t.Live() {
+		problems = append(problems, t.Report(rec).Problems...)
+	}
+	return problems
+}
+
+// FirstServed returns the application's request on the oldest relation that has one, or nil.
+func (t *Tracker[R]) FirstServed() *R {
+	for rec := range t.Live() {
+		if rec.Sender("").Served() != nil {
+			return rec.Sender("").Served()
+		}
+	}
+	return nil
+}
