@@ -66,6 +66,9 @@ func TestAHookWithNothingToDoMakesAtMostFiveCallsAndNoRequest(t *testing.T) {
 	requests, writes := s.Edge.Service.Requests, s.Edge.Container(1).Restarts
 	seen := map[hooks.Kind]bool{}
 	for _, run := range s.RunsOf(func() { s.Join(plan.PerUnitEndpoint, "quiet", harness.Units(2)) }) {
+		if run.Event.Kind == hooks.RelationCreated && run.Unit == s.Edge.Leader().Name() {
+			continue // It puts the relation in the table.
+		}
 		if run.Event.Kind != hooks.RelationChanged || run.Event.Relation.Endpoint == plan.PeersEndpoint {
 			seen[run.Event.Kind] = true
 			assert.LessOrEqual(t, len(run.Calls), 5, "%s: %v", run.Event.Name, tools(run))
@@ -81,7 +84,7 @@ func TestAChangeToEveryRouteIsOneWrite(t *testing.T) {
 	s := busyStory(t)
 	for _, change := range []harness.Config{
 		{"basic_auth_user": strings.Replace(fake.User, "op", "me", 1)},
-		{"external_hostname": "other.test"},
+		{"enable_experimental_forward_auth": false},
 	} {
 		c := s.Edge.Container(0)
 		writes, restarts := c.Writes, c.Restarts

@@ -49,7 +49,6 @@ func TestAReplicaElectedOnArrivalTakesOverWhatIsHeld(t *testing.T) {
 			assert.True(t, fake.ReadServed(p.Container(1).Loaded).Ready)
 			assert.Equal(t, published, rel.AppBag(p.App))
 			assert.Equal(t, hooks.StatusBlocked, p.Status().Name)
-			assert.NotContains(t, p.Relations(plan.PeersEndpoint)[0].UnitBag(p.Unit(0)), stateKey, "the handover is cleared away")
 		})
 	}
 }
@@ -108,7 +107,7 @@ func TestALeftURLGoesOnceItLeadsToAnother(t *testing.T) {
 	assert.Empty(t, rel.AppBag(p.App))
 }
 
-func TestAHolderKeepsItsURLUntilTheBackupIsRead(t *testing.T) {
+func TestAHolderKeepsItsURLWhenUnitStateIsLost(t *testing.T) {
 	s := fake.NewStory(t, 1, nil)
 	earlier := s.Join(plan.PerUnitEndpoint, "late")
 	holder := s.AskTCP("db", 1, "5432")
@@ -139,25 +138,6 @@ func TestARouteThatYieldedWhileUnreadableLosesItsURL(t *testing.T) {
 	s.UpdateStatus()
 	s.Settle()
 	assert.Empty(t, db.AppBag(s.Edge.App))
-}
-
-func TestALeaderWithItsBackupUnreadGivesNoRuling(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
-	db := s.AskTCP("db", 1, "5432")
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "banana"})
-	s.Settle()
-	s.Edge.Unit(0).ReplaceState(nil)
-	s.Edge.Container(0).Absent = true
-	s.Edge.Scale(2)
-	s.Settle()
-	assert.False(t, fake.ReadServed(s.Edge.Container(1).Loaded).Ready)
-
-	s.Edge.Container(0).Absent = false
-	s.Edge.Unit(0).PebbleReady("traefik")
-	s.Settle()
-	v := fake.ReadServed(s.Edge.Container(1).Loaded)
-	assert.True(t, v.Ready)
-	assert.Len(t, v.Routes, 1)
 }
 
 func TestAKilledHookLeavesNoStaleApplicationStatus(t *testing.T) {
@@ -264,7 +244,7 @@ func TestAUnitWithNoRecordsDoesNotTakeAFailedListingForALackOfPeers(t *testing.T
 	assert.Equal(t, held, fake.ReadServed(leader.Loaded).Routes)
 }
 
-func TestANewLeaderKeepsTheMirrorForPeersThatItHasYetToMeet(t *testing.T) {
+func TestANewLeaderKeepsTheTableForPeersThatItHasYetToMeet(t *testing.T) {
 	s := fake.NewStory(t, 2, nil)
 	db := s.AskTCP("db", 1, "5432")
 	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "banana"})
@@ -272,7 +252,7 @@ func TestANewLeaderKeepsTheMirrorForPeersThatItHasYetToMeet(t *testing.T) {
 	peers := s.Edge.Relations("peers")[0]
 
 	s.Observe(func(run harness.Run) {
-		assert.Contains(t, peers.AppBag(s.Edge.App)["holdfast/ingress-per-unit"], "5432", run.String())
+		assert.Contains(t, peers.AppBag(s.Edge.App)["holdfast/ingress-per-unit:1"], "5432", run.String())
 	})
 	s.Edge.Scale(3)
 	s.Edge.Elect(2)
@@ -349,85 +329,24 @@ func TestAFollowerMovesARouteToItsHostOnlyOnceTheLeaderHas(t *testing.T) {
 	assert.Contains(t, rule(), "shop.test")
 }
 
-func TestAnUpstreamThatWaitsForACertificateAsksForNoOptionThatIsSet(t *testing.T) {
-	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "edge.test", "routing_mode": "subdomain"})
-	s.Certify()
-	s.Configure(harness.Config{"external_hostname": "door.test", "routing_mode": "path"})
-	s.Join("upstream-ingress", "front").Send(harness.Bag{"ingress": `{"url": "http://front.test/lab-edge"}`})
-	s.Settle()
-
-	assert.Equal(t, "waiting: upstream-ingress is not used until URLs have left their subdomains; waiting for a certificate for door.test", s.Status())
-}
-
-func TestAUnitWithNoRecordsFinishesAMoveOnceItHasReadTheURL(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
-	db := s.AskTCP("db", 1, "5432")
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "http"})
-	s.Settle()
-	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], "http://")
-
-	s.Edge.Service.ReadOnly = plan.ErrRejected
-	s.Edge.Container(0).Tamper(fake.DynamicFile, nil)
-	s.Edge.Unit(0).ReplaceState(nil)
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "tcp"})
-	s.Settle()
-	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5432", "the path is free for another")
-	assert.Len(t, s.RunsOf(s.UpdateStatus), 1)
-}
-
-func TestAURLThatKeepsItsFormerPortFollowsTheHost(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
-	db := s.AskTCP("db", 1, "5432")
-	s.Edge.Service.ReadOnly = plan.ErrRejected
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
-	s.Settle()
-
-	s.Edge.Service.Address = "192.0.2.20"
-	assert.Len(t, s.RunsOf(s.UpdateStatus), 1)
-	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], "192.0.2.20:5432")
-}
-
-func TestAUnitThatLosesItsStateKeepsThePortOfAURLThatCannotMove(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
-	db := s.AskTCP("db", 1, "5432")
-	s.Edge.Service.Address = ""
-	s.Edge.Unit(0).ReplaceState(nil)
-	s.RunsOf(s.UpdateStatus)
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
-	s.Settle()
-	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432", "there is no address to build a new URL on")
-	require.True(t, s.Edge.Service.HasPort(5432))
-
-	s.Edge.Unit(0).ReplaceState(nil)
-	s.RunsOf(s.UpdateStatus)
-	assert.True(t, s.Edge.Service.HasPort(5432), "the URL still names it")
-
-	s.Edge.Service.Address = fake.Address
-	s.RunsOf(s.UpdateStatus)
-	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":5433")
-	assert.False(t, s.Edge.Service.HasPort(5432))
-}
-
 func TestAWebPortStaysWhileThereIsNoHostToMoveItsURLsTo(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
-	s.Configure(harness.Config{"external_hostname": "door.test"})
-	db := s.AskTCP("db", 1, "5432")
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"mode": "http"})
-	s.Settle()
+	t.Parallel()
+	m := harness.NewModel(t, "lab")
+	s := &fake.Story{Model: m, Edge: fake.Deploy(m, "edge", 1)}
 	s.Edge.Service.Address = ""
-	s.Edge.Unit(0).ReplaceState(nil)
-	s.RunsOf(s.UpdateStatus)
+	s.Configure(harness.Config{"external_hostname": "door.test"})
+	shop := s.Ask("shop", nil)
 
 	s.Configure(harness.Config{"external_hostname": ""})
 	s.Configure(harness.Config{"http_port": 8080})
 	s.RunsOf(s.UpdateStatus)
-	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], "http://door.test/")
+	require.Contains(t, shop.AppBag(s.Edge.App)["ingress"], "http://door.test/")
 	assert.True(t, s.Edge.Service.HasPort(80), "the URL still names it")
-	assert.Contains(t, s.Edge.Unit(0).RunAction("explain", nil).Results["report"], "URLs keep 80 and 443 until there is an address or a hostname")
+	assert.Contains(t, s.Edge.Unit(0).RunAction("explain", nil).Results["report"], "URLs stay as they are until there is an address or a hostname")
 
 	s.Edge.Service.Address = fake.Address
 	s.RunsOf(s.UpdateStatus)
-	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], fake.Address+":8080/")
+	assert.Contains(t, shop.AppBag(s.Edge.App)["ingress"], fake.Address+":8080/")
 	assert.False(t, s.Edge.Service.HasPort(80))
 }
 

@@ -18,6 +18,9 @@ import (
 	"github.com/holdfast-ingress/holdfast/workload"
 )
 
+// stateKey has the format, in unit state and in the peer bag.
+const stateKey = "holdfast"
+
 // fixture is all that a proxy had stored in one format, at a time when each option
 // and each bag that it served had since turned invalid. So whatever a later version
 // serves from it, it has read there. The files in testdata are never
@@ -192,13 +195,13 @@ func TestDamagedStateIsTreatedAsLost(t *testing.T) {
 	}
 }
 
-func fixtureInFormat3(stored map[string]string) {
-	stored[stateKey] = strings.Replace(stored[stateKey], `"format":1`, `"format":3`, 1)
+func fixtureInFormat4(stored map[string]string) {
+	stored[stateKey] = strings.Replace(stored[stateKey], `"format":1`, `"format":4`, 1)
 }
 
 func TestNewerStateIsLeftUntouched(t *testing.T) {
 	f := readFixture(t, "format1")
-	fixtureInFormat3(f.state)
+	fixtureInFormat4(f.state)
 	m, p := f.refresh(t)
 
 	for _, run := range m.Runs() {
@@ -207,24 +210,24 @@ func TestNewerStateIsLeftUntouched(t *testing.T) {
 	assert.Equal(t, f.state, p.Unit(0).State())
 	assert.Equal(t, string(f.dynamic), string(p.Container(0).Loaded), "Traefik is started on what the newer charm left")
 	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
-	assert.Contains(t, p.Unit(0).Status().Message, "it is format 3, and this version reads format 2")
+	assert.Contains(t, p.Unit(0).Status().Message, "it is format 4, and this version reads format 3")
 }
 
 func TestNewerMirrorIsLeftUntouched(t *testing.T) {
 	f := readFixture(t, "format1")
-	fixtureInFormat3(f.mirror)
+	fixtureInFormat4(f.mirror)
 	_, p := f.refresh(t)
 
 	f.assertHeld(t, p, f.dynamic)
 	for key, value := range f.mirror {
 		assert.Equal(t, value, p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)[key], key)
 	}
-	assert.Contains(t, p.Unit(0).Status().Message, "peer data is format 3, and this version reads format 2")
+	assert.Contains(t, p.Unit(0).Status().Message, "it is format 4, and this version reads format 3")
 }
 
 func TestStandingByStartsTraefikOnAnImageWithItsOwnLayer(t *testing.T) {
 	f := readFixture(t, "format1")
-	fixtureInFormat3(f.state)
+	fixtureInFormat4(f.state)
 	m, p := f.refresh(t)
 	c := p.Container(0)
 	c.Replace()

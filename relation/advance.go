@@ -47,7 +47,8 @@ func (l *Ledger) advance() error {
 	for _, name := range slices.Sorted(maps.Keys(l.own.bindings)) {
 		binding, waits := l.own.bindings[name].Advance(evidence)
 		l.own.bindings[name] = binding
-		if binding.Published != nil { // Nobody is kept waiting by a first address.
+		// Nobody is kept waiting by a first address, and a route that waits for the same says enough.
+		if binding.Published != nil && len(waits) > 0 && !slices.ContainsFunc(l.waits, func(w state.Wait) bool { return w.For == waits[0].For }) {
 			l.waits = append(l.waits, waits...)
 		}
 	}

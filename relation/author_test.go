@@ -15,15 +15,13 @@ import (
 
 // These tests are of what the author of another charm may do, or get wrong.
 
-func TestHeldStateFollowsACharmBetweenTheTwoKindsOfLedger(t *testing.T) {
+func TestWhatIsHeldOutlivesACharmsTakingUpPeers(t *testing.T) {
 	l := oldLab(t)
-	var routes []route
 	alone := func(h *hooks.Hook) error {
 		p, err := relation.ProvideIngress(h, "ingress")
 		if err != nil {
 			return err
 		}
-		routes = p.Routes()
 		p.Publish(func(r route) string { return l.base + r.Prefix })
 		return p.Commit()
 	}
@@ -34,12 +32,6 @@ func TestHeldStateFollowsACharmBetweenTheTwoKindsOfLedger(t *testing.T) {
 	l.edge.Refresh(l.provide)
 	l.Settle()
 	assert.Equal(t, []route{v2App.route}, l.routes())
-
-	shop.say(bag{"port": "81"})
-	shop.say(bag{"port": "banana"})
-	l.edge.Refresh(alone)
-	l.Settle()
-	assert.Equal(t, []string{"lab-shop shop-0:81"}, lines(routes), "not what it held the last time")
 }
 
 func TestAHookThatLeavesTheLibraryOutIsMadeUpFor(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/dev/ledgertest"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // checkRequest holds an accepted request to what [Route] promises.
@@ -17,7 +18,7 @@ func checkRequest(t *testing.T, r *request) {
 	assert.Regexp(t, `^[[:alnum:]][\w.-]*$`, r.prefix())
 	assert.Regexp(t, `^[a-z0-9_.:-]*$`, r.Host)
 	assert.True(t, r.Port >= 1 && r.Port <= 65535, r.Port)
-	assert.Contains(t, []Scheme{"", HTTPS, H2C}, r.Scheme)
+	assert.Contains(t, []state.Scheme{"", HTTPS, H2C}, r.Scheme)
 	if h := r.Health; h != nil {
 		assert.NotRegexp(t, ledgertest.Unsafe, h.Path+h.Hostname+h.Interval+h.Timeout+string(h.Scheme))
 	}
@@ -74,7 +75,7 @@ func FuzzFoundAnswers(f *testing.F) {
 	f.Add("{{", true)
 	f.Fuzz(func(t *testing.T, text string, perUnit bool) {
 		e := &endpoint{perUnit: perUnit}
-		if again := e.encode(e.found(text, nil)); again != "" {
+		if again := e.encode(parseAnswers(text, perUnit)); again != "" {
 			assert.True(t, json.Valid([]byte(again)), again)
 		}
 	})

@@ -2,6 +2,7 @@ package relation_test
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,6 +29,7 @@ type lab struct {
 	adopt    []relation.Route
 	reject   func(relation.Route) error // its proxy's verdict on an accepted route
 	backup   string
+	peers    string // empty for a table in unit state
 
 	seen map[hooks.Unit]view
 }
@@ -44,6 +46,15 @@ func newLab(t testing.TB, options ...harness.Option) *lab {
 	return l
 }
 
+// loneLab has a provider with no peers, and shop's route.
+func loneLab(t testing.TB) (*lab, workload) {
+	l := newLab(t)
+	l.peers = ""
+	shop := l.ask("shop", 1)
+	l.Settle()
+	return l, shop
+}
+
 // oldLab has a provider with no charm yet, as a predecessor would be.
 func oldLab(t testing.TB) *lab {
 	l := emptyLab(t)
@@ -52,11 +63,11 @@ func oldLab(t testing.TB) *lab {
 }
 
 func emptyLab(t testing.TB) *lab {
-	return &lab{Model: harness.NewModel(t, "lab"), t: t, base: "http://edge.test/", seen: map[hooks.Unit]view{}}
+	return &lab{Model: harness.NewModel(t, "lab"), t: t, base: "http://edge.test/", peers: "peers", seen: map[hooks.Unit]view{}}
 }
 
 func (l *lab) provide(h *hooks.Hook) error {
-	ledger, err := relation.Open(h, relation.Options{Peers: "peers", Resync: h.Event.Name == "resync", Backup: l.backup})
+	ledger, err := relation.Open(h, relation.Options{Peers: l.peers, Resync: h.Event.Name == "resync", Backup: l.backup})
 	if err != nil {
 		return err
 	}
@@ -85,7 +96,14 @@ func (l *lab) provide(h *hooks.Hook) error {
 	return h.SetStatus(p.Status())
 }
 
-func (l *lab) routes() []relation.Route { return l.seen[l.edge.Leader().Name()].routes }
+// routes returns the leader's, less the URL in each place.
+func (l *lab) routes() []relation.Route {
+	routes := slices.Clone(l.seen[l.edge.Leader().Name()].routes)
+	for i := range routes {
+		routes[i].Place.URL = ""
+	}
+	return routes
+}
 
 func (l *lab) status() hooks.Status { return l.edge.Leader().Status() }
 

@@ -84,7 +84,7 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{hook: h, opts: opts, unit: unitStore(entries), unitHead: head, depth: depthOf(h.Event.Kind)}
+	l := &Ledger{hook: h, opts: opts, unit: unitStore(entries, othersIn(stored)), unitHead: head, depth: depthOf(h.Event.Kind)}
 	if opts.TakesOver {
 		for key := range entries {
 			l.unit.set(key, "")
@@ -236,8 +236,7 @@ func (l *Ledger) Commit() error {
 		return errors.New("cannot commit a rehearsal")
 	}
 	if l.Leaving() {
-		clear(l.unit.changes)
-		return writeUnitState(l.hook, l.unit, l.unitHead)
+		return l.leave()
 	}
 	for _, step := range append(l.writers, l.advance, l.logChanges, l.stage, l.writeShared, l.follow) {
 		if err := step(); err != nil {
@@ -251,6 +250,21 @@ func (l *Ledger) Commit() error {
 		clear(l.unit.changes)
 	}
 	l.saveBackup()
+	return writeUnitState(l.hook, l.unit, l.unitHead)
+}
+
+// leave is the commit of a unit that is being removed. Juju will soon refuse it the peer
+// bag, so it keeps a copy of the table, to serve the same routes to its end.
+func (l *Ledger) leave() error {
+	clear(l.unit.changes)
+	for key, value := range l.shared.found {
+		if len(l.trackers) > 0 && key != headKey && ownsKey(key) {
+			l.unit.set(key, value)
+		}
+	}
+	if l.unit.overflows() {
+		clear(l.unit.changes)
+	}
 	return writeUnitState(l.hook, l.unit, l.unitHead)
 }
 

@@ -113,6 +113,7 @@ func (l *Ledger) findTable() error {
 	refreshed := p.Alone || l.opts.TakesOver || !exists && (l.convertEarlier() || !known && kind == hooks.UpgradeCharm)
 
 	switch {
+	case l.Leaving() && !exists: // It has its own copy.
 	case p.ID == nil && !refreshed && (kind == hooks.Install || kind == hooks.RelationCreated):
 		l.role, l.shared = follower, bag // Juju has yet to show the peer relation, which may have a table.
 	case p.ID == nil, l.role != leader && !exists && refreshed:
@@ -177,7 +178,7 @@ func (l *Ledger) convertEarlier() (found bool) {
 	for _, source := range sources {
 		addConverted(entries, upgrade.Snapshot(source, l.hook.ModelUUID))
 	}
-	converted := unitStore(entries)
+	converted := unitStore(entries, l.unit.others)
 	for key, value := range entries {
 		if l.unit.found[key] != value {
 			converted.changes[key] = value

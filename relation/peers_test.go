@@ -10,9 +10,13 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
-func TestOneUnitMirrorsNothing(t *testing.T) {
-	l, _ := v2App.start(t)
-	assert.Empty(t, l.edge.Relations("peers")[0].AppBag(l.edge))
+func TestOneUnitKeepsTheTableInThePeerBagToo(t *testing.T) {
+	l, shop := v2App.start(t)
+	shop.say(bag{"port": "banana"})
+	l.edge.Leader().ReplaceState(nil)
+	l.UpdateStatus()
+	l.Settle()
+	assert.Equal(t, []route{v2App.route}, l.routes())
 }
 
 func TestANewReplicaHoldsTheLeadersRoutesAndCanLead(t *testing.T) {

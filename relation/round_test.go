@@ -46,8 +46,8 @@ func TestConfigChangedWritesOnlyTheURLsThatChange(t *testing.T) {
 	for base, writes := range map[string]int{"http://a.test/": 50, "http://b.test/": 50} {
 		l.base = base
 		calls := l.calls(func() { l.edge.Configure(harness.Config{"base": base}) })
-		assert.Equal(t, writes, calls["relation-set"])
-		assert.Equal(t, 1, calls["relation-get"], "the mirror")
+		assert.Equal(t, writes+1, calls["relation-set"], "the URLs, and the table")
+		assert.Equal(t, 2, calls["relation-get"], "the table, here and in the hook that its write brings")
 	}
 	assert.Zero(t, l.calls(func() { l.edge.Leader().PebbleNotice("proxy", "a.test/news") })["relation-set"])
 }

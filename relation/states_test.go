@@ -35,19 +35,18 @@ func TestARelationWaitsForTheApplicationAndOneUnit(t *testing.T) {
 func TestCreatedAndJoinedReadNoBag(t *testing.T) {
 	l := newLab(t)
 	l.Settle()
-	tools := map[string]bool{}
+	peers, seen := l.edge.Relations("peers")[0], 0
 	l.Observe(func(run harness.Run) {
-		if run.Event.Kind != hooks.RelationChanged {
-			for _, call := range run.Calls {
-				tools[call.Tool] = true
+		for _, call := range run.Calls {
+			if run.Event.Kind != hooks.RelationChanged && strings.HasPrefix(call.Tool, "relation-") {
+				assert.Contains(t, strings.Join(call.Args, " "), fmt.Sprint("peers:", peers.ID()), run)
+				seen++
 			}
 		}
 	})
 	l.ask("shop", 2)
 	l.Settle()
-	assert.Contains(t, tools, "state-get")
-	assert.NotContains(t, tools, "relation-get")
-	assert.NotContains(t, tools, "relation-set")
+	assert.Positive(t, seen, "they do use the table")
 }
 
 func TestAnInvalidFirstRequestGetsNothing(t *testing.T) {
@@ -170,7 +169,7 @@ func TestUpdateStatusMakesUpForMissedHooks(t *testing.T) {
 }
 
 func TestABagThatCouldNotBeReadIsReadLater(t *testing.T) {
-	l, shop := v2App.start(t)
+	l, shop := loneLab(t)
 	l.edge.Leader().FailTool("relation-changed", "relation-get", "connection is shut down")
 	shop.say(bag{"port": "81"})
 	assert.Equal(t, []route{v2App.route}, l.routes())
@@ -243,7 +242,7 @@ func manyRelations(t testing.TB, n int) (*lab, workload) {
 }
 
 func TestARequestThatDoesNotFitIsInvalidUntilItDoes(t *testing.T) {
-	l, shop := v2App.start(t)
+	l, shop := loneLab(t)
 	unit := l.edge.Leader()
 	state := unit.State()
 	for i := range 25 { // the charm's own state, past three quarters of the quota

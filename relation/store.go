@@ -76,7 +76,9 @@ type store struct {
 	name                   string // for messages
 	// size counts the requests that this hook has read, though they are not among the changes yet.
 	size int
-	ids  map[string][]int // of each endpoint's records, in order; nil until it is needed
+	// others is how much of the capacity the charm's own keys take, if found leaves them out.
+	others int
+	ids    map[string][]int // of each endpoint's records, in order; nil until it is needed
 }
 
 func newStore(found map[string]string) *store {
@@ -89,8 +91,9 @@ func peerStore(bag hooks.Bag) *store {
 	return s
 }
 
-func unitStore(entries map[string]string) *store {
+func unitStore(entries map[string]string, others int) *store {
 	s := newStore(entries)
+	s.size, s.others = s.size+others, others
 	s.name, s.capacity, s.requestQuota = "Juju's unit state", hooks.MaxState-64<<10, hooks.MaxState*3/4
 	return s
 }
@@ -139,7 +142,7 @@ func (s *store) recordIDs(endpoint string) []int {
 
 // overflows reports whether Juju would refuse the store with its changes.
 func (s *store) overflows() bool {
-	size := sizeOf(s.found)
+	size := sizeOf(s.found) + s.others
 	for key, value := range s.changes {
 		size += len(value) - len(s.found[key])
 		if s.found[key] == "" {
@@ -152,6 +155,16 @@ func (s *store) overflows() bool {
 func sizeOf(entries map[string]string) (size int) {
 	for key, value := range entries {
 		size += len(key) + len(value)
+	}
+	return size
+}
+
+// othersIn returns the bytes of unit state that are not the ledger's.
+func othersIn(stored map[string]string) (size int) {
+	for key, value := range stored {
+		if !strings.HasPrefix(key, headKey) {
+			size += len(key) + len(value)
+		}
 	}
 	return size
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 type (
@@ -86,11 +87,11 @@ func renamed(model, name, prefix string) func(*route) {
 	return func(r *route) { r.Model, r.Name, r.Prefix, r.URL = model, name, prefix, "http://edge.test/"+prefix }
 }
 
-func setPort(port int) func(*route)            { return func(r *route) { r.Port = port } }
-func setHost(host string) func(*route)         { return func(r *route) { r.Hosts = []string{host} } }
-func setScheme(s relation.Scheme) func(*route) { return func(r *route) { r.Scheme = s } }
-func strips(r *route)                          { r.StripPrefix = true }
-func redirects(r *route)                       { r.RedirectHTTPS = true }
+func setPort(port int) func(*route)         { return func(r *route) { r.Port = port } }
+func setHost(host string) func(*route)      { return func(r *route) { r.Hosts = []string{host} } }
+func setScheme(s state.Scheme) func(*route) { return func(r *route) { r.Scheme = s } }
+func strips(r *route)                       { r.StripPrefix = true }
+func redirects(r *route)                    { r.RedirectHTTPS = true }
 
 func checks(check relation.HealthCheck) func(*route) {
 	return func(r *route) { r.HealthCheck = &check }

@@ -99,7 +99,7 @@ func convertRestricted(text json.RawMessage) json.RawMessage {
 func (m *charmMemo) bindings(ports webPorts) map[string]state.Binding {
 	bindings := map[string]state.Binding{}
 	for scheme, port := range map[state.Scheme]int{state.HTTP: ports.HTTP, state.HTTPS: ports.HTTPS} {
-		bindings[string(scheme)] = state.Binding{Published: &state.Address{Scheme: scheme, Port: port, URL: "port " + strconv.Itoa(port)}}
+		bindings[string(scheme)] = state.Binding{Published: &state.Address{Scheme: scheme, Port: port, URL: string(scheme) + "_port " + strconv.Itoa(port)}}
 	}
 	switch naming := m.Staying.Naming; {
 	case m.Base != "" && !m.Upstream:

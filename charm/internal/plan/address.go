@@ -102,7 +102,8 @@ func (t *terms) wantPlace(label string, now whereabouts) state.Address {
 	}
 	for _, at := range []state.Address{now.target, now.published} {
 		// A subdomain is waited for only where the route would lose a good certificate.
-		certified := at.Scheme == state.HTTPS && !t.tls.awaits(t.hostOf(at)) && (at.Host == "" || domainOf(label, at) != "")
+		stay := t.resolve(label, at, now)
+		certified := stay.Scheme == state.HTTPS && !t.tls.awaits(t.hostOf(stay)) && (at.Host == "" || domainOf(label, at) != "")
 		if at.Path != "" && at.Host != want.Host && (host != "" || certified && !t.NoWildcard) {
 			return at
 		}
@@ -151,7 +152,7 @@ func (t *terms) resolveTCP(r *state.Route) state.Address {
 // wantOwn returns where the charm wants each of its own addresses.
 func (t *terms) wantOwn(have map[string]state.Binding) map[string]state.Address {
 	port := func(scheme state.Scheme, number int) state.Address {
-		return state.Address{Scheme: scheme, Port: number, URL: "port " + strconv.Itoa(number)}
+		return state.Address{Scheme: scheme, Port: number, URL: string(scheme) + "_port " + strconv.Itoa(number)}
 	}
 	wanted := map[string]state.Address{
 		gatewayName: t.gateway, string(state.HTTP): port(state.HTTP, t.ports.HTTP), string(state.HTTPS): port(state.HTTPS, t.ports.HTTPS),

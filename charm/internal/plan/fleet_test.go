@@ -124,9 +124,10 @@ func TestTheLeaderKeepsTheBudgetAndTheResources(t *testing.T) {
 	assert.True(t, s.Edge.Service.Spec.ServingOnly)
 	assert.True(t, fleet.Budget)
 
+	shop := s.Ask("shop", nil)
 	looks := fleet.Looks
-	s.Ask("shop", nil)
-	assert.Equal(t, looks, fleet.Looks, "a route's hooks do not ask about the pods")
+	s.RunsOf(func() { shop.SetUnitBag(shop.App.Unit(0), harness.Bag{"host": `"moved.test"`}) })
+	assert.Equal(t, looks, fleet.Looks, "a backend's hooks do not ask about the pods")
 
 	s.Configure(harness.Config{"cpu": "0.5", "memory": "1 GiB"})
 	assert.Equal(t, options.Resources{MilliCPU: 500, Bytes: 1 << 30}, fleet.Set.Resources)

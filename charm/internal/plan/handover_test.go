@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,7 +25,7 @@ func TestANewTraefikThatFailsLeavesTheOldOneFollowingTheRoutes(t *testing.T) {
 	db := s.AskTCP("db", 1, "5432")
 	s.Ask("shop", nil)
 
-	assert.Equal(t, "waiting: cannot start a new Traefik, so the old one serves on: out of memory", s.Status())
+	assert.Contains(t, s.Status(), "waiting: cannot start a new Traefik, so the old one serves on: out of memory; ")
 	assert.Empty(t, db.AppBag(s.Edge.App))
 	assert.Contains(t, string(c.Loaded), "lab-shop")
 	assert.Equal(t, stored, c.Files[fake.StaticFile])
@@ -66,11 +67,15 @@ func TestATraefikAtWorkIsWaitedForOnce(t *testing.T) {
 	c := s.Edge.Container(0)
 	c.Deaf, c.Working = true, true
 
-	shop := s.Ask("shop", nil)
-	assert.Equal(t, 1, c.Restarts)
-	assert.Contains(t, s.Status(), "still loading the routes")
+	var restartsWhileLoading []int
+	s.Observe(func(harness.Run) {
+		if strings.Contains(s.Status(), "still loading the routes") {
+			restartsWhileLoading = append(restartsWhileLoading, c.Restarts)
+		}
+	})
 
-	updateStatus(s)
+	shop := s.Ask("shop", nil)
+	assert.Equal(t, []int{1}, restartsWhileLoading)
 	assert.Equal(t, 2, c.Restarts)
 	assert.NotEmpty(t, s.URL(shop))
 }

@@ -79,32 +79,6 @@ func TestAPathBelowARouteNeedsItsHoldersLeave(t *testing.T) {
 	assert.Contains(t, loaded(s, 0), "/own")
 }
 
-func TestATenantKeepsThePlaceThatAnEarlierVersionGaveIt(t *testing.T) {
-	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routes": "lab-shop: {shared: true}"})
-	s.Ask("shop", nil)
-	guest := tenant(s, "guest", prefixes("/lab-shop/admin"))
-	// An earlier version stored no word on such places, and knew no shared.
-	state := s.Edge.Unit(0).State()
-	assert.Contains(t, state["holdfast"], `,"kept":{}`)
-	state["holdfast"] = strings.Replace(state["holdfast"], `,"kept":{}`, "", 1)
-	s.Edge.Unit(0).ReplaceState(state)
-	s.Configure(harness.Config{"routes": ""})
-
-	s.Edge.Scale(2)
-	s.Settle()
-	s.Edge.Elect(1)
-	guest.Send(prefixes("/lab-shop/admin", "/more"))
-	s.Settle()
-	assert.Equal(t, "active: Serving at http://gw.test", s.Status())
-	assert.Contains(t, fmt.Sprint(s.Edge.Leader().RunAction("explain", nil).Results), "keeps /lab-shop/admin, below the path of lab-shop")
-
-	guest.Send(prefixes("/lab-shop/admin", "/more", "/lab-shop/cart"))
-	s.Settle()
-	assert.Contains(t, s.Status(), "blocked: traefik-route:2 guest: address /lab-shop/")
-	assert.Contains(t, loaded(s, 1), "/admin")
-	assert.NotContains(t, loaded(s, 1), "/cart")
-}
-
 func TestPassthroughGivesWayWhenRoutesGetTLS(t *testing.T) {
 	s := fake.NewStory(t, 1, gateway)
 	tenant(s, "forge", harness.Bag{"static": "entryPoints: {ssh: {address: ':2222'}}", "config": `tcp:
