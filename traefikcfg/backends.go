@@ -49,7 +49,7 @@ func (b *builder) addBackends(r *Route) (name string, several bool) {
 	left := 100
 	for _, share := range r.Split {
 		target := b.named(share.Route)
-		if target == nil || target == r || target.size() == 0 || share.Percent <= 0 {
+		if target == nil || target.Name == r.Name || target.size() == 0 || share.Percent <= 0 {
 			continue // its share stays with the route's own backends
 		}
 		part := weightedPart{Name: target.front(target.Service()), Weight: share.Percent}
@@ -189,6 +189,6 @@ func (b *builder) addTCP(r *Route) {
 	}
 	b.TCP.Services[r.Service()] = service{LoadBalancer: balancer}
 	b.addTCPRouter("juju-"+r.Name+"-tcp-router", schema.Router{
-		EntryPoints: schema.Names{r.entryPoint()}, Rule: "HostSNI(`*`)", Service: r.Service(), Owner: r.Name,
+		EntryPoints: schema.Names{r.entryPoint()}, Rule: "HostSNI(`*`)", Service: r.Service(), Owner: r.owner(),
 	}, r.Guard)
 }

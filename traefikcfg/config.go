@@ -149,6 +149,8 @@ type Route struct {
 	Sticky      bool
 	HealthCheck *state.HealthCheck
 	Guard       Guard // for TCP, only Closed and Allow apply
+
+	original *Route // for the copy that serves one of Former
 }
 
 // Service returns the name that Traefik's API and metrics have for the route's backends.

@@ -79,7 +79,7 @@ type builder struct {
 // build leaves the routers in one flat list, and on their first entry points.
 func (c *Config) build() *builder {
 	b := &builder{Config: c.completed()}
-	b.HTTP, b.TCP, b.UDP = newSection(len(c.Routes)), newSection(0), newSection(0)
+	b.HTTP, b.TCP, b.UDP = newSection(len(b.Routes)), newSection(0), newSection(0)
 	b.HTTP.Middlewares[ownClosed] = closed
 	b.HTTP.Transports[schema.OwnTransport] = transport{RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections}
 	if c.Ready {
@@ -93,8 +93,8 @@ func (c *Config) build() *builder {
 		b.addRedirect()
 	}
 	b.findSites()
-	for i := range c.Routes {
-		if r := &c.Routes[i]; r.ListenPort != 0 {
+	for i := range b.Routes {
+		if r := &b.Routes[i]; r.ListenPort != 0 {
 			b.addTCP(r)
 		} else {
 			b.addHTTP(r)

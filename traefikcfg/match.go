@@ -27,7 +27,7 @@ func (c *Config) Match(u *url.URL) []Match {
 	b := c.build()
 	b.addSecondEntryPoints()
 	var entryPoint string
-	for _, ep := range append(b.ownEntryPoints(), c.extraEntryPoints()...) {
+	for _, ep := range append(b.ownEntryPoints(), b.extraEntryPoints()...) {
 		if ep.Port == netname.PortOf(u) && !ep.UDP {
 			entryPoint = ep.Name
 		}

@@ -1,6 +1,7 @@
 package traefikcfg
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -10,50 +11,78 @@ import (
 
 // This file serves what is being moved away from.
 
+// A place is where a route answers: a host and a path, or a TCP port.
+type place struct {
+	schema.Spot
+	port int
+}
+
+// placesOf returns where a route answers, first where it is published.
+func (c *Config) placesOf(r *Route) (places []place) {
+	if r.ListenPort != 0 {
+		return []place{{port: r.ListenPort}}
+	}
+	for _, s := range c.spotsOf(r) {
+		places = append(places, place{Spot: s})
+	}
+	return places
+}
+
 // withFormer returns the routes, and after them a copy of each for every former address.
 // An address that some route is served at already is left out.
 func (c *Config) withFormer() []Route {
 	if !slices.ContainsFunc(c.Routes, func(r Route) bool { return len(r.Former) > 0 }) {
 		return c.Routes
 	}
-	type place struct {
-		host, path string
-		port       int
-	}
-	placeOf := func(r *Route) place {
-		if r.ListenPort != 0 {
-			return place{port: r.ListenPort}
-		}
-		host, path := c.HostAndPath(r)
-		return place{host: host, path: path}
-	}
 	routes, taken := slices.Clone(c.Routes), map[place]bool{}
 	for i := range routes {
-		routes[i].Former, taken[placeOf(&routes[i])] = nil, true
+		routes[i].Former = nil
+		for _, at := range c.placesOf(&routes[i]) {
+			taken[at] = true
+		}
 	}
 	for i := range c.Routes {
 		for n, address := range c.Routes[i].Former {
-			former := routes[i].at(address, n)
-			if !taken[placeOf(&former)] {
-				routes, taken[placeOf(&former)] = append(routes, former), true
+			former := c.Routes[i].at(address, n)
+			at := c.placesOf(&former)[0]
+			if taken[at] {
+				continue
 			}
+			routes, taken[at] = append(routes, former), true
+			// A redirect would send clients to an address that other replicas may not serve yet.
+			routes[i].RedirectFrom = slices.DeleteFunc(slices.Clone(routes[i].RedirectFrom), func(host string) bool {
+				return at == place{Spot: schema.Spot{Host: host}}
+			})
 		}
 	}
 	return routes
 }
 
 // at returns a copy of the route for its nth former address.
-func (r Route) at(address state.Address, n int) Route {
-	wasTCP := r.ListenPort != 0
-	r.Name, r.Port = schema.OwnPrefix+"former-"+strconv.Itoa(n)+"-"+r.Name, r.backendPort()
-	r.Host, r.Path, r.ListenPort, r.Aliases, r.RedirectFrom = address.Host, address.Path, 0, nil, nil
+func (r *Route) at(address state.Address, n int) Route {
+	former := *r
+	former.original, former.Name, former.Port = r, schema.OwnPrefix+"former-"+strconv.Itoa(n)+"-"+r.Name, r.backendPort()
+	former.Host, former.Path, former.ListenPort = address.Host, cmp.Or(address.Path, "/"+r.Name), 0
+	former.Aliases, former.RedirectFrom, former.Former = nil, nil, nil
 	if address.Scheme != state.TCP {
-		return r
+		return former
 	}
-	r.ListenPort = address.Port
-	if !wasTCP { // The port would be a way round the guards that only HTTP has.
-		g := &r.Guard
-		g.Closed, r.URLs = g.Closed || g.BasicAuth || g.ForwardAuth || g.Unjudged || len(r.URLs) > 0, nil
+	former.ListenPort = address.Port
+	if r.ListenPort == 0 { // The port would be a way round the guards that only HTTP has.
+		g := &former.Guard
+		g.Closed, former.URLs = g.Closed || g.BasicAuth || g.ForwardAuth || g.Unjudged || len(r.URLs) > 0, nil
+	}
+	return former
+}
+
+// owner returns the name that the caller knows a route by.
+func (r *Route) owner() string { return cmp.Or(r.original, r).Name }
+
+// pool returns the route whose service takes an HTTP route's requests. A former address
+// shares the service of its route, since Traefik names a sticky cookie after the service.
+func (r *Route) pool() *Route {
+	if r.original != nil && r.original.ListenPort == 0 {
+		return r.original
 	}
 	return r
 }

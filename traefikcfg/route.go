@@ -22,13 +22,13 @@ const (
 )
 
 func (b *builder) addHTTP(r *Route) {
-	service, several := b.addBackends(r)
+	service, several := b.addBackends(r.pool())
 	for i, s := range b.spotsOf(r) {
 		name := "juju-" + r.Name + "-router"
 		if i > 0 {
 			name = schema.OwnPrefix + "alias-" + strconv.Itoa(i) + "-" + r.Name + "-router"
 		}
-		plain := schema.Router{Rule: ruleFor(s), Priority: priority(rankOf(s)), Service: service, Owner: r.Name, Spot: &s}
+		plain := schema.Router{Rule: ruleFor(s), Priority: priority(rankOf(s)), Service: service, Owner: r.owner(), Spot: &s}
 		if s == (schema.Spot{}) { // the root of every host is what is left when all else is taken
 			plain.Priority, plain.Spot = priority(1), nil
 		}
