@@ -110,8 +110,8 @@ func TestARoutesNameAndAddressesAreClaimedApart(t *testing.T) {
 
 func TestThePortsOfAMoveAreReserved(t *testing.T) {
 	c := traefiktest.Proxy()
-	c.AlsoHTTPPort, c.AlsoHTTPSPort = 8080, 8443
-	assert.Contains(t, judging(c).Reserved(), admission.PortClaim(8443))
+	c.AlsoHTTP, c.AlsoHTTPS = []int{8080}, []int{8443, 9443}
+	assert.Subset(t, judging(c).Reserved(), []state.Claim{admission.PortClaim(8080), admission.PortClaim(8443), admission.PortClaim(9443)})
 	assert.Equal(t, judging(traefiktest.Proxy()).Reserved(), judging(&traefikcfg.Config{Host: "gw.test"}).Reserved(), "ports at zero have defaults")
 }
 
@@ -208,8 +208,7 @@ func TestTLSForTheProxysHostPassesThroughWhileNothingElseIsServedThere(t *testin
 	forge := traefiktest.TenantOf(t, "forge", traefiktest.TCPRouter(`rule: "HostSNI('gw.test')", tls: {passthrough: true}`), "")
 	twinned := traefiktest.TenantOf(t, "board", traefiktest.HTTPRouter(`rule: "Path('/board')"`), "")
 	elsewhere := traefiktest.TenantOf(t, "blog", traefiktest.HTTPRouter(`rule: "Host('blog.test')"`), "")
-	subdomains := judging(traefiktest.Secured(traefiktest.Proxy()))
-	subdomains.Config.Subdomains = true
+	subdomain := traefikcfg.Route{Name: "lab-shop", Host: "lab-shop.gw.test", Path: "/"}
 	plain, secure := judging(traefiktest.Proxy()), judging(traefiktest.Secured(traefiktest.Proxy()))
 	for name, c := range map[string]struct {
 		proxy  *admission.Proxy
@@ -219,7 +218,7 @@ func TestTLSForTheProxysHostPassesThroughWhileNothingElseIsServedThere(t *testin
 		"nothing else":             {secure, nil, true},
 		"a route over HTTP":        {plain, routeClaims(plain, traefiktest.Shop()), true},
 		"a route over HTTPS":       {secure, routeClaims(secure, traefiktest.Shop()), false},
-		"a route on a subdomain":   {subdomains, routeClaims(subdomains, traefiktest.Shop()), true},
+		"a route on a subdomain":   {secure, routeClaims(secure, subdomain), true},
 		"a tenant over HTTP":       {plain, plain.TenantClaims(&twinned), true},
 		"a tenant's twin":          {secure, secure.TenantClaims(&twinned), false},
 		"a twin with another host": {secure, secure.TenantClaims(&elsewhere), true},
@@ -257,4 +256,16 @@ func TestATenantLosesOnlyWhatIsContested(t *testing.T) {
 	}
 	alone := listening("relay", "PathPrefix('/')", map[string]int{"otlp": 4318})
 	assert.Empty(t, c.Concede(&alone, nil, taken), "nothing would be left")
+}
+
+func TestConcededCertificatesAreNoLongerClaimed(t *testing.T) {
+	c := judging(traefiktest.Proxy())
+	holder := traefiktest.TenantOf(t, "first", traefiktest.HTTPRouter(`rule: "Path('/first')"`)+certificateFor(t, "a.test"), "")
+	rival := traefiktest.TenantOf(t, "second", traefiktest.HTTPRouter(`rule: "Path('/second')"`)+certificateFor(t, "a.test"), "")
+	taken := func(claim state.Claim) bool { return contested([]state.Claim{claim}, claimsOf(holder)) != "" }
+
+	rest := rival.Without(c.Concede(&rival, nil, taken))
+	assert.Empty(t, rest.Vetted.TLS.Certificates)
+	assert.Empty(t, contested(claimsOf(rest), claimsOf(holder)))
+	assert.Equal(t, "certificate for a.test", contested(claimsOf(rival), claimsOf(holder)), "the tenant itself is as it was")
 }

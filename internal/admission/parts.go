@@ -84,7 +84,7 @@ func (t *Tenant) Without(conceded string) Tenant {
 	closed := func(name string) bool { return lost[entryPointPart(name)] }
 	rest.Vetted.EntryPoints = slices.DeleteFunc(slices.Clone(t.Vetted.EntryPoints), func(ep schema.EntryPoint) bool { return closed(ep.Name) })
 	if lost[certificatesPart] {
-		rest.Vetted.TLS.Certificates = nil
+		rest.Vetted.TLS.Certificates, rest.certified = nil, nil
 	}
 	for _, protocol := range schema.Protocols {
 		s := rest.Vetted.Section(protocol)

@@ -105,7 +105,7 @@ func decodeStrictly(field string, text []byte, into any) error {
 		return state.Faultf(strings.TrimSuffix(field+"."+wrong.Field, "."), "a value of type %s is not valid here", wrong.Value)
 	}
 	if err != nil {
-		return state.Faultf(field, "%s", strings.TrimPrefix(err.Error(), "json: "))
+		return state.Faultf(field, "%v", err)
 	}
 	return nil
 }

@@ -85,12 +85,7 @@ func TestCheckTenant(t *testing.T) {
 func TestCheckRoute(t *testing.T) {
 	c := judging(traefiktest.Proxy())
 	assert.ErrorContains(t, c.CheckRoute(&traefikcfg.Route{Name: "lab-a", Port: traefikcfg.APIPort}), "own API")
-	long := traefikcfg.Route{Name: "lab-" + strings.Repeat("a", 60), Port: 80}
-	require.NoError(t, c.CheckRoute(&long))
-	c.Config.Subdomains = true
-	assert.ErrorContains(t, c.CheckRoute(&long), "cannot be a subdomain")
-	long.Host = "long.test"
-	assert.NoError(t, c.CheckRoute(&long))
+	assert.NoError(t, c.CheckRoute(&traefikcfg.Route{Name: "lab-" + strings.Repeat("a", 60), Port: 80}))
 }
 
 func TestTheProxyIsNoBackend(t *testing.T) {
