@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/route"
@@ -16,10 +17,9 @@ func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, er
 	var failures []error
 	if s.Order != nil {
 		_, keyName := s.OwnCertificate()
+		out.keyring.Format = vault.NamedKey(keyName)
 		if err := rels.issuer.Ask(libraryOrder(s.Order)); err != nil {
 			failures = append(failures, fmt.Errorf("cannot ask for a certificate: %w", err))
-		} else if err := out.keyring.Save(keyName); err != nil {
-			return plan.Status{}, err // A request without its key is worse than a failed hook, which discards it.
 		}
 	}
 	for _, step := range []func(*plan.Settlement) error{rels.publish, rels.tellPythonPeers, out.tellJuju, rels.remember} {

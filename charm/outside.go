@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
 var errNoPebble = errors.New("waiting for Pebble in the traefik container")
@@ -22,13 +23,13 @@ type outside struct {
 	traefik func() (*keeper.Traefik, error)
 	service func() (world.Service, error)
 	fleet   func() (world.Fleet, error)
-	keyring *vault.Keyring
+	keyring *certificates.SecretKeyring
 	python  pythonRemains
 }
 
 // reach starts asking Pebble what it has, so that this overlaps with the hook tools.
 func reach(w world.World, h *hooks.Hook) *outside {
-	out := &outside{world: w, hook: h, service: sync.OnceValues(w.Service), keyring: &vault.Keyring{Hook: h, Generate: w.NewKey}}
+	out := &outside{world: w, hook: h, service: sync.OnceValues(w.Service), keyring: vault.Keyring(h, w.NewKey)}
 	out.fleet = sync.OnceValues(w.Fleet)
 	out.traefik = sync.OnceValues(func() (*keeper.Traefik, error) {
 		container, err := w.Container()

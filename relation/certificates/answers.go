@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -68,12 +67,12 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 	}
 	stray := wire.Field(bag, refusalsKey, &refusals, "a JSON list of errors")
 	var a answers
-	fail := func(csr string, fault error, spent bool) {
+	fail := func(csr string, fault error, reason string, spent bool) {
 		request, err := pki.ParseRequest(csr)
 		if err != nil || len(requestNames(request)) == 0 {
 			stray = cmp.Or(stray, fault)
 		} else if len(a.Failures) < 2*MaxNames {
-			a.Failures = append(a.Failures, failure{digest.Of(request.Raw), requestNames(request), quote.Line(strings.TrimPrefix(fault.Error(), refusalsKey+": "), 300), spent})
+			a.Failures = append(a.Failures, failure{digest.Of(request.Raw), requestNames(request), quote.Line(reason, 300), spent})
 		}
 	}
 	for _, e := range entries {
@@ -85,13 +84,13 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 		case err == nil:
 			a.Certs = append(a.Certs, *cert)
 		case isFault:
-			fail(e.Request, err, cert != nil)
+			fail(e.Request, err, err.Error(), cert != nil)
 		default:
 			return nil, err
 		}
 	}
 	for _, r := range refusals {
-		fail(r.Request, r.fault(), false)
+		fail(r.Request, state.Faultf(refusalsKey, "%s", r.reason()), r.reason(), false)
 	}
 	if len(a.Certs) == 0 && stray != nil {
 		return nil, stray

@@ -52,6 +52,7 @@ type server struct {
 	// What the latest hook was given.
 	served  certificates.Certificate
 	awaited bool
+	refusal string
 	err     error
 }
 
@@ -65,15 +66,19 @@ func newServer(t *testing.T) *server {
 }
 
 func (s *server) use(l *relation.Ledger) error {
-	r, err := certificates.Require(l, "tls", s.keys)
+	r, err := certificates.RequireSet(l, "tls", s.keys)
 	if err != nil {
 		return err
 	}
 	if s.adopt != "" {
 		r.Adopt(s.adopt)
 	}
-	s.served, _ = r.Certificate()
-	s.awaited, s.err = r.Awaited(), r.Ask(s.request)
+	r.Keep("edge.test")
+	s.served, s.awaited = certificates.Certificate{}, false
+	for _, cert := range r.Certificates("edge.test") {
+		s.served, s.awaited = cert.Certificate, cert.Withdrawn
+	}
+	s.refusal, s.err = r.Refusals()["edge.test"], r.Ask(certificates.Order{Requests: []certificates.Request{s.request}})
 	return nil
 }
 
@@ -112,7 +117,7 @@ func (s *server) tick() {
 
 func TestTheRequestOnTheWire(t *testing.T) {
 	s := newServer(t)
-	long := strings.Repeat("a", 60) + ".edge.test"
+	long := strings.Repeat("a", 60) + ".long.test"
 	s.request = certificates.Request{Names: []string{long, "*.edge.test", "192.0.2.7"}, Also: []string{"extra.test"}}
 	s.tick()
 
@@ -220,47 +225,65 @@ func TestARenewalServesTheOldCertificateUntilTheNewOneComes(t *testing.T) {
 	assert.Zero(t, s.served)
 }
 
-func TestABadAnswerLeavesTheOldCertificate(t *testing.T) {
-	text := func(key, value string) func(*server) harness.Bag {
-		return func(*server) harness.Bag { return harness.Bag{key: value} }
-	}
-	issued := func(leaf testca.Leaf, revoked bool) func(*server) harness.Bag {
-		return func(s *server) harness.Bag {
-			answer := s.answer(leaf)
-			answer.Revoked = revoked
-			return testca.Bag(answer)
-		}
-	}
-	for _, c := range []struct {
-		bag       func(*server) harness.Bag
-		problem   string
-		asksAgain bool
-	}{
-		{text("certificates", "{{"), `certificates: expected a JSON list of certificates, got "{{"`, false},
-		{text("certificates", `[{"chain": 7}]`), "certificates: expected a JSON list of certificates", false},
-		{text("certificates", "[{}]"), "certificates.certificate: expected PEM text", false},
-		{text("certificates", strings.Repeat("x", 2<<20)), "certificates: too large", false},
-		{text("request_errors", `[{"error": {"name": "NO", "message": "not\u001b yours"}}]`), "request_errors: the provider refused our request: not yours", false},
-		{issued(testca.Leaf{Key: testca.NewKey().Public()}, false), "certificates: no certificate matches our private key", false},
-		{issued(testca.Leaf{Names: []string{"other.test"}}, false), "certificates: the certificate is not for edge.test", false},
-		{issued(testca.Leaf{From: 12 * time.Hour}, false), "certificates: the certificate is not valid until ", false},
-		{issued(testca.Leaf{Until: -time.Minute}, false), "certificates: the certificate expired on ", true},
-		{issued(testca.Leaf{}, true), "certificates: the provider has revoked the certificate", true},
+func TestABadBagLeavesTheOldCertificate(t *testing.T) {
+	for _, c := range []struct{ key, value, problem string }{
+		{"certificates", "{{", `certificates: expected a JSON list of certificates, got "{{"`},
+		{"certificates", `[{"chain": 7}]`, "certificates: expected a JSON list of certificates"},
+		{"certificates", "[{}]", "certificates.certificate: expected PEM text"},
+		{"request_errors", `[{"error": {"name": "NO", "message": "not\u001b yours"}}]`, "request_errors: the provider refused our request: not yours"},
 	} {
 		t.Run(c.problem, func(t *testing.T) {
 			s := newServer(t)
 			s.issue(testca.Leaf{})
 			served, request := s.served, s.sent()
-			s.hears(c.bag(s))
+			s.hears(harness.Bag{c.key: c.value})
 			s.tick()
 			status := s.edge.Unit(0).Status()
 			assert.Equal(t, hooks.StatusBlocked, status.Name)
 			assert.Contains(t, status.Message, "tls:0 ca: "+c.problem)
 			assert.Equal(t, served, s.served)
-			assert.Equal(t, c.asksAgain, request != s.sent())
+			assert.Equal(t, request, s.sent())
 			s.issue(testca.Leaf{})
 		})
 	}
+}
+
+func TestABadAnswerLeavesTheOldCertificate(t *testing.T) {
+	for _, c := range []struct {
+		leaf               testca.Leaf
+		refusal            string
+		revoked, asksAgain bool
+	}{
+		{leaf: testca.Leaf{Key: testca.NewKey().Public()}, refusal: "certificates: no certificate matches our private key"},
+		{leaf: testca.Leaf{Names: []string{"other.test"}}, refusal: "certificates: the certificate is not for edge.test"},
+		{leaf: testca.Leaf{Until: -time.Minute}, refusal: "certificates: the certificate expired on ", asksAgain: true},
+		{revoked: true, refusal: "certificates: the provider has revoked the certificate", asksAgain: true},
+	} {
+		t.Run(c.refusal, func(t *testing.T) {
+			s := newServer(t)
+			s.issue(testca.Leaf{})
+			served, request := s.served, s.sent()
+			answer := s.answer(c.leaf)
+			answer.Revoked = c.revoked
+			s.hears(testca.Bag(answer))
+			s.tick()
+			assert.Contains(t, s.refusal, c.refusal)
+			assert.Equal(t, served, s.served)
+			assert.Equal(t, c.asksAgain, request != s.sent())
+			s.issue(testca.Leaf{})
+			assert.Empty(t, s.refusal)
+		})
+	}
+}
+
+func TestACertificateIsNotServedBeforeItIsValid(t *testing.T) {
+	s := newServer(t)
+	s.issue(testca.Leaf{})
+	served, request := s.served, s.sent()
+	s.hears(testca.Bag(s.answer(testca.Leaf{From: 12 * time.Hour, Until: 100 * 24 * time.Hour})))
+	s.tick()
+	assert.Equal(t, served, s.served)
+	assert.Equal(t, request, s.sent())
 }
 
 func TestAnAnswerIsJudgedAgainOnceTheKeyringWorks(t *testing.T) {

@@ -33,12 +33,12 @@ type wireRefusal struct {
 	Error   struct{ Name, Message, Reason string }
 }
 
-func (r *wireRefusal) fault() error {
+func (r *wireRefusal) reason() string {
 	reason := cmp.Or(r.Error.Message, r.Error.Name, "it gave no reason")
 	if r.Error.Reason != "" {
 		reason += " (" + r.Error.Reason + ")"
 	}
-	return state.Faultf(refusalsKey, "the provider refused our request: %s", reason)
+	return "the provider refused our request: " + reason
 }
 
 // lapse returns why a certificate that was good is no longer.

@@ -14,7 +14,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
-func ExampleRequire() {
+func ExampleSecretKeyring() {
 	var serving bool
 	charm := func(h *hooks.Hook) error {
 		l, err := relation.Open(h, relation.Options{})
@@ -22,11 +22,11 @@ func ExampleRequire() {
 			return err
 		}
 		keys := &certificates.SecretKeyring{Hook: h, Label: "tls"}
-		tls, err := certificates.Require(l, "certificates", keys)
+		tls, err := certificates.RequireSet(l, "certificates", keys)
 		if err != nil {
 			return err
 		}
-		if cert, issued := tls.Certificate(); issued {
+		for _, cert := range tls.Certificates("gateway.test") {
 			key, err := keys.PEM()
 			if err != nil {
 				return err
@@ -34,7 +34,8 @@ func ExampleRequire() {
 			_, err = cryptotls.X509KeyPair([]byte(cert.Chain), []byte(key))
 			serving = err == nil
 		}
-		return errors.Join(tls.Ask(certificates.Request{Names: []string{"gateway.test"}}), l.Commit())
+		order := certificates.Order{Requests: []certificates.Request{{Names: []string{"gateway.test"}}}}
+		return errors.Join(tls.Ask(order), l.Commit())
 	}
 
 	m := harness.NewModel(new(testing.T), "lab")

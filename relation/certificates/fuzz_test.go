@@ -4,6 +4,8 @@ import (
 	"crypto"
 	"crypto/ed25519"
 	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -27,10 +29,17 @@ func (fixedKeyring) Holds(public crypto.PublicKey) (bool, error) {
 	return fixedKey.Public().(ed25519.PublicKey).Equal(public), nil
 }
 
-func validBag(f *testing.F) hooks.Bag {
-	requests, err := newRequests(fixedKey, []string{"edge.test"})
+// requestFor returns our bag's list of one request.
+func requestFor(f *testing.F, names ...string) string {
+	request, err := newRequest(fixedKey, pkix.Name{}, names)
 	require.NoError(f, err)
-	answer, err := testca.New("root").Answer(hooks.Bag{requestsKey: requests}, testca.Leaf{})
+	text, err := json.Marshal([]wireRequest{request})
+	require.NoError(f, err)
+	return string(text)
+}
+
+func validBag(f *testing.F) hooks.Bag {
+	answer, err := testca.New("root").Answer(hooks.Bag{requestsKey: requestFor(f, "edge.test")}, testca.Leaf{})
 	require.NoError(f, err)
 	valid := testca.Bag(answer)
 	valid["request_errors"] = `[{"csr": "", "error": {"code": 1, "name": "NO", "message": "not yours"}}]`
@@ -43,29 +52,23 @@ func FuzzDecodeAnswers(f *testing.F) {
 		for _, cert := range a.Certs {
 			assert.Equal(t, pki.KeyID(fixedKey.Public()), cert.KeyID)
 			assert.LessOrEqual(t, now.Unix(), cert.Until)
+			chain, err := pki.ParseCertificates(cert.Leaf + cert.Issuers)
+			require.NoError(t, err)
+			assert.Equal(t, fixedKey.Public(), chain[0].PublicKey)
+			assert.Equal(t, cert.Until, chain[0].NotAfter.Unix())
 		}
 	}, validBag(f))
 }
 
-func FuzzDecode(f *testing.F) {
-	now := time.Now()
-	ledgertest.Fuzz(f, func(bag hooks.Bag) (*issued, error) { return decode(bag, fixedKeyring{}, now) }, func(t *testing.T, cert *issued) {
-		chain, err := pki.ParseCertificates(cert.Chain)
-		require.NoError(t, err)
-		assert.Equal(t, fixedKey.Public(), chain[0].PublicKey)
-		assert.False(t, now.After(chain[0].NotAfter))
-	}, validBag(f))
-}
-
-// FuzzParseRequests gives the requirer any text as an earlier charm's request.
-func FuzzParseRequests(f *testing.F) {
-	requests, err := newRequests(fixedKey, []string{"edge.test", "192.0.2.7"})
-	require.NoError(f, err)
-	for _, seed := range []string{requests, "[]", "[{}]", "{{"} {
+// FuzzParseSent gives the requirer any text as an earlier charm's request.
+func FuzzParseSent(f *testing.F) {
+	for _, seed := range []string{requestFor(f, "edge.test", "192.0.2.7"), "[]", "[{}]", "{{"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if request := parseRequests(text); request != nil {
+		requests, listed := parseSent(text)
+		assert.LessOrEqual(t, len(requests), listed)
+		for _, request := range requests {
 			_, err := x509.ParseCertificateRequest(request.Raw)
 			assert.NoError(t, err)
 			assert.NotPanics(t, func() { pki.KeyID(request.PublicKey) })

@@ -1,7 +1,10 @@
 package certificates_test
 
 import (
+	"crypto/rand"
+	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,32 +30,38 @@ type sites struct {
 	rel      *harness.Relation
 	keys     *keyring
 	order    certificates.Order
-	single   *certificates.Request // While set, the charm is one that has a Requirer.
+	earlier  bool // While set, the charm is an earlier one, whose request the test has written.
 
 	served   map[hooks.Unit][]certificates.Issued
+	ended    []certificates.Issued // of every hook so far
+	expiry   map[string]time.Time
 	refusals map[string]string
 	err      error
 }
 
-func newSites(t *testing.T, single *certificates.Request, requests ...string) *sites {
-	s := &sites{Model: harness.NewModel(t, "lab"), t: t, keys: &keyring{key: testca.NewKey()}, single: single}
+// newSites starts with an earlier charm if that has inherited names to ask for in one request.
+func newSites(t *testing.T, inherited []string, requests ...string) *sites {
+	s := &sites{Model: harness.NewModel(t, "lab"), t: t, keys: &keyring{key: testca.NewKey()}, earlier: inherited != nil}
 	s.served = map[hooks.Unit][]certificates.Issued{}
 	s.edge, s.ca = s.Deploy("edge", s.charm, harness.Peer("peers")), s.Deploy("ca", nil)
 	s.rel = s.Relate("edge:tls", "ca:certificates")
 	s.want(requests...)
+	if s.earlier {
+		der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{DNSNames: inherited}, s.keys.key)
+		require.NoError(t, err)
+		request := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
+		s.rel.SetAppBag(s.edge, harness.Bag{requestsKey: fmt.Sprintf(`[{"certificate_signing_request": %q, "ca": false}]`, request)})
+	}
 	return s
 }
 
 func (s *sites) charm(h *hooks.Hook) error {
+	if s.earlier {
+		return nil
+	}
 	l, err := relation.Open(h, relation.Options{Peers: "peers"})
 	if err != nil {
 		return err
-	}
-	if s.single != nil {
-		r, err := certificates.Require(l, "tls", s.keys)
-		require.NoError(s.t, err)
-		require.NoError(s.t, r.Ask(*s.single))
-		return l.Commit()
 	}
 	set, err := certificates.RequireSet(l, "tls", s.keys)
 	if err != nil {
@@ -63,6 +72,7 @@ func (s *sites) charm(h *hooks.Hook) error {
 		names = append(names, request.Names...)
 	}
 	set.Keep(names...)
+	s.ended, s.expiry = append(s.ended, set.Ended()...), set.Expiry()
 	s.served[h.Unit], s.refusals, s.err = set.Certificates(names...), set.Refusals(), set.Ask(s.order)
 	return l.Commit()
 }
@@ -193,9 +203,9 @@ func TestEachCertificateIsRenewedByItselfOnEveryReplica(t *testing.T) {
 }
 
 func TestAnInheritedRequestStaysUntilItsRenewal(t *testing.T) {
-	combined := &certificates.Request{Names: []string{"edge.test", "gone.test", "shop.test"}}
+	combined := []string{"edge.test", "gone.test", "shop.test"}
 	refresh := func(s *sites) {
-		s.single = nil
+		s.earlier = false
 		s.edge.Unit(0).Churn()
 		s.Settle()
 	}
@@ -204,8 +214,8 @@ func TestAnInheritedRequestStaysUntilItsRenewal(t *testing.T) {
 		s.order.Requests[0].Also = []string{"*.edge.test"}
 		bag, answer := s.rel.AppBag(s.edge), s.sign(old, s.sent()...)[0]
 		s.hears(answer)
-		s.hears()
 		refresh(s)
+		s.hears()
 		assert.Equal(t, bag, s.rel.AppBag(s.edge))
 		s.serves(answer)
 
@@ -267,4 +277,35 @@ func TestTheMostNamesFitInUnitState(t *testing.T) {
 	s.want(append(names, "more.test")...)
 	assert.EqualError(t, s.err, "cannot ask for certificates for more than the limit of 300 names")
 	assert.Equal(t, sent, s.sent())
+}
+
+func TestOnlyTheHookThatEndsTheRelationHasItsCertificates(t *testing.T) {
+	s := newSites(t, nil, "edge.test")
+	answer := s.sign(testca.Leaf{}, s.sent()...)[0]
+	s.hears(answer)
+	s.hears()
+	assert.Empty(t, s.ended, "a provider's silence ends nothing")
+
+	s.rel.Remove()
+	s.tick()
+	s.serves()
+	assert.Empty(t, s.expiry)
+	require.Len(t, s.ended, 1)
+	assert.Equal(t, answer.Certificate+issuer.PEM, s.ended[0].Chain)
+	assert.True(t, s.ended[0].Withdrawn)
+}
+
+func TestANameExpiresWithItsLastValidCertificate(t *testing.T) {
+	s := newSites(t, nil, "edge.test", "shop.test www.shop.test", "late.test")
+	assert.Empty(t, s.expiry)
+	sent := s.sent()
+	s.hears(slices.Concat(
+		s.sign(testca.Leaf{Until: 48 * time.Hour}, sent[0], sent[1]),
+		s.sign(testca.Leaf{Until: 72 * time.Hour}, sent[0]),
+		s.sign(testca.Leaf{From: 12 * time.Hour, Until: 96 * time.Hour}, sent...),
+	)...)
+	assert.Len(t, s.expiry, 3, "late.test has none that is valid yet")
+	for name, left := range map[string]time.Duration{"edge.test": 72 * time.Hour, "shop.test": 48 * time.Hour, "www.shop.test": 48 * time.Hour} {
+		assert.WithinDuration(t, time.Now().Add(left), s.expiry[name], time.Minute, name)
+	}
 }

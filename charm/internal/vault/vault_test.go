@@ -5,6 +5,9 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -15,6 +18,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
 const leader, follower = 0, 1
@@ -42,9 +46,81 @@ func deploy(t *testing.T) (*harness.App, func(unit int, hook func(*hooks.Hook)))
 
 func newKey() (crypto.Signer, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
 
+func keyring(h *hooks.Hook) *certificates.SecretKeyring {
+	ring := vault.Keyring(h, newKey)
+	ring.Format = vault.NamedKey("gw.test")
+	return ring
+}
+
+// pair returns a new key, and the same in PEM.
+func pair(t *testing.T) (crypto.Signer, string) {
+	key, err := newKey()
+	require.NoError(t, err)
+	text, err := pki.EncodeKey(key)
+	require.NoError(t, err)
+	return key, strings.TrimSpace(text)
+}
+
+func TestHeldSecretsWithNoSerialOpenWhole(t *testing.T) {
+	_, in := deploy(t)
+	in(leader, func(h *hooks.Hook) {
+		require.NoError(t, h.SetAppSecret("holdfast-options", map[string]string{"format": "1", "users": "a:hash", "private-key": "key"}))
+	})
+	in(follower, func(h *hooks.Hook) {
+		held, err := vault.Held(h)
+		require.NoError(t, err)
+		assert.Equal(t, options.Secrets{Users: []string{"a:hash"}, Key: "key"}, held)
+	})
+}
+
+func TestEveryStoredKeyOpensAndTheSecretIsLeftAsItIs(t *testing.T) {
+	_, in := deploy(t)
+	own, ownPEM := pair(t)
+	other, otherPEM := pair(t)
+	option, optionPEM := pair(t)
+	keys, err := json.Marshal(map[string]string{"a.test": otherPEM, "gw.test": ownPEM, "local-config": optionPEM})
+	require.NoError(t, err)
+	stored := map[string]string{"private-keys": string(keys)}
+	in(leader, func(h *hooks.Hook) { require.NoError(t, h.SetAppSecret("tls-key", stored)) })
+	in(leader, func(h *hooks.Hook) {
+		ring := keyring(h)
+		for key, want := range map[crypto.Signer]bool{own: true, other: true, option: false} {
+			holds, err := ring.Holds(key.Public())
+			require.NoError(t, err)
+			assert.Equal(t, want, holds)
+		}
+		signer, err := ring.Signer(own.Public())
+		require.NoError(t, err)
+		assert.Equal(t, own.Public(), signer.Public())
+	})
+	in(follower, func(h *hooks.Hook) {
+		content, err := h.OwnSecret("tls-key")
+		require.NoError(t, err)
+		assert.Equal(t, stored, content)
+	})
+}
+
+func TestAnInheritedKeyIsStoredUnderTheCertificatesName(t *testing.T) {
+	_, in := deploy(t)
+	key, text := pair(t)
+	in(leader, func(h *hooks.Hook) {
+		require.NoError(t, h.SetAppSecret("cert-handler-private-vault", map[string]string{"private-key": text}))
+	})
+	in(leader, func(h *hooks.Hook) {
+		signer, err := keyring(h).Signer(nil)
+		require.NoError(t, err)
+		assert.Equal(t, key.Public(), signer.Public())
+	})
+	in(follower, func(h *hooks.Hook) {
+		content, err := h.OwnSecret("tls-key")
+		require.NoError(t, err)
+		assert.JSONEq(t, fmt.Sprintf(`{"gw.test": %q}`, text), content["private-keys"])
+	})
+}
+
 func TestHeldSecretsReachEveryUnitAndCanBeEmptied(t *testing.T) {
 	app, in := deploy(t)
-	for _, secrets := range []options.Secrets{{Users: []string{"a:hash", "b:hash"}, Key: "key"}, {Users: []string{}}} {
+	for _, secrets := range []options.Secrets{{Users: []string{"a:hash", "b:hash"}, Key: "key", Serial: 1}, {Users: []string{}, Serial: 2}} {
 		in(leader, func(h *hooks.Hook) {
 			held, err := vault.Held(h)
 			require.NoError(t, err)
@@ -65,16 +141,18 @@ func TestAKeyIsMadeOnceAndEveryUnitFindsIt(t *testing.T) {
 	_, in := deploy(t)
 	var key crypto.Signer
 	in(leader, func(h *hooks.Hook) {
-		ring := vault.Keyring{Hook: h, Generate: newKey}
+		ring := keyring(h)
 		var err error
 		key, err = ring.Signer(nil)
 		require.NoError(t, err)
-		require.NoError(t, ring.Save("gw.test"))
+		again, err := ring.Signer(nil)
+		require.NoError(t, err)
+		assert.Equal(t, key, again)
 	})
 	stranger, err := newKey()
 	require.NoError(t, err)
 	in(follower, func(h *hooks.Hook) {
-		ring := vault.Keyring{Hook: h, Generate: newKey}
+		ring := keyring(h)
 		for candidate, ours := range map[crypto.Signer]bool{key: true, stranger: false} {
 			found, err := ring.Find(pki.KeyID(candidate.Public()))
 			require.NoError(t, err)
@@ -92,12 +170,22 @@ func TestASecretThatCannotBeReadIsNotTakenForNone(t *testing.T) {
 	app, in := deploy(t)
 	app.Unit(leader).FailTool("update-status", "secret-get", "the backend is away")
 	in(leader, func(h *hooks.Hook) {
-		_, err := (&vault.Keyring{Hook: h, Generate: newKey}).Signer(nil)
+		_, err := keyring(h).Signer(nil)
 		assert.ErrorContains(t, err, "the backend is away", "a new key would replace the stored one")
 	})
 	app.Unit(leader).FailTool("update-status", "secret-get", "the backend is away")
 	in(leader, func(h *hooks.Hook) {
 		_, err := vault.Held(h)
 		assert.ErrorContains(t, err, "the backend is away")
+	})
+}
+
+func TestAKeyThatCannotBeStoredSignsNothing(t *testing.T) {
+	app, in := deploy(t)
+	app.Unit(leader).FailTool("update-status", "secret-add", "the backend is away")
+	in(leader, func(h *hooks.Hook) {
+		key, err := keyring(h).Signer(nil)
+		assert.ErrorContains(t, err, "the backend is away")
+		assert.Nil(t, key)
 	})
 }
