@@ -67,8 +67,8 @@ func TestURLsLeadToTheirRoutes(t *testing.T) {
 		"http://gw.test:8000/lab-shop":  func(c *traefikcfg.Config, _ *traefikcfg.Route) { c.HTTPPort = 8000 },
 		"https://gw.test/lab-shop":      func(c *traefikcfg.Config, _ *traefikcfg.Route) { traefiktest.Secured(c) },
 		"http://[2001:db8::7]/lab-shop": func(c *traefikcfg.Config, _ *traefikcfg.Route) { c.Host = "2001:db8::7" },
-		"http://lab-shop.gw.test/":      func(c *traefikcfg.Config, _ *traefikcfg.Route) { c.Subdomains = true },
-		"http://lab-shop.gw.test/a":     func(c *traefikcfg.Config, r *traefikcfg.Route) { c.Subdomains, r.Path = true, "/a" },
+		"http://lab-shop.gw.test/":      func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host, r.Path = "lab-shop.gw.test", "/" },
+		"http://lab-shop.gw.test/a":     func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host, r.Path = "lab-shop.gw.test", "/a" },
 		"http://shop.test/lab-shop":     func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host = "shop.test" },
 		"http://shop.test/":             func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host, r.Path = "shop.test", "/" },
 		"http://gw.test/":               func(_ *traefikcfg.Config, r *traefikcfg.Route) { r.Host, r.Path = "gw.test", "/" },
@@ -207,7 +207,7 @@ func ExampleConfig_URL() {
 	c := traefikcfg.Config{Major: 3, Host: "gw.example", HTTPPort: 80, HTTPSPort: 443}
 	shop := traefikcfg.Route{Name: "lab-shop", Backends: []string{"192.0.2.10"}, Port: 8080, Scheme: "http"}
 	fmt.Println(c.URL(&shop, c.BaseURL()))
-	c.Subdomains = true
+	shop.Host, shop.Path = "lab-shop.gw.example", "/"
 	fmt.Println(c.URL(&shop, c.BaseURL()))
 	// Output:
 	// http://gw.example/lab-shop

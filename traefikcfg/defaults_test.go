@@ -38,7 +38,6 @@ func TestFieldsAtZeroHaveDefaults(t *testing.T) {
 
 func TestAFieldThatCanHaveNoDefaultIsAnError(t *testing.T) {
 	for want, c := range map[string]traefikcfg.Config{
-		"Subdomains needs a Host":        {Subdomains: true},
 		"route 1 has no Name":            {Routes: []traefikcfg.Route{traefiktest.Shop(), {}}},
 		"lab-a has a backend with no":    {Routes: []traefikcfg.Route{{Name: "lab-a", Backends: []string{""}}}},
 		"needs both a Chain and a Key":   {Certificates: []traefikcfg.Certificate{{Chain: "CHAIN"}}},

@@ -161,7 +161,7 @@ func (m *model) answers(questions []question) (answers []string) {
 func TestGroupingChangesNoRequestsRoute(t *testing.T) {
 	t.Parallel()
 	m := model{running: start(t, 3)}
-	m.TrustedProxies, m.Users, m.AlsoHTTPPort = []string{trustedProxy + "/32"}, []string{user}, 8081
+	m.TrustedProxies, m.Users, m.AlsoHTTP = []string{trustedProxy + "/32"}, []string{user}, []int{8081}
 	for seed := range uint64(4) {
 		m.Rand = rand.New(rand.NewPCG(seed, 0))
 		m.fill()

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -75,8 +76,8 @@ func (r *Report) follow(verdict *Verdict, u *url.URL, config *traefikcfg.Config)
 		if len(backends) == 0 {
 			verdict.Reason += "; it has no backends, as in maintenance, and answers 503"
 		}
-		if own, err := url.Parse(config.URL(route, "http://proxy")); err == nil && route.StripPrefix {
-			target = "/" + strings.TrimPrefix(strings.TrimPrefix(target, own.Path), "/")
+		if route.StripPrefix {
+			target = "/" + strings.TrimPrefix(strings.TrimPrefix(target, prefixAt(config, route, u)), "/")
 		}
 	}
 	for i := range config.Tenants {
@@ -91,6 +92,28 @@ func (r *Report) follow(verdict *Verdict, u *url.URL, config *traefikcfg.Config)
 	for _, backend := range backends {
 		verdict.Probes = append(verdict.Probes, Probe{Backend: backend, Host: u.Host, Target: target})
 	}
+}
+
+// covers reports whether a URL is at or below a host and a path of [traefikcfg.Config.HostAndPath].
+func covers(host, path string, u *url.URL) bool {
+	return (host == "" || strings.EqualFold(host, u.Hostname())) && strings.HasPrefix(u.Path+"/", path+"/")
+}
+
+// prefixAt returns the path of the route's address that takes a URL, which may be an address
+// that the route is leaving. Traefik tries an address with a host first, and then the longer path.
+func prefixAt(config *traefikcfg.Config, route *traefikcfg.Route, u *url.URL) string {
+	host, prefix := config.HostAndPath(route)
+	if slices.Contains(route.Aliases, strings.ToLower(u.Hostname())) {
+		host = u.Hostname()
+	}
+	for _, former := range route.Former {
+		formerHost, path := config.HostAndPath(&traefikcfg.Route{Name: route.Name, Host: former.Host, Path: former.Path})
+		first := cmp.Or(cmp.Compare(len(formerHost), len(host)), cmp.Compare(len(path), len(prefix))) > 0
+		if former.Scheme != state.TCP && covers(formerHost, path, u) && (first || !covers(host, prefix, u)) {
+			host, prefix = formerHost, path
+		}
+	}
+	return prefix
 }
 
 // ownURL returns a URL as it reaches this proxy, past any upstream.
@@ -116,7 +139,8 @@ func (r *Report) whyNone(verdict *Verdict, u *url.URL, config *traefikcfg.Config
 	segment, _, _ := strings.Cut(strings.TrimPrefix(u.Path, "/"), "/")
 	label, _, _ := strings.Cut(u.Hostname(), ".")
 	if route := cmp.Or(routeNamed(config, segment), routeNamed(config, label)); route != nil {
-		if route.ListenPort == 0 && (route.Host != "" || route.Path != "/"+segment) {
+		host, path := config.HostAndPath(route)
+		if route.ListenPort == 0 && !covers(host, path, u) {
 			verdict.MovedTo = config.URL(route, base)
 			return route.Name + " has moved to " + verdict.MovedTo
 		}

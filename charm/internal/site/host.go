@@ -90,8 +90,11 @@ func (d *draft) free(setting, host, path string) bool {
 		return false
 	}
 	holder := d.holder(&traefikcfg.Route{Name: d.route.Name, Host: host, Path: path})
-	if holder != "" {
+	switch {
+	case holder != "" && holder != d.route.Name:
 		d.note("%s: %s is held by %s", setting, host, holder)
+	case holder != "" && setting == "redirect_from": // The route is leaving the address, and answers there still.
+		d.note("%s: %s redirects once the route has moved from there", setting, host)
 	}
 	return holder == ""
 }

@@ -104,6 +104,6 @@ func TestAnAllowListThatCannotBeAppliedClosesItsRouteAlone(t *testing.T) {
 // served returns a plain route as an option leaves it.
 func served(option Option, key string) traefikcfg.Route {
 	c := traefikcfg.Config{Routes: []traefikcfg.Route{{Name: key, Guard: traefikcfg.Guard{BasicAuth: true}}}}
-	option.Apply(&c, []Sender{{Key: key}}, nil)
+	option.Apply(&c, []Sender{{Key: key}}, nil, nil)
 	return c.Routes[0]
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	"github.com/holdfast-ingress/holdfast/internal/dev/traefiktest"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -58,6 +60,16 @@ func stored(t require.TestingT, routes site.Routes) (again site.Routes) {
 	return again
 }
 
+// charmless returns the sites that no charm runs, each at the place that it asks for.
+func charmless(option site.Option) (routes []traefikcfg.Route) {
+	for _, key := range option.Charmless() {
+		route := traefikcfg.Route{Name: key}
+		route.Host, route.Path = option.Place(key)
+		routes = append(routes, route)
+	}
+	return routes
+}
+
 func TestEverySettingIsStoredAndShown(t *testing.T) {
 	routes := parse(t, everySetting("a", clientCA)+everySetting("b", clientCA)+`"*": {headers: {}, timeout: none, rate_limit: off, health_check: none}`)
 	assert.Equal(t, routes, stored(t, routes))
@@ -66,13 +78,14 @@ func TestEverySettingIsStoredAndShown(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(string(text), "BEGIN CERTIFICATE"))
 
 	var c traefikcfg.Config
+	option := site.Option{Routes: routes}
 	assert.Equal(t, []string{
 		"host: b.example.test, b.store.test", "path: /shop", "redirect_from: www.b.example.test", "shared: false",
 		"allow: 192.0.2.0/24, 198.51.100.7/32", "rate_limit: 100", "auth: true", "client_ca: CN=clients",
 		`headers: {X-Frame-Options: "DENY"}`, "hsts: true", "compress: true", "add_slash: true", "tls_twins: false",
 		"backends: http://192.0.2.7:8080", "use_ip: true", "sticky: true", "health_check: /healthz every 10s", "timeout: 30s",
 		"split: {10% to lab-next}", "maintenance: false",
-	}, site.Option{Routes: routes}.Apply(&c, nil, nil).Sites()[1].Settings)
+	}, option.Apply(&c, nil, nil, charmless(option)).Sites()[1].Settings)
 	assert.Equal(t, clientCA, c.Routes[1].Guard.ClientCA)
 }
 
@@ -181,7 +194,7 @@ func TestAMistypedKeyLiftsNoGuard(t *testing.T) {
 // guardOf returns the guard that an option leaves a route with, where there is a password.
 func guardOf(option site.Option, sender site.Sender) traefikcfg.Guard {
 	c := traefikcfg.Config{Routes: []traefikcfg.Route{{Name: sender.Key, Guard: traefikcfg.Guard{BasicAuth: true}}}}
-	option.Apply(&c, []site.Sender{sender}, nil)
+	option.Apply(&c, []site.Sender{sender}, nil, nil)
 	return c.Routes[0].Guard
 }
 
@@ -221,6 +234,35 @@ func TestAnApplicationsGuardsCoverItsUnits(t *testing.T) {
 	}
 }
 
+func TestASiteIsServedWhereItIsPlacedUnlessAnotherIsLeavingThere(t *testing.T) {
+	option := site.Option{Routes: parse(t, `{lab-wiki: {host: new.test, backends: "http://192.0.2.7"}, lab-blog: {backends: "http://192.0.2.8"}, lab-odd: {backends: "http://192.0.2.9"}}`)}
+	wiki := traefikcfg.Route{Name: "lab-wiki", Host: "old.test", Path: "/", Former: []state.Address{{Scheme: state.HTTP, Path: "/wiki"}}}
+	c := traefikcfg.Config{Host: "gw.test"}
+	applied := option.Apply(&c, nil, nil, []traefikcfg.Route{wiki, {Name: "lab-blog", Path: "/wiki"}, {Name: "lab-odd", Host: "a b.gw.test", Path: "/"}})
+
+	wiki.URLs = []string{"http://192.0.2.7:80"}
+	assert.Equal(t, []traefikcfg.Route{wiki}, c.Routes)
+	sites := applied.Sites()
+	require.Len(t, sites, 3)
+	assert.Equal(t, []string{"routes: backends: the site is not served: lab-wiki has its address"}, sites[1].NotInEffect)
+	assert.Equal(t, []string{"routes: backends: the site is not served: lab-odd cannot be a subdomain: give it a host"}, sites[2].NotInEffect)
+}
+
+func TestAHostThatASiteIsLeavingServesItAndRedirectsOnlyAfterwards(t *testing.T) {
+	for settings, notes := range map[string][]string{
+		`host: [new.test, old.test]`:              nil,
+		`host: new.test, redirect_from: old.test`: {"routes: redirect_from: old.test redirects once the route has moved from there"},
+	} {
+		option := site.Option{Routes: parse(t, `lab-wiki: {path: /, backends: "http://192.0.2.7", `+settings+`}`)}
+		sites := charmless(option)
+		sites[0].Former = []state.Address{{Scheme: state.HTTP, Host: "old.test", Path: "/"}}
+		c := traefikcfg.Config{Host: "gw.test"}
+		assert.Equal(t, notes, option.Apply(&c, nil, nil, sites).Sites()[0].NotInEffect)
+		assert.Empty(t, c.Routes[0].RedirectFrom)
+		assert.Equal(t, "lab-wiki", traefiktest.Owner(t, &c, "http://old.test/"))
+	}
+}
+
 // thousand returns an option of that many sites, each with every setting.
 func thousand() string {
 	var text strings.Builder
@@ -242,7 +284,7 @@ func BenchmarkRenderAThousandSites(b *testing.B) {
 	option := site.Option{Routes: parse(b, thousand())}
 	for b.Loop() {
 		c := traefikcfg.Config{Major: 3, Minor: 7, Host: "gw.test", Certificates: []traefikcfg.Certificate{{Chain: "CHAIN", Key: "KEY"}}}
-		option.Apply(&c, nil, nil)
+		option.Apply(&c, nil, nil, charmless(option))
 		_, _, err := c.Dynamic()
 		require.NoError(b, err)
 	}

@@ -97,7 +97,7 @@ func (p *proxy) set(format string, args ...any) {
 		senders[i].Key, r.Guard.BasicAuth = r.Name, option.BasicAuth
 	}
 	senders[0].IPs = p.ips
-	p.applied = option.Apply(&c, senders, []site.Sender{{Key: "lab-own"}})
+	p.applied = option.Apply(&c, senders, []site.Sender{{Key: "lab-own"}}, charmless(option))
 	p.traefik.Load(&c)
 	p.client.CloseIdleConnections()
 }
