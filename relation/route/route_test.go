@@ -144,7 +144,7 @@ func TestAPolicyJudgesNewAndAcceptedConfigurations(t *testing.T) {
 
 func TestAClaimPassesOnWhenItsHolderClearsItsBag(t *testing.T) {
 	p := newProxy(t)
-	p.policy.Claims = func(route.Config) []relation.Claim { return []relation.Claim{{Kind: "router", Name: "shop"}} }
+	p.policy.Claims = func(route.Tenant) []relation.Claim { return []relation.Claim{{Kind: "router", Name: "shop"}} }
 	p.hears(harness.Bag{"config": goodYAML})
 	rival := p.Deploy("rival", nil)
 	p.Relate("edge:route", "rival:route").SetAppBag(rival, harness.Bag{"config": goodYAML})
@@ -218,4 +218,27 @@ func TestAnInvalidConfigurationOfOurOwnIsAnError(t *testing.T) {
 	assert.ErrorContains(t, failure, "cannot send the configuration on route: ")
 	assert.ErrorContains(t, failure, `config: expected a map, got "[1]"`)
 	assert.Empty(t, rel.AppBag(shop))
+}
+
+func TestClaimsAreAskedOfTheTenantAsItWouldBeServed(t *testing.T) {
+	p := newProxy(t)
+	p.policy.Claims = func(tenant route.Tenant) []relation.Claim {
+		claims := []relation.Claim{{Kind: "home", Name: tenant.App}}
+		if tenant.Without == "" {
+			claims = append(claims, relation.Claim{Kind: "port", Name: "4317"})
+		}
+		return claims
+	}
+	p.policy.Concede = func(route.Tenant, *route.Tenant, func(relation.Claim) bool) string { return "its port" }
+	p.hears(harness.Bag{"config": goodYAML})
+	rival := p.Deploy("rival", nil)
+	p.Relate("edge:route", "rival:route").SetAppBag(rival, harness.Bag{"config": goodYAML})
+	p.Settle()
+	require.Len(t, p.tenants, 2)
+	assert.Equal(t, []string{"", "its port"}, []string{p.tenants[0].Without, p.tenants[1].Without})
+	assert.Contains(t, p.edge.Unit(0).Status().Message, "route:1 rival: port 4317 is held by route:0 shop")
+
+	p.hears(harness.Bag{"config": ""})
+	require.Len(t, p.tenants, 1)
+	assert.Empty(t, p.tenants[0].Without)
 }

@@ -30,14 +30,15 @@ func set(generation int, currentRevision string) string {
 func TestLookReadsTheSetAndItsPods(t *testing.T) {
 	api, c := connect(t)
 	api.On("GET pods", kubetest.JSON(`{"items": [
-		{"metadata": {"name": "edge-1", "labels": {"controller-revision-hash": "new", "holdfast.invalid/serving": "true"}}},
+		{"metadata": {"name": "edge-1", "labels": {"controller-revision-hash": "new", "holdfast.invalid/serving": "true"}},
+			"status": {"conditions": [{"type": "Ready", "status": "True"}]}},
 		{"metadata": {"name": "edge-2", "deletionTimestamp": "2026-01-01T00:00:00Z"}},
 		{"metadata": {"name": "edge-backup-1"}}]}`))
 	for text, rolling := range map[string]bool{set(7, "new"): false, set(7, "old"): true, set(8, "new"): true} {
 		api.On("GET edge", kubetest.JSON(text))
 		found := c.Look(false)
 		assert.Equal(t, plan.Reply[plan.SetState]{Value: plan.SetState{Replicas: 3, Start: 1, Revision: "new", Partition: 2, Rolling: rolling}}, found.Set)
-		assert.Equal(t, []plan.PodState{{Ordinal: 1, Revision: "new", Labelled: true}, {Ordinal: 2, Deleting: true}}, found.Pods.Value)
+		assert.Equal(t, []plan.PodState{{Ordinal: 1, Revision: "new", Labelled: true}, {Ordinal: 2, Deleting: true, Unready: true}}, found.Pods.Value)
 	}
 
 	api.On("GET edge", kubetest.JSON(`{"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}`))
@@ -77,6 +78,15 @@ func TestARolloutDoesNotPassAPodThatCouldNotBeLabelled(t *testing.T) {
 	api.On("PATCH edge-2", kubetest.Status(401, "Unauthorized", ""))
 	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Label: []int{2}, Partition: new(1)}).Label, plan.ErrUnauthorized)
 	assert.Empty(t, api.Bodies("PATCH edge"))
+}
+
+func TestEveryPodIsUnlabelledThoughOneFails(t *testing.T) {
+	api, c := connect(t)
+	api.On("PATCH edge-1", kubetest.Status(401, "Unauthorized", ""))
+	api.On("PATCH edge-2", kubetest.JSON("{}"))
+	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Unlabel: []int{1, 2}}).Label, plan.ErrUnauthorized)
+	require.Len(t, api.Bodies("PATCH edge-2"), 1)
+	assert.JSONEq(t, `{"metadata": {"labels": {"holdfast.invalid/serving": null}}}`, api.Bodies("PATCH edge-2")[0])
 }
 
 func TestATurnIsAwaitedAndGivenBack(t *testing.T) {

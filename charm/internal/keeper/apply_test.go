@@ -3,6 +3,7 @@ package keeper_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -30,9 +31,10 @@ type container struct {
 	handOver func() // is called just before a new Traefik starts
 }
 
-func newContainer() *container {
+// newContainer returns that of a unit which has yet to run a hook.
+func newContainer(t *testing.T) *container {
 	return &container{
-		Container: &fake.Container{Release: "3.7.1", Files: map[string][]byte{}, Started: map[string]workload.Service{}},
+		Container: fake.Deploy(harness.NewModel(t, "lab"), "edge", 1).Container(0),
 		handOver:  func() {},
 	}
 }
@@ -65,7 +67,7 @@ func (c *container) apply(t *testing.T, port int) plan.TraefikOutcome {
 }
 
 func TestTheOldTraefikNeverLoadsRoutesThatAreForTheNew(t *testing.T) {
-	c := newContainer()
+	c := newContainer(t)
 	require.True(t, c.apply(t, 5432).Serving())
 	old, atHandover := string(c.Loaded), ""
 	c.handOver = func() { atHandover = string(c.Loaded) }
@@ -76,10 +78,12 @@ func TestTheOldTraefikNeverLoadsRoutesThatAreForTheNew(t *testing.T) {
 
 func TestATraefikWithoutAClientsPortDoesNotCountAsServing(t *testing.T) {
 	for port, serving := range map[int]bool{80: false, 5432: false, traefikcfg.DiagnosticsPort: true} {
-		c := newContainer()
+		c := newContainer(t)
 		c.unbound = []supervisor.Unbound{{Port: supervisor.Port{Number: port}, Cause: "address already in use"}}
 		outcome := c.apply(t, 5432)
 		assert.Equal(t, serving, outcome.Serving(), "URLs are published on its word; port %d", port)
+		assert.True(t, outcome.Loaded, "every other port serves")
+		assert.Equal(t, !serving, slices.Equal(outcome.Unbound, []int{port}))
 		require.Len(t, outcome.Failures, 1)
 		assert.ErrorContains(t, outcome.Failures[0], "cannot listen on port")
 	}
@@ -87,17 +91,17 @@ func TestATraefikWithoutAClientsPortDoesNotCountAsServing(t *testing.T) {
 
 func TestOnlyAPortInUseIsAnObstacle(t *testing.T) {
 	for cause, want := range map[error]string{nil: "", syscall.EADDRINUSE: "address already in use", syscall.EPERM: "", syscall.EACCES: ""} {
-		c := newContainer()
+		c := newContainer(t)
 		c.probe = cause
 		assert.Equal(t, want, c.open(t).Obstacle(plan.PodPort{Number: 80}), "%v", cause)
 	}
 }
 
 func TestARestartedContainerKeepsItsStrictCheckUntilTraefikServes(t *testing.T) {
-	c, strict := newContainer(), supervisor.RestartCheck(pod.Pod{})
+	c, strict := newContainer(t), supervisor.RestartCheck(pod.Pod{})
 	c.Planned.Checks = map[string]workload.Check{supervisor.ReadyCheck: strict}
 	c.Failing = "out of memory"
-	require.False(t, c.apply(t, 5432).Serving())
+	require.False(t, c.apply(t, 5432).Loaded)
 	assert.Equal(t, strict, c.Planned.Checks[supervisor.ReadyCheck])
 
 	c.Failing = ""

@@ -52,8 +52,8 @@ func (t *Traefik) confirm(static []byte, again bool) error {
 	if _, err = t.API(t.receipt, window); err == nil {
 		return nil
 	}
-	// One that is at work may be only slow. Traffic keeps a deaf one at work too, so
-	// that is believed once.
+	// If Traefik is using CPU it may still be loading, so wait one more hook. Traffic also
+	// uses CPU, so the second time, replace it.
 	if t.ask(supervisor.Order{}, 0) == nil && t.status.CPU-before >= window/10 && !again {
 		return errLoading
 	}

@@ -26,11 +26,6 @@ const trialTimeout = 10 * time.Second
 // its API is free only when it is picked: any socket may get it before Traefik listens.
 var errPortTaken = errors.New("its port was taken")
 
-// refusalError is Traefik's reason for not loading a configuration.
-type refusalError string
-
-func (r refusalError) Error() string { return string(r) }
-
 // Try implements [Container]. Traefik has no command that checks a
 // configuration, and tells of one that it refuses only in its log.
 func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, error) {
@@ -73,7 +68,7 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 	if _, err = await(ctx, "http://"+address+trial.ReceiptPath); err == nil {
 		body, err = await(ctx, "http://"+address+traefikapi.RawDataPath)
 	}
-	if refusal, refused := errors.AsType[refusalError](context.Cause(ctx)); refused {
+	if refusal, refused := errors.AsType[refusedError](context.Cause(ctx)); refused {
 		return string(refusal), nil
 	}
 	if err != nil && errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
@@ -100,7 +95,7 @@ func followLog(log io.Reader, stop func(error)) error {
 		text := strings.Trim(entry.Msg+entry.Message+": "+entry.Error, ": ")
 		if strings.Contains(text, "Error while building configuration") || strings.Contains(text, "Error in Go routine") {
 			_, reason, _ := strings.Cut(text, ": ")
-			stop(refusalError(cmp.Or(reason, text)))
+			stop(refusedError(cmp.Or(reason, text)))
 		}
 		last = cmp.Or(text, last)
 		if err == nil {
@@ -115,7 +110,7 @@ func followLog(log io.Reader, stop func(error)) error {
 			last = reason
 		}
 		if exited && (exit.ExitCode() == 1 || exit.ExitCode() == 2) {
-			return refusalError(last)
+			return refusedError(last)
 		}
 		return fmt.Errorf("it stopped: %w", err)
 	}

@@ -14,8 +14,8 @@ import (
 
 func TestARefusalIsReadFromEitherTraefiksLog(t *testing.T) {
 	for line, want := range map[string]error{
-		`{"level":"error","msg":"Error while building configuration (for the first time): field not found, node: x"}`:              refusalError("field not found, node: x"),
-		`{"level":"error","error":"field not found, node: x","message":"Error while building configuration (for the first time)"}`: refusalError("field not found, node: x"),
+		`{"level":"error","msg":"Error while building configuration (for the first time): field not found, node: x"}`:              refusedError("field not found, node: x"),
+		`{"level":"error","error":"field not found, node: x","message":"Error while building configuration (for the first time)"}`: refusedError("field not found, node: x"),
 		`{"level":"error","message":"Health check failed"}`:                                                                        nil,
 	} {
 		var got error

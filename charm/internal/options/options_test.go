@@ -132,10 +132,8 @@ func TestAnInvalidGroupKeepsItsValuesWhileOthersApply(t *testing.T) {
 	assert.True(t, next.BasicAuth() && next.ForwardAuth())
 	assert.Empty(t, secrets.Users)
 
-	next.Inherit(Values{Routing: Routing{Hostname: "leader.test"}, Logging: Logging{Level: "error"}})
-	assert.Equal(t, "leader.test", next.Good.Routing.Hostname)
-	assert.Equal(t, "debug", next.Good.Logging.Level, "its own valid reading comes first")
-	assert.True(t, next.BasicAuth(), "authentication that is asked for fails closed")
+	first, _ := judged(func(r *Raw) { r.BasicAuthUser = "typo" })
+	assert.True(t, first.BasicAuth(), "authentication that is asked for fails closed")
 }
 
 func TestTLS(t *testing.T) {

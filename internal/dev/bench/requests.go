@@ -70,11 +70,15 @@ func (c *crowd) start(t *standalone.T, backends []string, port int) {
 	var config traefikcfg.Config
 	c.traefik, config = testbed.NewTraefik(t, 3)
 	config.Placeholder.Chain, config.Placeholder.Key = testca.New("nobody").Pair("placeholder.test")
-	if config.Subdomains = c.hosts; c.flat {
+	if c.flat {
 		config.Minor = 0
 	}
 	for i := range c.routes {
-		config.Routes = append(config.Routes, traefikcfg.Route{Name: fmt.Sprintf("lab-app%04d", i), Backends: backends[:c.backends], Port: port})
+		route := traefikcfg.Route{Name: fmt.Sprintf("lab-app%04d", i), Backends: backends[:c.backends], Port: port}
+		if c.hosts {
+			route.Host, route.Path = route.Name+"."+config.Host, "/"
+		}
+		config.Routes = append(config.Routes, route)
 	}
 	c.traefik.Load(&config)
 	// Traefik orders routers of one priority at random, so either may come later.
