@@ -17,6 +17,7 @@ type claimant struct {
 	// while it is moving.
 	published []Claim
 	moving    bool
+	preparing bool // Its target has a URL that is yet to be published.
 	// lingers keeps all that it holds from others until the next allocation, unless it trades.
 	lingers bool
 	yields  bool          // Its relation is unreachable, so it keeps only what no one else asks for.

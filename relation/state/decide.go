@@ -37,7 +37,7 @@ func (e *Endpoint[R]) claimants(t *Table) (claimants []*claimant) {
 		return nil
 	}
 	for rec, s := range e.senders() {
-		if s.Withdrawn() && !t.Lingers {
+		if s.Withdrawn() && !t.Lingers && (s.Reading == Gone || !e.Rules.Sticky) {
 			s.Accepted = nil
 		}
 		switch {
@@ -61,7 +61,7 @@ func (e entry[R]) claimant() *claimant {
 	target := s.Target()
 	c := &claimant{party: e, app: e.record.App, yields: s.Reading == Unreachable, holds: s.Accepted != nil, lingers: e.table.Lingers && target != nil}
 	if c.holds {
-		c.held = e.claims(s.Accepted, target)
+		c.held, c.preparing = e.claims(s.Accepted, target), s.Awaited() > 0
 	}
 	switch request := cmp.Or(s.Accepted, s.Pending); {
 	case s.Published == nil || s.Ceded:

@@ -54,6 +54,18 @@ func (r *Record[R]) End() {
 	}
 }
 
+// Refuse is for a write to our bag that Juju has refused. The routes of senders that have
+// withdrawn go all the same, or they would keep their claims for as long as that lasts.
+func (r *Record[R]) Refuse() {
+	r.Shut = true
+	for _, s := range r.Senders {
+		if s.Withdrawn() && s.Target() != nil {
+			s.Accepted = nil
+			s.loseAddress()
+		}
+	}
+}
+
 // Sound reports whether a decoded record keeps the order that lookups rely on.
 func (r *Record[R]) Sound() bool {
 	return !slices.Contains(r.Senders, nil) && slices.IsSortedFunc(r.Senders, func(a, b *Sender[R]) int { return cmp.Compare(a.Unit, b.Unit) })

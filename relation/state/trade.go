@@ -42,15 +42,19 @@ func (reg register) moveTogether(members []*claimant, best map[*claimant]bid) bo
 	for i, c := range members {
 		before[i] = *c
 		reg.release(c)
+		if c.preparing { // A trade skips the gate, so it hands over only what is published.
+			c.left = slices.DeleteFunc(slices.Clone(c.held), func(claim Claim) bool { return slices.Contains(c.published, claim) })
+			reg.take(c, c.left)
+		}
 	}
-	for i, c := range members {
+	for _, c := range members {
 		if reg.conflict(c, best[c].claims) == nil {
 			reg.win(c, best[c])
 			c.traded = true
 			continue
 		}
-		for _, moved := range members[:i] {
-			reg.release(moved)
+		for _, member := range members {
+			reg.release(member)
 		}
 		for i, c := range members {
 			*c = before[i]
