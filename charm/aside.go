@@ -26,8 +26,7 @@ func (out *outside) leave(rels *relations, facts *plan.Facts) error {
 	event := out.hook.Event
 	if event.Kind == hooks.StorageDetaching || event.Relation.Endpoint == plan.PeersEndpoint {
 		// If Juju or Kubernetes fails, the pod takes traffic until it is deleted, moments later.
-		staying, _ := out.hook.PlannedUnits()
-		out.changeFleet(new(out.lookAtFleet(false)).Withdraw(facts.Unit, staying))
+		out.changeFleet(new(out.lookAtFleet(false)).Withdraw(facts.Unit))
 	}
 	if out.hook.Event.Kind == hooks.Remove {
 		if err := out.removeOrphanedService(rels); err != nil {

@@ -59,7 +59,7 @@ func open(out *outside) (*relations, *plan.Facts, error) {
 	if event.Kind == hooks.Action && event.Name == actionPreview {
 		l.Rehearse()
 	}
-	facts.Behind = l.Behind()
+	facts.Behind, facts.Dropped = l.Behind(), l.Dropped()
 	return &relations{ledger: l}, facts, err
 }
 

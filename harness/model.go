@@ -164,7 +164,7 @@ func (m *Model) due() (*Unit, hook) {
 		awake := m.awake[:0]
 		for _, app := range m.apps {
 			for _, u := range app.units {
-				if !app.paused && u.idleAt != epoch {
+				if !app.paused && !u.paused && u.idleAt != epoch {
 					awake = append(awake, u)
 				}
 			}

@@ -14,6 +14,7 @@ type Unit struct {
 	name   hooks.Unit
 	number int
 	life   Life
+	paused bool
 
 	charm     *charm // lags behind the application's until the pod is replaced
 	charmDir  string // of a packed charm, made for the pod's first hook
@@ -39,6 +40,12 @@ type LogEntry struct {
 	Level   hooks.Level
 	Message string
 }
+
+// Pause is [App.Pause] for one unit, which goes on leading if it does.
+func (u *Unit) Pause() { u.paused = true }
+
+// Resume undoes [Unit.Pause].
+func (u *Unit) Resume() { u.paused = false }
 
 func (a *App) addUnit(number int) {
 	u := &Unit{

@@ -147,15 +147,17 @@ func (e *endpoint) write(rec, next *record) (bool, error) {
 		due = found != e.encode(urls) && (!says || !e.perUnit && next.Sender("").Served() != nil)
 	}
 	if due && l.Leader() && !rec.Ended {
-		if rec.Shut {
-			return false, nil
+		err := hooks.ErrRelationGone
+		if !rec.Shut {
+			err = l.hook.SetAppBag(e.tracker.Relation(rec), hooks.Bag{answerKey: e.encode(urls)})
 		}
-		err := l.hook.SetAppBag(e.tracker.Relation(rec), hooks.Bag{answerKey: e.encode(urls)})
-		rec.Shut = errors.Is(err, hooks.ErrRelationGone)
-		if rec.Shut || errors.Is(err, hooks.ErrNotLeader) {
+		switch {
+		case errors.Is(err, hooks.ErrRelationGone):
+			rec.Refuse()
 			return false, nil
-		}
-		if err != nil {
+		case errors.Is(err, hooks.ErrNotLeader):
+			return false, nil
+		case err != nil:
 			return false, err
 		}
 	}

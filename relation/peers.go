@@ -54,8 +54,9 @@ type peers struct {
 	Told  *state.Progress               `json:"told,omitempty"`
 	Heard map[hooks.Unit]state.Progress `json:"heard,omitempty"`
 
-	bag  hooks.Bag
-	head tableHead // as it is committed, less the replicas that have left
+	dropped []hooks.Unit
+	bag     hooks.Bag
+	head    tableHead // as it is committed, less the replicas that have left
 }
 
 // Peers returns the peer relation, and the other units on it. The relation is zero

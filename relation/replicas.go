@@ -72,8 +72,13 @@ func (l *Ledger) dropDeparted() {
 	case event.Kind != hooks.UpdateStatus:
 		return
 	}
-	p.head.Replicas = sets.Without(p.head.Replicas, unlisted)
+	staying := sets.Without(p.head.Replicas, unlisted)
+	p.head.Replicas, p.dropped = staying, sets.Without(p.head.Replicas, staying)
 }
+
+// Dropped returns, on the leader, the replicas that this hook takes off the table because
+// Juju is removing them. No move waits for them any more, so they should get no more traffic.
+func (l *Ledger) Dropped() []hooks.Unit { return l.peers.dropped }
 
 // Behind returns, on the leader, the followers that a move in the committed table waits for.
 func (l *Ledger) Behind() (units []hooks.Unit) {

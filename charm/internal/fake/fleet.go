@@ -45,8 +45,8 @@ func (f *Fleet) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 		}
 	}
 	for i := range f.Pods {
-		change(slices.Contains(order.Label, f.Pods[i].Ordinal), &outcome.Label, func() { f.Pods[i].Labelled = true })
-		change(slices.Contains(order.Unlabel, f.Pods[i].Ordinal), &outcome.Label, func() { f.Pods[i].Labelled = false })
+		change(slices.Contains(order.Label, f.Pods[i].Ordinal), &outcome.Label, func() { f.Pods[i].Labelled, f.Pods[i].Barred = true, false })
+		change(slices.Contains(order.Bar, f.Pods[i].Ordinal), &outcome.Label, func() { f.Pods[i].Labelled, f.Pods[i].Barred = false, true })
 	}
 	change(order.Partition != nil, &outcome.Partition, func() { f.Set.Partition = *order.Partition })
 	change(order.Resources != nil, &outcome.Resources, func() { f.Set.Resources = *order.Resources })

@@ -9,10 +9,14 @@ import (
 	"errors"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -33,6 +37,8 @@ type Proxy struct {
 	*harness.App
 	Service *Service
 	Fleet   Fleet
+	// Kubelet has the fleet's pods follow the units and their containers.
+	Kubelet bool
 	Now     time.Time // the clock, which moves only when a test moves it
 
 	Containers map[hooks.Unit]*Container
@@ -51,6 +57,9 @@ func Deploy(m *harness.Model, name string, units int) *Proxy {
 // Run is the charm, for [harness.App.Refresh].
 func (p *Proxy) Run(h *hooks.Hook) error {
 	c := p.Containers[h.Unit]
+	if p.Kubelet {
+		p.updatePods()
+	}
 	return world.Run(world.World{
 		Now: p.Now, Addresses: func() []string { return []string{c.Unit.Address()} },
 		Container: func() (keeper.Container, error) {
@@ -78,7 +87,41 @@ func (p *Proxy) startPod(u *harness.Unit) (stop func()) {
 		p.Containers[u.Name()] = newContainer(u)
 	}
 	p.arm(u.Name())
+	if p.Kubelet {
+		p.Fleet.Pods = slices.DeleteFunc(p.Fleet.Pods, func(pod plan.PodState) bool { return pod.Ordinal == Number(u) })
+	}
 	return nil
+}
+
+// Number returns a unit's number.
+func Number(u *harness.Unit) int {
+	_, number, _ := strings.Cut(string(u.Name()), "/")
+	return Must(strconv.Atoi(number))
+}
+
+// Pod returns the state of a unit's pod, as the last hook left it.
+func (p *Proxy) Pod(u *harness.Unit) plan.PodState {
+	for _, pod := range p.Fleet.Pods {
+		if pod.Ordinal == Number(u) {
+			return pod
+		}
+	}
+	return plan.PodState{Ordinal: Number(u)}
+}
+
+// updatePods lists a pod for each unit that has one. A pod is ready until its first
+// Traefik has started, since only that brings a check.
+func (p *Proxy) updatePods() {
+	var pods []plan.PodState
+	for _, u := range p.Units() {
+		if c := p.Containers[u.Name()]; c != nil && c.Unit == u {
+			pod, fresh := p.Pod(u), !c.Serving() && !p.Pod(u).Labelled
+			pod.Unready = !fresh && !c.Serves().Ready
+			pod.Answers = !pod.Labelled && !pod.Barred && c.Serves().Ready
+			pods = append(pods, pod)
+		}
+	}
+	p.Fleet.Pods, p.Fleet.Set.Replicas = pods, len(pods)
 }
 
 // Container returns the workload of the unit with this number. It is the same

@@ -19,6 +19,9 @@ type Served struct {
 	Routes       []ServedRoute // by router
 	Users        []string
 	Certificates []string
+
+	// routers has every one, with backends or not.
+	routers []router
 }
 
 // ServedRoute is one router that leads to backends, with the guards in its way.
@@ -35,6 +38,7 @@ type servedSection struct {
 	Routers map[string]struct {
 		Rule, Service                        string
 		EntryPoints, Middlewares, ParentRefs []string
+		Priority                             int
 		TLS                                  *struct{}
 	}
 	Services map[string]struct {
@@ -48,6 +52,8 @@ type servedSection struct {
 		IPAllowList *struct{ SourceRange []string }
 		BasicAuth   *struct{ Users []string }
 		ForwardAuth *struct{ Address string }
+
+		RedirectScheme *struct{ Port string }
 	}
 }
 
@@ -74,6 +80,7 @@ func (v *Served) add(section *servedSection, tcp bool) {
 	for _, name := range slices.Sorted(maps.Keys(section.Routers)) {
 		router := section.Routers[name]
 		service, hasBackend := section.Services[router.Service]
+		v.noteRouter(section, name, tcp)
 		if !hasBackend { // the redirect to HTTPS
 			continue
 		}

@@ -70,11 +70,11 @@ func (c *Client) Look(budget bool) (fleet plan.Fleet) {
 func (c *Client) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 	for _, ordinal := range order.Label {
 		if outcome.Label == nil {
-			outcome.Label = c.label(ordinal, `"true"`)
+			outcome.Label = c.label(ordinal, "true")
 		}
 	}
-	for _, ordinal := range order.Unlabel {
-		outcome.Label = errors.Join(outcome.Label, c.label(ordinal, "null"))
+	for _, ordinal := range order.Bar {
+		outcome.Label = errors.Join(outcome.Label, c.label(ordinal, "false"))
 	}
 	if order.Partition != nil && outcome.Label == nil {
 		if order.CatchUp {
@@ -106,9 +106,10 @@ func (c *Client) pods() ([]plan.PodState, error) {
 		}
 		state := plan.PodState{
 			Ordinal: ordinal, Revision: p.Labels[revisionLabel],
-			Deleting: p.DeletionTimestamp != nil, Labelled: p.Labels[plan.ServingLabel] == "true", Unready: !ready(p),
+			Deleting: p.DeletionTimestamp != nil, Labelled: p.Labels[plan.ServingLabel] == "true", Barred: p.Labels[plan.ServingLabel] == "false",
+			Unready: !ready(p),
 		}
-		if states, addresses = append(states, state), append(addresses, ""); !state.Labelled && !state.Deleting && !state.Unready {
+		if states, addresses = append(states, state), append(addresses, ""); !state.Labelled && !state.Barred && !state.Deleting && !state.Unready {
 			addresses[len(addresses)-1] = p.Status.PodIP
 		}
 	}
@@ -141,9 +142,9 @@ func answers(address string) bool {
 	return reply.StatusCode == http.StatusOK
 }
 
-// label gives a pod's label a value in JSON. It needs no trust: Juju lets every application patch its pods.
+// label gives a pod's label a value. It needs no trust: Juju lets every application patch its pods.
 func (c *Client) label(ordinal int, value string) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %s}}}`, plan.ServingLabel, value)
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, plan.ServingLabel, value)
 	return c.kube.Write(func() *rest.Request {
 		return c.kube.Patch(types.MergePatchType).Resource("pods").Name(c.app + "-" + strconv.Itoa(ordinal)).Body(patch)
 	}, nil)

@@ -80,11 +80,11 @@ func TestARolloutDoesNotPassAPodThatCouldNotBeLabelled(t *testing.T) {
 	assert.Empty(t, api.Bodies("PATCH edge"))
 }
 
-func TestEveryPodIsUnlabelledThoughOneFails(t *testing.T) {
+func TestEveryPodIsBarredThoughOneFails(t *testing.T) {
 	api, c := connect(t)
 	api.On("PATCH edge-1", kubetest.Status(401, "Unauthorized", ""))
 	api.On("PATCH edge-2", kubetest.JSON("{}"))
-	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Unlabel: []int{1, 2}}).Label, plan.ErrUnauthorized)
+	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Bar: []int{1, 2}}).Label, plan.ErrUnauthorized)
 	require.Len(t, api.Bodies("PATCH edge-2"), 1)
 	assert.JSONEq(t, `{"metadata": {"labels": {"holdfast.invalid/serving": null}}}`, api.Bodies("PATCH edge-2")[0])
 }

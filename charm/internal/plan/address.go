@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -97,19 +98,32 @@ func (t *terms) wantPlace(label string, now whereabouts) state.Address {
 	host, path := t.Settings.Sites().Place(site.Key(label))
 	usual := t.byMode(label)
 	want := state.Address{Host: cmp.Or(host, usual.Host), Path: cmp.Or(path, usual.Path)}
-	if want.Host == "" || want.Host == now.published.Host || !t.hostNotReady(want.Host) {
-		return want
+	ready := func(at state.Address) bool {
+		return at.Host == "" || at.Host == now.published.Host || !t.hostNotReady(at.Host)
 	}
-	for _, at := range []state.Address{now.target, now.published} {
-		// A subdomain is waited for only where the route would lose a good certificate.
-		stay := t.resolve(label, at, now)
-		certified := stay.Scheme == state.HTTPS && !t.tls.awaits(t.hostOf(stay)) && (at.Host == "" || domainOf(label, at) != "")
-		if at.Path != "" && at.Host != want.Host && (host != "" || certified && !t.NoWildcard) {
-			return at
+	var stays []state.Address
+	if now.target.Path != "" { // Otherwise the route is new, or has taken another name.
+		stays = slices.DeleteFunc([]state.Address{now.target, now.published}, func(at state.Address) bool { return at.Path == "" || !ready(at) })
+	}
+	switch {
+	case ready(want) || host == "" && t.NoWildcard:
+		return want
+	case host != "" && len(stays) > 0:
+		return stays[0]
+	case host != "":
+		if want = usual; ready(want) || t.NoWildcard {
+			return want
 		}
 	}
-	if host != "" {
-		return usual
+	// A subdomain is waited for only where the route can have a good certificate meanwhile.
+	if !t.Settings.Good.Requests.NoWildcard {
+		stays = append(stays, state.Address{Path: "/" + label})
+	}
+	for _, at := range stays {
+		stay := t.resolve(label, at, now)
+		if stay.Scheme == state.HTTPS && !t.tls.awaits(t.hostOf(stay)) && (at.Host == "" || domainOf(label, at) != "") {
+			return at
+		}
 	}
 	return want
 }

@@ -57,6 +57,9 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 	s.reasons.fail(slices.Concat(o.Failures, o.Traefik.Failures)...)
 
 	s.Shared.Balancer = p.concludeService(o)
+	if len(p.Fleet(o.Traefik).Bar) > 0 {
+		s.Shared.Bars++
+	}
 	s.Evidence = p.evidence(o, &s.Shared.Balancer)
 	s.Memory.Synced, s.Memory.Fleet, s.Memory.Condemned = o.Traefik.Mark, p.concludeFleet(o), p.condemned()
 	if o.Traefik.Loaded {

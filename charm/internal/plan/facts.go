@@ -42,8 +42,9 @@ type Facts struct {
 	// Shared is the charm's value in the committed table, and Memory what this unit's last hook left.
 	Shared Shared
 	Memory Memory
-	// Behind has, on the leader, the followers that a move waits for.
-	Behind []state.Unit
+	// Behind has, on the leader, the followers that a move waits for. Dropped has those that
+	// this hook takes off the table, because Juju is removing them.
+	Behind, Dropped []state.Unit
 	// Workload is nil while Pebble is away.
 	Workload *Workload
 	// Providers is what is accepted on the relations that ask for no routes.

@@ -16,7 +16,8 @@ import (
 // a pod that serves gets a label, which the Service selects. partition.go
 // says how far a rollout may go.
 
-// ServingLabel is on each pod that serves its routes, with the value "true".
+// ServingLabel is on each pod that serves its routes, with the value "true". A pod that
+// may have missed a move is barred with "false", until its own unit has loaded the table.
 const ServingLabel = "holdfast.invalid/serving"
 
 // Fleet is what Kubernetes says of the application's own pods.
@@ -36,6 +37,7 @@ type PodState struct {
 	Revision string
 	Deleting bool
 	Labelled bool
+	Barred   bool
 	// Unready says that Kubernetes sends it no traffic, whatever its label.
 	Unready bool
 	// Answers says that it has no label, though it is ready and a Traefik answers in
@@ -60,8 +62,8 @@ type SetState struct {
 
 // A FleetOrder is what to do about the pods, in the order of its fields.
 type FleetOrder struct {
-	// Label and Unlabel have the ordinals of the pods to give the label, and to take it from.
-	Label, Unlabel []int
+	// Label and Bar have the ordinals of the pods to give traffic to, and to take it from.
+	Label, Bar []int
 	// Partition is set only if every label was. CatchUp says that load balancers are
 	// first to be given a moment to take up the labelled pods.
 	Partition *int
@@ -72,7 +74,7 @@ type FleetOrder struct {
 
 // Empty reports whether the order asks for nothing.
 func (o FleetOrder) Empty() bool {
-	return len(o.Label)+len(o.Unlabel) == 0 && o.Partition == nil && o.Resources == nil && o.Budget == nil
+	return len(o.Label)+len(o.Bar) == 0 && o.Partition == nil && o.Resources == nil && o.Budget == nil
 }
 
 // FleetOutcome has the failure of each part of a [FleetOrder].
@@ -128,15 +130,22 @@ func (f *Fleet) Admit(unit Unit, ready bool) (order FleetOrder) {
 
 // fleetMark changes whenever a unit that serves has something new to do about the pods.
 func (t *terms) fleetMark(role Role) string {
-	return digest.Of(fmt.Sprint(role.Leader, role.Replicated, t.Settings.Good.Resources, t.serviceOff()))
+	return digest.Of(fmt.Sprint(role.Leader, role.Replicated, t.Settings.Good.Resources, t.serviceOff(), t.Bars))
 }
 
 // learnFleet asks for the pods when a hook may have to see to them.
 func (t *terms) learnFleet(q *inquiry) {
-	due := q.Role.Thorough || q.Workload != nil && q.Role.Informed && t.Fleet.Mark != t.fleetMark(q.Role)
+	due := q.Role.Thorough || len(q.Dropped) > 0 || q.Workload != nil && q.Role.Informed && t.Fleet.Mark != t.fleetMark(q.Role)
 	if q.needs.Fleet = due && q.Fleet == nil; due && q.Role.Leader && !t.serviceOff() {
 		q.service() // Its selector may have to follow.
 	}
+}
+
+// fit reports whether this unit's pod may be given traffic. Older routes will do, unless
+// the pod has been barred.
+func (p *Plan) fit(traefik TraefikOutcome) bool {
+	own := p.facts.Fleet.pod(p.facts.Unit.ordinal())
+	return traefik.Ready && (traefik.Loaded || own == nil || !own.Barred)
 }
 
 // Fleet returns what to do about the pods, given what Traefik achieved.
@@ -145,7 +154,8 @@ func (p *Plan) Fleet(traefik TraefikOutcome) FleetOrder {
 	if f.Fleet == nil {
 		return FleetOrder{}
 	}
-	order, set := f.Fleet.Admit(f.Unit, traefik.Ready), f.Fleet.Set
+	order, set := f.Fleet.Admit(f.Unit, p.fit(traefik)), f.Fleet.Set
+	order.Bar = p.toBar(traefik, order.Label)
 	if p.terms.serviceOff() {
 		// Without its Service the charm must do without trust, and then nothing could move a partition.
 		order.Partition, order.CatchUp = nil, false
@@ -174,10 +184,13 @@ func (p *Plan) concludeFleet(o Outcome) FleetMemory {
 		return was
 	}
 	m := FleetMemory{ServingOnly: was.ServingOnly}
-	if o.Traefik.Ready {
+	if p.fit(o.Traefik) {
 		m.Mark = p.terms.fleetMark(f.Role)
 	}
 	pods, order := f.Fleet.Pods, p.Fleet(o.Traefik)
+	if o.Fleet.Label != nil {
+		m.Mark = "" // The next hook tries again.
+	}
 	if pods.Err == nil {
 		// Were no pod to get its label, the Service would have none to select.
 		m.ServingOnly = len(order.Label) > 0 && o.Fleet.Label == nil ||

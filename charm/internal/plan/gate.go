@@ -95,28 +95,67 @@ func (p *Plan) evidence(o Outcome, balancer *BalancerMemory) Evidence {
 	return e
 }
 
-// idle returns those of this unit and of the replicas behind it whose pods take no traffic.
+// lagging returns the replicas that a move may be waiting for, if the pods have been seen.
+func (p *Plan) lagging(traefik TraefikOutcome) []state.Unit {
+	f := p.facts
+	if f.Fleet == nil || f.Fleet.Pods.Err != nil || f.Fleet.pod(f.Unit.ordinal()) == nil || !f.Role.Leader || !p.accepted.moving() {
+		return nil
+	}
+	if !traefik.Loaded && f.Role.Replicated {
+		return append(slices.Clone(f.Behind), state.Unit(f.Unit.Name))
+	}
+	return f.Behind
+}
+
+// toBar returns the pods that are to miss a move: those that are down, and those whose units
+// are being removed. Either could take traffic with old routes. labelled are about to get the label.
+func (p *Plan) toBar(traefik TraefikOutcome, labelled []int) (ordinals []int) {
+	f := p.facts
+	for _, unit := range p.lagging(traefik) {
+		if pod := f.Fleet.podOf(unit); pod != nil && pod.Labelled && pod.Unready {
+			ordinals = append(ordinals, pod.Ordinal)
+		}
+	}
+	for _, unit := range f.Dropped {
+		if pod := f.Fleet.podOf(unit); pod != nil && (pod.Labelled || slices.Contains(labelled, pod.Ordinal)) {
+			ordinals = append(ordinals, pod.Ordinal)
+		}
+	}
+	return f.Fleet.unlessLast(ordinals)
+}
+
+// unlessLast returns the pods to bar, or none if no other pod has the label. The Service would
+// then select every pod.
+func (f *Fleet) unlessLast(ordinals []int) []int {
+	if f.Pods.Err != nil || !slices.ContainsFunc(f.Pods.Value, func(pod PodState) bool {
+		return pod.Labelled && !pod.Unready && !pod.Deleting && !slices.Contains(ordinals, pod.Ordinal)
+	}) {
+		return nil
+	}
+	return ordinals
+}
+
+// idle returns the replicas whose pods take no traffic, and can get none before they have
+// loaded the table. Juju's own Service goes by readiness alone.
 func (p *Plan) idle(o Outcome) (units []state.Unit) {
-	f, self := p.facts, state.Unit(p.facts.Unit.Name)
+	f, order := p.facts, p.Fleet(o.Traefik)
 	if p.credentials.lacking && o.Traefik.Loaded {
-		units = append(units, self)
-	}
-	if f.Fleet == nil || f.Fleet.Pods.Err != nil || f.Fleet.pod(f.Unit.ordinal()) == nil {
-		return units
-	}
-	candidates := f.Behind
-	if !o.Traefik.Loaded && f.Role.Replicated {
-		candidates = append(slices.Clone(candidates), self)
+		units = append(units, state.Unit(f.Unit.Name))
 	}
 	selective := p.terms.Fleet.ServingOnly && !p.terms.serviceOff()
-	for _, unit := range candidates {
-		pod := f.Fleet.pod(Unit{Name: string(unit)}.ordinal())
-		if pod == nil || pod.Unready || selective && !pod.Labelled && !pod.Answers {
+	for _, unit := range p.lagging(o.Traefik) {
+		switch pod := f.Fleet.podOf(unit); {
+		case pod == nil,
+			!selective && pod.Unready,
+			selective && !pod.Labelled && !slices.Contains(order.Label, pod.Ordinal),
+			selective && slices.Contains(order.Bar, pod.Ordinal) && o.Fleet.Label == nil:
 			units = append(units, unit)
 		}
 	}
 	return units
 }
+
+func (f *Fleet) podOf(unit state.Unit) *PodState { return f.pod(Unit{Name: string(unit)}.ordinal()) }
 
 // pod returns the pod with an ordinal, or nil.
 func (f *Fleet) pod(ordinal int) *PodState {
@@ -128,15 +167,10 @@ func (f *Fleet) pod(ordinal int) *PodState {
 }
 
 // Withdraw returns the order for the pod of a unit that is being removed. That unit follows
-// the table no longer, so it leaves the traffic to those that stay, if any of them serves.
-func (f *Fleet) Withdraw(unit Unit, staying []state.Unit) (order FleetOrder) {
-	own := f.pod(unit.ordinal())
-	serves := func(other state.Unit) bool {
-		pod := f.pod(Unit{Name: string(other)}.ordinal())
-		return pod != nil && pod != own && pod.Labelled && !pod.Unready && !pod.Deleting
+// the table no longer, so it leaves the traffic to the others.
+func (f *Fleet) Withdraw(unit Unit) FleetOrder {
+	if own := f.pod(unit.ordinal()); own == nil || !own.Labelled {
+		return FleetOrder{}
 	}
-	if f.Pods.Err == nil && own != nil && own.Labelled && slices.ContainsFunc(staying, serves) {
-		order.Unlabel = []int{own.Ordinal}
-	}
-	return order
+	return FleetOrder{Bar: f.unlessLast([]int{unit.ordinal()})}
 }

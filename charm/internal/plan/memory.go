@@ -14,6 +14,8 @@ type Shared struct {
 	Balancer BalancerMemory `json:"balancer,omitzero"`
 	// Retired are certificates that are no longer given, and that HTTPS URLs need until they have moved.
 	Retired []Certificate `json:"retired,omitempty"`
+	// Bars counts the times that the leader has barred a pod. When it changes, each unit looks at its own.
+	Bars int `json:"bars,omitempty"`
 	// NoWildcard says that the certificate request is the Python charm's, which
 	// leaves out subdomains, and that a refresh is no reason to replace it.
 	NoWildcard bool `json:"no-wildcard,omitempty"`

@@ -2,12 +2,9 @@ package simulation
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
@@ -37,9 +34,10 @@ func (s *simulation) afterHook(run harness.Run) {
 		s.checkOwed(r)
 		s.checkGuards(r)
 	}
+	s.checkURLsLead(run)
 	if len(run.Writes) > 0 {
 		s.checkURLsStay()
-		s.checkNewURLs(r, run)
+		s.noteMoves(r, run.String())
 	}
 }
 
@@ -57,18 +55,6 @@ func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
 	r.damaged = r.damaged || r.Absent
 	s.election = s.election || kind == hooks.LeaderElected && len(s.replicas) > 1
 	s.departure = s.departure || (kind == hooks.RelationDeparted || kind == hooks.RelationBroken) && run.Event.Relation.Endpoint != plan.PeersEndpoint
-	// A new replica waits for its peers only until update-status, and a peer that
-	// has lost its state can say nothing until it has read its dynamic file.
-	if kind == hooks.UpdateStatus && !r.witness && !slices.ContainsFunc(s.staying(), func(peer *simReplica) bool { return peer.witness && !peer.stateLost }) {
-		s.forgive()
-	}
-	// Nor does it wait longer for a leader that was made to skip the hooks that tell of it.
-	s.unmet = s.unmet || errors.Is(run.Err, harness.ErrSkipped) && run.Event.Relation.Endpoint == plan.PeersEndpoint
-	if kind == hooks.UpdateStatus && !r.witness && s.unmet && s.proxy.Relations(plan.PeersEndpoint)[0].AppBag(s.proxy.App)["holdfast"] == "" {
-		s.forgive()
-	}
-	// Nor can this update-status drop what that file may yet bring back.
-	s.behind = s.behind || kind == hooks.UpdateStatus && r.stateLost && r.Absent
 	if !faulted {
 		return
 	}
@@ -95,9 +81,15 @@ func (s *simulation) checkFinished(r *simReplica, run harness.Run) {
 		s.expect(r.Serving() || r.Unit.Status().Name != hooks.StatusActive, "%s is active with no Traefik", run.Unit)
 		return
 	}
+	kind := run.Event.Kind
+	unwritten := s.proxy.Relations(plan.PeersEndpoint)[0].AppBag(s.proxy.App)["holdfast"] == ""
+	if !r.Serving() && !r.witness && (unwritten || kind == hooks.Install || kind == hooks.RelationCreated) {
+		s.expect(r.Unit.Status().Name != hooks.StatusActive, "%s is active with no table", run.Unit)
+		return
+	}
 	s.expect(r.Serving() && len(r.Loaded) > 0 && slices.Equal(r.Loaded, r.Files[fake.DynamicFile]) && slices.Equal(r.Static, r.Files[fake.StaticFile]),
 		"%s leaves Traefik down or behind: %v", run, r.Unit.Status())
-	r.damaged, r.stateLost, r.fileLost = false, false, false
+	r.damaged, r.fileLost = false, false
 }
 
 // checkLeaving checks that a dying unit changes nothing.
@@ -117,21 +109,9 @@ func (s *simulation) checkLeaving(r *simReplica, run harness.Run) {
 // checkService checks what a hook did to the Service.
 func (s *simulation) checkService(r *simReplica, run harness.Run) {
 	lb := s.proxy.Service
-	if lb.Exists && s.service.Exists && lb.Writes > s.service.Writes && !s.tampered {
+	if lb.Exists && s.service.Exists && lb.Writes > s.service.Writes && !s.excusedByService() {
 		for _, port := range lb.Spec.Ports {
 			s.expect(s.service.HasPort(port.Number) || r.listens(port.Number), "%s gives the Service port %d, on which it does not listen", run, port.Number)
-		}
-		for sender := range s.senders() {
-			// A unit that takes another name or kind of route has itself let go of its URL,
-			// and one in a bag that Juju keeps shut cannot be moved.
-			if sender.rel.doubted || slices.ContainsFunc(sender.possible, func(r *simRequest) bool {
-				return r.kind != sender.possible[0].kind || r.name() != sender.possible[0].name()
-			}) {
-				continue
-			}
-			port := simPortOf(s.url(sender))
-			s.expect(!sender.owed || s.mayYield(sender) || !s.direct(s.url(sender)) || !s.service.HasPort(port) || lb.HasPort(port),
-				"%s takes port %d from the Service, though the URL of %s names it", run, port, sender)
 		}
 	}
 	s.expect(lb.Deletes == s.service.Deletes || slices.ContainsFunc(s.balancer.good, simIsOff), "the Service is deleted, though nobody turned it off")
@@ -150,45 +130,11 @@ func (r *simReplica) listens(port int) bool {
 	return r.Serving() && bytes.Contains(r.Static, fmt.Appendf(nil, "address: :%d\n", port))
 }
 
-// simPortOf returns the port of a published URL, or 0 for none.
-func simPortOf(text string) int {
-	if !strings.Contains(text, "://") {
-		text = "tcp://" + text
-	}
-	u := fake.Must(url.Parse(text))
-	port, _ := strconv.Atoi(u.Port())
-	return cmp.Or(port, map[string]int{"http": 80, "https": 443}[u.Scheme])
-}
-
-// direct reports whether a URL leads straight to the proxy, and not through its upstream.
-func (s *simulation) direct(url string) bool { return url != "" && !strings.Contains(url, simFront) }
-
-// checkNewURLs checks that a URL moves only to a port that both Traefik and the Service have.
-func (s *simulation) checkNewURLs(r *simReplica, run harness.Run) {
-	for sender := range s.senders() {
-		was, is := s.published[sender], s.url(sender)
-		s.published[sender] = is
-		s.checkNewHost(r, run, sender, was, is)
-		port := simPortOf(is)
-		if !s.direct(is) || !s.direct(was) || port == simPortOf(was) || s.tampered || s.amnesia {
-			continue
-		}
-		s.saw(simSawPortMove, !strings.HasPrefix(is, "https:") && !strings.HasPrefix(was, "https:"))
-		// The exceptions are a URL whose old port or path may have gone to another's route,
-		// and one whose scheme, or TCP, is no longer served for it.
-		forced := !strings.Contains(is, "://") && (r.listens(simPortOf(was)) || strings.Contains(was, "://")) ||
-			!strings.Contains(was, "://") && strings.Contains(is, "://") ||
-			strings.HasPrefix(was, "http") && strings.HasPrefix(was, "https:") != strings.HasPrefix(is, "https:")
-		forwarded := s.proxy.Service.HasPort(port) || !s.proxy.Service.Exists || slices.ContainsFunc(s.balancer.good, simIsOff)
-		s.expect(r.listens(port) && (forwarded || forced), "%s moves %s to %s, which is not served", run, sender, is)
-	}
-}
-
 // checkOwed checks that a unit which takes traffic has every route that nobody
 // has withdrawn, and the certificate.
 func (s *simulation) checkOwed(r *simReplica) {
 	v, name := r.Serves(), r.Unit.Name()
-	s.expect(v.Ready || !r.ready || s.keyLost, "%s is no longer ready", name)
+	s.expect(v.Ready || !r.ready || s.excusedByLostKey(), "%s is no longer ready", name)
 	if r.ready = v.Ready; !v.Ready {
 		for _, route := range v.Routes {
 			s.expect(route.Closed, "%s is not ready, and serves %s", name, route.Router)
@@ -196,7 +142,7 @@ func (s *simulation) checkOwed(r *simReplica) {
 		return
 	}
 	for sender := range s.senders() {
-		if !sender.owed || sender.isBackend() && !balances(v, sender.rel) || s.mayYield(sender) {
+		if !sender.owed || sender.isBackend() && !balances(v, sender.rel) || s.excusedByRefusal(sender) {
 			continue
 		}
 		request, _ := find(v, sender)
@@ -205,35 +151,17 @@ func (s *simulation) checkOwed(r *simReplica) {
 		s.expect(request != nil, "%s does not serve %s, which has not let go", name, sender)
 	}
 	s.checkCertified(r)
-	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) && !s.lapsed() && !s.reissued {
+	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
 		s.expect(len(v.Certificates) > 0, "%s serves no certificate: %v", name, r.Unit.Status())
 		// A unit with no key says so, and takes traffic only if no peer could.
-		s.expect(!r.keyless() || s.keyLost, "%s takes traffic with no key: %v", name, r.Unit.Status())
+		s.expect(!r.keyless() || s.excusedByLostKey(), "%s takes traffic with no key: %v", name, r.Unit.Status())
 	}
-}
-
-// mayYield is the design's one exception: the claims of a relation that Juju
-// will not show go to whoever else asks for them.
-func (s *simulation) mayYield(sender *simSender) bool {
-	if !sender.rel.doubted {
-		return false
-	}
-	for rival := range s.senders() {
-		for _, theirs := range rival.possible {
-			if rival != sender && slices.ContainsFunc(sender.possible, func(ours *simRequest) bool {
-				return theirs.mayClash(ours) || s.takesSite(theirs, ours)
-			}) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func (s *simulation) checkURLsStay() {
 	for sender := range s.senders() {
-		if sender.owedURL && sender.owed && !s.mayYield(sender) {
+		if sender.owedURL && sender.owed && !s.excusedByRefusal(sender) {
 			s.expect(s.url(sender) != "", "the URL of %s is gone, though it has not let go", sender)
 		}
 	}

@@ -65,7 +65,7 @@ func (s *simulation) formerHosts(wanted []string) []string {
 	if s.authority() == nil || !slices.ContainsFunc(wanted, func(name string) bool { return !s.certified(leader, name) }) {
 		return nil
 	}
-	known := []string{"edge.test", "door.test", fake.Address, "192.0.2.20", "lb.cloud.test"}
+	known := append([]string{"edge.test", "door.test"}, simAddresses...)
 	return slices.DeleteFunc(known, func(name string) bool { return !s.certified(leader, name) })
 }
 
@@ -84,22 +84,21 @@ func (s *simulation) checkSite(leader *simReplica, request *simRequest, text str
 }
 
 // checkNewHost checks that no URL moves to a site's host before its certificate is served.
-func (s *simulation) checkNewHost(r *simReplica, run harness.Run, sender *simSender, was, is string) {
+func (s *simulation) checkNewHost(r *simReplica, hook string, sender *simSender, was, is string) {
 	u, err := url.Parse(is)
 	if err != nil || was == "" || !slices.Contains(simSites, u.Hostname()) || strings.Contains(was, u.Hostname()) {
 		return
 	}
 	// Only an authority that every unit has known of since the model settled can be waited for.
-	// A bag that Juju kept shut, or a blind unit could not write, learns late of a move made before then.
-	if s.authority() != nil && s.authority() == s.settledAuthority && !s.amnesia && !s.keyLost && !s.blind && !sender.rel.doubted {
+	if s.authority() != nil && s.authority() == s.settledAuthority && !s.excusedByLostKey() {
 		s.saw(simSawSiteMove, true)
-		s.expect(s.certified(r, u.Hostname()), "%s moves %s to %s, which has no certificate", run, sender, is)
+		s.expect(s.certified(r, u.Hostname()), "%s moves %s to %s, which has no certificate", hook, sender, is)
 	}
 }
 
 // checkCertified checks that a site keeps a valid certificate for as long as its URL names it.
 func (s *simulation) checkCertified(r *simReplica) {
-	if s.authority() == nil || s.authority() != s.settledAuthority || s.amnesia || s.keyLost || len(s.routes.recent) > 1 {
+	if s.authority() == nil || s.authority() != s.settledAuthority || s.excusedByLostKey() || len(s.routes.recent) > 1 {
 		return
 	}
 	for sender, until := range s.certifiedUntil {
@@ -125,7 +124,7 @@ func (s *simulation) promiseCertificates(leader *simReplica) {
 	for sender := range s.senders() {
 		_, route := find(leader.Serves(), sender)
 		for _, chain := range leader.Serves().Certificates {
-			if leaf := simLeaf(chain); route != nil && !s.issuer.raced && slices.Contains(leaf.DNSNames, simSiteOf(route)) {
+			if leaf := simLeaf(chain); route != nil && slices.Contains(leaf.DNSNames, simSiteOf(route)) {
 				s.certifiedUntil[sender] = leaf.NotAfter
 			}
 		}
@@ -148,19 +147,13 @@ func (s *simulation) ruledOn(request string) bool {
 	return slices.Contains(testca.Requests(harness.Bag{"certificate_signing_requests": s.answered}), request)
 }
 
-// lapsed reports whether the issued certificates may be gone for good. Once they have
-// expired they are invalid data, which is served only by a unit that remembers them.
-func (s *simulation) lapsed() bool {
-	return s.amnesia && s.proxy.Now.After(s.answeredAt.Add(fake.CertificateLife))
-}
-
 func (s *simulation) mayRefuse() bool {
 	return slices.ContainsFunc(s.issuer.good, func(v *simValue) bool { return v.refused != "" })
 }
 
 // checkNames checks that each site is asked for by itself, and that the status names
 // those that were refused, which it returns. It also reports whether any is unanswered.
-func (s *simulation) checkNames(r *simReplica, unreadable bool) (refused []string, awaited bool) {
+func (s *simulation) checkNames(r *simReplica) (refused []string, awaited bool) {
 	message, ruling := r.Unit.Status().Message, s.issuer.now()
 	for request, names := range s.requests() {
 		name := names[0]
@@ -168,11 +161,6 @@ func (s *simulation) checkNames(r *simReplica, unreadable bool) (refused []strin
 			continue
 		}
 		s.expect(len(names) == 1, "one request is for %v", names)
-		// The leader asks for its own routes, and replicas may differ over an unreadable relation's.
-		if unreadable && r.Unit != s.proxy.Leader() && !slices.ContainsFunc(r.Serves().Routes, func(route fake.ServedRoute) bool { return simSiteOf(&route) == name }) {
-			awaited = true
-			continue
-		}
 		switch {
 		case s.ruledOn(request) && ruling.refused == name:
 			s.saw(simSawRefusal, true)
@@ -181,7 +169,7 @@ func (s *simulation) checkNames(r *simReplica, unreadable bool) (refused []strin
 		case s.ruledOn(request) && ruling.ignored == name:
 			s.saw(simSawDelay, true)
 			awaited = true
-		case s.ruledOn(request) && ruling.tls && !s.keyLost:
+		case s.ruledOn(request) && ruling.tls && !s.excusedByLostKey():
 			s.expect(s.certified(r, name) || strings.Contains(message, "expired on"), "%s does not serve the certificate for %s: %s", r.Unit.Name(), name, message)
 		}
 	}
@@ -192,7 +180,6 @@ func (s *simulation) checkNames(r *simReplica, unreadable bool) (refused []strin
 // reports whether one has expired.
 func (s *simulation) checkRenewal(r *simReplica) (expired bool) {
 	ruling := s.issuer.now()
-	expired = s.lapsed() && ruling.tls && len(r.Serves().Certificates) == 0 && s.answered == s.certificateRequest()
 	for _, chain := range r.Serves().Certificates {
 		leaf := simLeaf(chain)
 		expired = expired || s.proxy.Now.After(leaf.NotAfter)

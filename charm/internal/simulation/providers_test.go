@@ -66,8 +66,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 
 // noteAnswer records that the authority has ruled on the requests as they are now.
 func (s *simulation) noteAnswer() {
-	s.reissued = s.reissued || s.lapsed()
-	s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
+	s.answered = s.certificateRequest()
 }
 
 // certificateRequest returns what the proxy is asking the issuer for, if anything.
@@ -96,7 +95,8 @@ func (s *simulation) loseKey(d *simDice) {
 	secret.Remove()
 	r.Tamper(fake.DynamicFile, nil)
 	s.keyLost, r.damaged, r.fileLost = true, true, true
-	s.noteLosses()
+	r.ready = false
+	s.wakeAll()
 	s.model.Settle()
 	s.passTime(5 * time.Minute)
 	s.model.Settle()

@@ -22,7 +22,6 @@ const (
 	simSawBasic            simSight = "a route that needs a password"
 	simSawAdopted          simSight = "a route adopted from traefik-k8s"
 	simSawFailedTool       simSight = "a hook tool that fails"
-	simSawPortMove         simSight = "a URL that moves to another port"
 	simSawRenewal          simSight = "a certificate due for renewal"
 	simSawRefusal          simSight = "a name that the authority refuses"
 	simSawDelay            simSight = "a name that the authority has not answered for"
@@ -65,11 +64,17 @@ func (r *simReach) check(t *testing.T) {
 		return
 	}
 	t.Logf("%d histories, %d hooks", r.histories, r.hooks)
-	for _, sight := range []simSight{
+	sights := []simSight{
 		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader,
 		simSawNoAddress, simSawAllow, simSawBasic, simSawForward, simSawAdopted, simSawFailedTool,
-		simSawPortMove, simSawRenewal, simSawLostKey, simSawUpstream, simSawMore, simSawRefusal, simSawDelay, simSawSiteMove,
-	} {
+		simSawRenewal, simSawLostKey, simSawUpstream, simSawMore, simSawRefusal, simSawDelay, simSawSiteMove,
+	}
+	for _, kind := range simMoveKinds {
+		for _, fault := range simMoveFaults {
+			sights = append(sights, simSawMove(kind, fault))
+		}
+	}
+	for _, sight := range sights {
 		t.Logf("%6d with %s", r.met[sight], sight)
 		assert.GreaterOrEqual(t, r.met[sight], max(1, r.histories/2000), "too few histories have %s", sight)
 	}

@@ -24,11 +24,6 @@ func simModelOf(app string) string {
 	return "lab"
 }
 
-func simNumber(u *harness.Unit) int {
-	_, number, _ := strings.Cut(string(u.Name()), "/")
-	return fake.Must(strconv.Atoi(number))
-}
-
 type simRelation struct {
 	*harness.Relation
 	app      *harness.App
@@ -36,10 +31,9 @@ type simRelation struct {
 	senders  []*simSender // the application, then its units by number
 
 	suspended, unreadable bool
-	// wasCutOff says that it has been either at some time.
-	wasCutOff bool
-	// doubted says that it has been unreadable since it was last seen settled.
-	doubted bool
+	// refused says that it has been unreadable since it was last seen settled and readable.
+	// wasSuspended says that it has been suspended since each of its URLs last had a route.
+	refused, wasSuspended bool
 }
 
 func (r *simRelation) live() bool { return r.Life() == harness.Alive && !r.suspended }
@@ -49,7 +43,7 @@ func (r *simRelation) String() string { return fmt.Sprintf("%s:%d", r.endpoint, 
 // unit returns a sender's unit, or nil if it has none that is staying.
 func (r *simRelation) unit(number int) *harness.Unit {
 	for _, u := range r.app.Units() {
-		if simNumber(u) == number && u.Life() == harness.Alive {
+		if fake.Number(u) == number && u.Life() == harness.Alive {
 			return u
 		}
 	}
@@ -69,6 +63,7 @@ type simSender struct {
 	possible []*simRequest
 	// It had a route, or a URL, when the model last settled, and has not let go.
 	owed, owedURL bool
+	withdrew      bool // since then
 }
 
 func (s *simSender) String() string {
@@ -79,7 +74,9 @@ func (s *simSender) String() string {
 }
 
 // withdraw is the sender's own word that it wants nothing.
-func (s *simSender) withdraw() { s.wants, s.invalid, s.owed, s.owedURL = nil, false, false, false }
+func (s *simSender) withdraw() {
+	s.wants, s.invalid, s.owed, s.owedURL, s.withdrew = nil, false, false, false, true
+}
 
 // isBackend reports whether it is a unit of ingress, which has no route of its own.
 func (s *simSender) isBackend() bool { return s.rel.endpoint == plan.IngressEndpoint && s.number >= 0 }
@@ -295,7 +292,7 @@ func (s *simulation) cutOff(d *simDice) {
 	default: // to a charm this is the requirer breaking the relation
 		s.tell("suspend %s", rel)
 		rel.Suspend()
-		rel.suspended, rel.wasCutOff = true, true
+		rel.suspended, rel.wasSuspended = true, true
 		for _, sender := range rel.senders {
 			sender.owed, sender.owedURL = false, false
 		}
@@ -305,7 +302,7 @@ func (s *simulation) cutOff(d *simDice) {
 func (s *simulation) setUnreadable(rel *simRelation, unreadable bool) {
 	s.tell("make %s unreadable: %t", rel, unreadable)
 	rel.SetUnreadable(unreadable)
-	rel.unreadable, rel.doubted, rel.wasCutOff, s.behind = unreadable, true, true, true
+	rel.unreadable, rel.refused, s.behind = unreadable, true, true
 }
 
 func (s *simulation) writeValid(d *simDice) {
@@ -314,8 +311,9 @@ func (s *simulation) writeValid(d *simDice) {
 	}
 }
 
-func (s *simulation) ask(sender *simSender, d *simDice) {
-	r := s.newRequest(sender, d)
+func (s *simulation) ask(sender *simSender, d *simDice) { s.send(sender, s.newRequest(sender, d)) }
+
+func (s *simulation) send(sender *simSender, r *simRequest) {
 	sender.wants, sender.invalid, sender.possible = r, false, append(sender.possible, r)
 	s.write(sender, r.bag())
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,9 +10,12 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 )
 
+// simFormer marks the router of an address that a route is leaving.
+var simFormer = regexp.MustCompile(`holdfast-former-\d+-`)
+
 // isFor reports whether the route was made from a request.
 func isFor(r *fake.ServedRoute, request *simRequest) bool {
-	return r.Mark == request.mark || request.kind == simV1 && r.Mark == "" && strings.TrimSuffix(r.Router, "-tls") == request.claim()
+	return r.Mark == request.mark || request.kind == simV1 && r.Mark == "" && simFormer.ReplaceAllString(strings.TrimSuffix(r.Router, "-tls"), "") == request.claim()
 }
 
 // find returns the latest of a sender's possible requests that is served, and its
@@ -27,10 +31,10 @@ func find(v *fake.Served, sender *simSender) (*simRequest, *fake.ServedRoute) {
 	return nil, nil
 }
 
-// ownRoute returns the route of a served request that is not on a former port.
+// ownRoute returns the route of a served request that is not at a former address.
 func ownRoute(v *fake.Served, request *simRequest) *fake.ServedRoute {
 	return &v.Routes[slices.IndexFunc(v.Routes, func(r fake.ServedRoute) bool {
-		return isFor(&r, request) && !strings.Contains(r.Router, "holdfast-former-")
+		return isFor(&r, request) && !simFormer.MatchString(r.Router)
 	})]
 }
 

@@ -26,7 +26,7 @@ type simValue struct {
 	silent bool
 
 	hostname   string
-	port       string // for HTTP, as URLs have it
+	port       string // the web port that is not the usual one, if any
 	subdomains bool
 	spare      bool // a TCP unit whose port is taken gets another
 	off        bool // no Service
@@ -50,9 +50,6 @@ type simSetting struct {
 	recent []*simValue
 	// good is the valid values that may be in effect.
 	good []*simValue
-	// raced says that the value is not valid, and that one before it came and went
-	// so fast that some replicas may never have seen it.
-	raced bool
 }
 
 func newSimSetting(values ...*simValue) *simSetting {
@@ -70,7 +67,6 @@ func (g *simSetting) set(v *simValue) {
 }
 
 func (g *simSetting) settle() {
-	g.raced = !g.now().valid() && (g.raced || len(g.recent) > 2)
 	if g.recent = []*simValue{g.now()}; g.now().valid() {
 		g.good = []*simValue{g.now()}
 	}
@@ -118,10 +114,6 @@ type simSettings struct {
 	routing, routes, tls, auth, balancer, logging *simSetting
 	forwardAuth, issuer, upstream                 *simSetting
 	answered                                      string // the requests that the issuer last ruled on
-	answeredAt                                    time.Time
-	// reissued says that certificates which had lapsed have been issued again since the
-	// model settled, so that a unit may have yet to serve any.
-	reissued bool
 	// hadSubdomains says that routing_mode has validly been subdomain at some time.
 	hadSubdomains bool
 	// keyLost says that the secret with the key of the issued certificate has been removed.
@@ -145,6 +137,7 @@ func newSimSettings() simSettings {
 			&simValue{config: config{"external_hostname": "edge.test", "tcp_port_range": "20000-20009"}, hostname: "edge.test", spare: true},
 			&simValue{config: config{"external_hostname": "edge.test", "routing_mode": "subdomain"}, hostname: "edge.test", subdomains: true},
 			&simValue{config: config{"external_hostname": "door.test", "http_port": 8080}, hostname: "door.test", port: "8080"},
+			&simValue{config: config{"external_hostname": "door.test", "https_port": 8443}, hostname: "door.test", port: "8443"},
 			&simValue{config: config{"external_hostname": "http://edge.test"}, fault: "external_hostname"},
 			&simValue{config: config{"routing_mode": "subdomain"}, fault: "routing_mode"},
 		),
@@ -220,22 +213,18 @@ func (s *simSettings) settings() []*simSetting {
 	return append(s.options(), s.forwardAuth, s.issuer, s.upstream)
 }
 
-// forgetSettings allows for the loss of each last good value.
-func (s *simSettings) forgetSettings() {
-	for _, g := range s.settings() {
-		g.good = append(g.good, g.values[0])
-	}
-}
-
 func simIsOff(v *simValue) bool       { return v.off }
 func simHasHostname(v *simValue) bool { return v.hostname != "" }
 func simHasTLS(v *simValue) bool      { return v.tls }
 
 func (s *simulation) configure(d *simDice) {
 	g := simPick(d, append(s.options(), s.auth, s.auth, s.routes, s.routes, s.routing)...)
-	v := simPick(d, g.values...)
-	// Turning the Service off is valid only with a hostname. The history keeps to
-	// that, so that whether a value is valid never depends on the order of hooks.
+	s.trySetOptions(g, simPick(d, g.values...))
+}
+
+// trySetOptions sets a value, unless its validity would depend on the order of hooks.
+func (s *simulation) trySetOptions(g *simSetting, v *simValue) {
+	// Turning the Service off is valid only with a hostname.
 	if v.off && !s.routing.surely(simHasHostname) || g == s.routing && v.valid() && v.hostname == "" && slices.ContainsFunc(s.balancer.good, simIsOff) {
 		return
 	}
@@ -262,5 +251,6 @@ func (s *simulation) setOptions(g *simSetting, v *simValue) {
 	// if another of its hooks has read them in between.
 	s.behind = s.behind || v != g.now() && slices.Contains(g.recent, v)
 	s.hadSubdomains = s.hadSubdomains || v.subdomains
+	s.tampered = s.tampered || g == s.balancer && (v.off || slices.ContainsFunc(g.good, simIsOff))
 	g.set(v)
 }

@@ -24,15 +24,11 @@ func (s *simulation) checkSettled() {
 	for _, g := range s.settings() {
 		g.settle()
 	}
-	s.blind = s.blind && s.proxy.Service.Err != nil
-	leader := s.replica(s.proxy.Leader())
-	// Replicas may each have read something else before a relation turned
-	// unreadable, and none can read it again.
-	unreadable := slices.ContainsFunc(s.relations, func(rel *simRelation) bool { return rel.unreadable && rel.live() })
+	leader, unreadable := s.replica(s.proxy.Leader()), s.anyRefused()
 	for _, r := range s.staying() {
-		v, theirs := s.common(r.Serves()), s.common(leader.Serves())
+		v, theirs := common(r.Serves(), unreadable), common(leader.Serves(), unreadable)
 		s.expect(v.Ready, "%s is not ready", r.Unit.Name())
-		s.expect(unreadable || reflect.DeepEqual(v, theirs), "%s and its leader disagree:\n%v\n%v", r.Unit.Name(), v, theirs)
+		s.expect(reflect.DeepEqual(v, theirs), "%s and its leader disagree:\n%v\n%v", r.Unit.Name(), v, theirs)
 		s.checkOwed(r)
 		s.checkGuards(r)
 		s.checkNoStrays(r)
@@ -43,27 +39,21 @@ func (s *simulation) checkSettled() {
 	s.checkUsers(leader.Serves())
 	s.checkPorts(leader)
 	s.checkURLs(leader)
+	s.checkURLsLead("settling")
 	if !unreadable {
 		s.promise(leader)
 	}
 	s.promiseCertificates(leader)
 }
 
-// common returns as much of what is served as all replicas must agree on. One that
-// has had a guard or a certificate from a provider keeps it until the provider gives
-// valid data, even if its leader never saw it: both fail closed.
-func (s *simulation) common(v *fake.Served) *fake.Served {
+// common returns as much of what is served as all replicas must agree on. While Juju refuses
+// a relation, a follower may have read a backend there that its leader never could.
+func common(v *fake.Served, refused bool) *fake.Served {
 	common := &fake.Served{Ready: v.Ready, Routes: slices.Clone(v.Routes), Users: v.Users, Certificates: v.Certificates}
-	if s.forwardAuth.raced {
-		common.Users = nil
-		for i := range common.Routes {
-			r := &common.Routes[i]
-			r.Closed, r.Allow, r.Basic, r.Forward = false, false, false, false
+	for i := range common.Routes {
+		if refused {
+			common.Routes[i].Backends = nil
 		}
-	}
-	if s.issuer.raced {
-		common.Certificates = nil
-		common.Routes = slices.DeleteFunc(common.Routes, func(r fake.ServedRoute) bool { return r.TLS })
 	}
 	return common
 }
@@ -159,7 +149,7 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	for _, fault := range options {
 		s.expect(strings.Contains(status.Message, fault), "%s does not name %s: %v", r.Unit.Name(), fault, status)
 	}
-	refused, awaited := s.checkNames(r, unreadable)
+	refused, awaited := s.checkNames(r)
 	blocked = slices.Concat(blocked, options, refused)
 	off := s.balancer.now().off
 	if !off && lb.Err == nil && lb.Exists && lb.Address == "" {
@@ -181,12 +171,8 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	}
 	// What was last read on an unreadable relation may have been invalid. And a refusal
 	// or an expired answer stands until the authority says something else that is valid.
-	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && (s.mayRefuse() || s.lapsed()) {
+	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && s.mayRefuse() {
 		want = append(want, hooks.StatusBlocked)
-	}
-	// A follower may have read a request there that its leader never did, and asks no certificate for.
-	if unreadable && r.Unit != s.proxy.Leader() && strings.HasPrefix(status.Message, "waiting for a certificate for") && len(blocked) == 0 {
-		want = append(want, hooks.StatusWaiting)
 	}
 	s.expect(slices.Contains(want, status.Name), "%s should be %v, and is %v", r.Unit.Name(), want, status)
 }
@@ -244,12 +230,26 @@ func (s *simulation) checkPorts(leader *simReplica) {
 func (s *simulation) forwards(port string) bool {
 	lb := s.proxy.Service
 	return s.balancer.surely(simIsOff) ||
-		lb.Exists && !s.blind && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port })
+		lb.Exists && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port })
+}
+
+func (s *simulation) forwardsWebPorts() bool {
+	return s.routing.surely(func(v *simValue) bool {
+		return (v.port == "8080" || s.forwards("80")) && (v.port == "8443" || s.forwards("443")) && (v.port == "" || s.forwards(v.port))
+	})
 }
 
 // hosts returns the hosts that URLs may be built on, or nil if the proxy may have
 // none, or only one that it remembers.
-func (s *simulation) hosts() (hosts []string) {
+func (s *simulation) hosts() []string {
+	hosts := s.wantedHosts()
+	if hosts == nil {
+		return nil
+	}
+	return append(hosts, s.formerHosts(hosts)...)
+}
+
+func (s *simulation) wantedHosts() (hosts []string) {
 	for _, v := range s.routing.good {
 		switch lb := s.proxy.Service; {
 		case v.hostname != "":
@@ -260,7 +260,7 @@ func (s *simulation) hosts() (hosts []string) {
 			return nil
 		}
 	}
-	return append(hosts, s.formerHosts(hosts)...)
+	return hosts
 }
 
 // checkURLs checks that each route has a URL that leads to it, and no other URL is out.
@@ -275,12 +275,12 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			fits := slices.ContainsFunc(s.upstream.good, func(v *simValue) bool {
 				return v.base == "" && slices.Contains(hosts, host) || v.base != "" && host == simFront
 			})
-			s.expect(hosts == nil || !s.forwards(leader.Port("web")) || fits, "%s is told the host %q", rel, host)
+			s.expect(hosts == nil || !s.forwardsWebPorts() || fits, "%s is told the host %q", rel, host)
 			continue
 		}
 		urls := s.urls(rel)
 		for _, sender := range rel.senders {
-			request, route := find(leader.Serves(), sender)
+			request, first := find(leader.Serves(), sender)
 			if request == nil || sender.isBackend() {
 				continue
 			}
@@ -288,12 +288,10 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			if sender.number >= 0 {
 				key = request.name()
 			}
-			// A former port stays open for a URL that is out, and is no place for a first one.
-			if urls[key] == "" {
-				route = ownRoute(leader.Serves(), request)
-			}
 			// No URL may name a port that the Service lacks, so none is owed for one.
-			owed := hosts != nil && s.forwards(leader.Port("web")) && s.forwards(leader.Port(route.EntryPoint))
+			route := ownRoute(leader.Serves(), request)
+			owed := hosts != nil && s.forwardsWebPorts() && s.forwards(leader.Port(route.EntryPoint))
+			s.expect(!owed || route == first, "%s is still served at an address that it has left: %+v", sender, *first)
 			s.expect(!owed || s.leadsTo(urls[key], hosts, leader, route), "%s has the URL %q for %+v", sender, urls[key], *route)
 			if owed {
 				s.checkSite(leader, request, urls[key])
@@ -303,10 +301,8 @@ func (s *simulation) checkURLs(leader *simReplica) {
 				maps.DeleteFunc(urls, func(name, _ string) bool { return strings.HasSuffix(name, fmt.Sprint("/", sender.number)) })
 			}
 		}
-		// Missing history deletes nothing, so a URL outlives a route that was forgotten.
-		// Suspension forgets too: relation-broken drops the record and writes nothing.
-		// And a route that yields while its bags are shut is forgotten by the next leader.
-		s.expect(len(urls) == 0 || s.amnesia || rel.wasCutOff, "%s has URLs with no route: %v", rel, urls)
+		rel.wasSuspended = rel.wasSuspended && len(urls) > 0
+		s.expect(len(urls) == 0 || rel.wasSuspended, "%s has URLs with no route: %v", rel, urls)
 	}
 }
 
@@ -329,7 +325,7 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 	scheme, port := "http", strings.TrimSuffix(":"+leader.Port("web"), ":80")
 	// A host that an authority has yet to certify may stay on HTTP while others have TLS.
 	if len(leader.Serves().Certificates) > 0 && (u.Scheme == "https" || s.authority() == nil || s.certified(leader, u.Hostname())) {
-		scheme, port = "https", ""
+		scheme, port = "https", strings.TrimSuffix(":"+leader.Port("websecure"), ":443")
 	}
 	ours := slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+u.Host, "."+host+port) })
 	if site {
@@ -344,7 +340,7 @@ func (s *simulation) promise(leader *simReplica) {
 	v := leader.Serves()
 	for sender := range s.senders() {
 		request, route := find(v, sender)
-		sender.rel.doubted = false
+		sender.rel.refused, sender.withdrew = false, false
 		if sender.isBackend() && !balances(v, sender.rel) && sender.rel.live() && (sender.wants != nil || sender.invalid) {
 			continue // what is held for it does not show
 		}
@@ -371,10 +367,7 @@ func (s *simulation) checkIdle() {
 			return
 		}
 		was, is := states[run.Unit], fmt.Sprint(s.replicaNamed(run.Unit).Unit.State())
-		// A unit remembers a departure until an update-status finds that no peer or
-		// backup can bring the sender back. To forget it then is not idleness.
-		forgot := len(run.Writes) == 1 && strings.Count(is, `"gone"`) < strings.Count(was, `"gone"`)
-		s.expect((len(run.Writes) == 0 || forgot) && changes() == before, "%s has nothing to do, and writes %v:\n%s\n%s", run, run.Writes, was, is)
+		s.expect(len(run.Writes) == 0 && changes() == before, "%s has nothing to do, and writes %v:\n%s\n%s", run, run.Writes, was, is)
 	})
 	s.tell("idle")
 	s.model.UpdateStatus()

@@ -111,18 +111,14 @@ type simulation struct {
 	behind bool
 	// These two have happened since the last update-status or settled state.
 	departure, election bool
-	// unmet says that a unit has skipped a peer hook since the model settled.
-	unmet bool
-	// amnesia says that every record of what was accepted has been lost at some time.
-	amnesia bool
-	// blind says that a unit with no peer to tell it lost its state, and Kubernetes has not
-	// answered since. It cannot know which ports the Service has, and no URL may name another.
-	blind   bool
-	service fake.Service // as the last hook left it
-	// tampered says that the Service has been changed from outside since the model settled.
+	service             fake.Service // as the last hook left it
+	// tampered says that the Service has been changed from outside, or turned off or on, since
+	// the model last settled with Kubernetes at work.
 	tampered bool
 	// published has the URL of each sender as the last hook left it.
 	published map[*simSender]string
+	// obstructed has the fault that was last put in the way of each sender's move.
+	obstructed map[*simSender]string
 	// settledAuthority is the certificates relation as of when the model last settled, and
 	// certifiedUntil the end of the certificate that each sender's own host had then.
 	settledAuthority *harness.Relation
@@ -135,20 +131,19 @@ type simulation struct {
 type simReplica struct {
 	*fake.Container
 
-	ready     bool // it has been, in this pod
-	leaving   bool // Juju has told it that it is being removed
-	witness   bool // it was there when the model last settled, and remembers
-	damaged   bool // its workload has suffered since its last hook that could mend it
-	stateLost bool // likewise its state
-	fileLost  bool // and its dynamic file
-	changes   int  // to its workload, as of its last hook
+	ready    bool // it has been, in this pod
+	leaving  bool // Juju has told it that it is being removed
+	witness  bool // it was there when the model last settled
+	damaged  bool // its workload has suffered since its last hook that could mend it
+	fileLost bool // likewise its dynamic file
+	changes  int  // to its workload, as of its last hook
 }
 
 func simulate(t harness.T, history simHistory) *simulation {
 	s := &simulation{
 		t: t, model: harness.NewModel(t, "lab", harness.Seed(history.Order)), simSettings: newSimSettings(),
 		apps: map[string]*harness.App{}, replicas: map[*harness.Unit]*simReplica{}, seen: map[simSight]bool{},
-		published: map[*simSender]string{}, unheard: map[int]bool{},
+		published: map[*simSender]string{}, obstructed: map[*simSender]string{}, unheard: map[int]bool{},
 	}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -156,6 +151,7 @@ func simulate(t harness.T, history simHistory) *simulation {
 		}
 	})
 	s.proxy = fake.Deploy(s.model, "proxy", history.Replicas)
+	s.proxy.Kubelet = true
 	s.model.Observe(s.afterHook)
 	s.tell("deploy %d replicas", history.Replicas)
 	for _, d := range history.Opening {
@@ -227,21 +223,22 @@ func (s *simulation) app(name string) *harness.App {
 // Some faults bring no hook. For those the design promises only that the next
 // update-status mends all, so that is let pass first.
 func (s *simulation) settle() {
+	s.wakeAll()
 	for s.model.Settle(); s.catchUp(); s.model.Settle() {
 		s.expect(len(s.story) < 5000, "the proxy never catches up")
 	}
 	s.tell("settled")
-	s.departure, s.election, s.tampered, s.reissued, s.unmet = false, false, false, false, false
+	s.departure, s.election = false, false
+	s.tampered = s.tampered && !s.serviceWorks()
 	s.checkSettled()
+	clear(s.obstructed)
 }
 
 // catchUp brings about the next thing that the proxy may be waiting for, if there is one.
 func (s *simulation) catchUp() bool {
 	for _, r := range s.staying() {
 		if r.Absent {
-			s.tell("the Pebble of %s is back", r.Unit.Name())
-			r.Revive()
-			r.damaged = true
+			s.revive(r)
 		}
 		s.behind = s.behind || r.damaged
 	}
@@ -256,6 +253,19 @@ func (s *simulation) catchUp() bool {
 	}
 	s.passTime(5 * time.Minute)
 	return true
+}
+
+func (s *simulation) revive(r *simReplica) {
+	s.tell("the Pebble of %s is back", r.Unit.Name())
+	r.Revive()
+	r.damaged = true
+}
+
+// serviceWorks reports whether the charm can have the Service as it should be, and every
+// URL on its present address.
+func (s *simulation) serviceWorks() bool {
+	lb := s.proxy.Service
+	return lb.Err == nil && lb.ReadOnly == nil && s.balancer.now().valid() && lb.Address != "" && s.formerHosts(s.wantedHosts()) == nil && !s.anyRefused()
 }
 
 // passTime ends with an update-status on every unit.

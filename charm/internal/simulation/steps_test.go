@@ -21,11 +21,11 @@ var (
 		(*simulation).writeValid, (*simulation).writeNothing, (*simulation).join, (*simulation).relate,
 		(*simulation).unrelate, (*simulation).scaleRequirer, (*simulation).cutOff, (*simulation).inherit,
 	}
-	simReplicaSteps = []simStep{(*simulation).scale, (*simulation).elect, (*simulation).elect, (*simulation).retireLeader}
+	simReplicaSteps = []simStep{(*simulation).scale, (*simulation).elect, (*simulation).elect, (*simulation).retireLeader, (*simulation).silence}
 	simSettingSteps = []simStep{
 		(*simulation).configure, (*simulation).configure, (*simulation).configure, (*simulation).configure,
 		(*simulation).provideForwardAuth, (*simulation).provideForwardAuth, (*simulation).provideCertificate, (*simulation).provideCertificate,
-		(*simulation).provideUpstream, (*simulation).age, (*simulation).openSite,
+		(*simulation).provideUpstream, (*simulation).age, (*simulation).openSite, (*simulation).obstructMove, (*simulation).obstructMove,
 	}
 	simFaultSteps = []simStep{
 		(*simulation).churn, (*simulation).loseState, (*simulation).failHook, (*simulation).skipHook, (*simulation).failTool,
@@ -57,14 +57,13 @@ func (s *simulation) scale(d *simDice) { s.scaleTo(1 + d.roll(3)) }
 func (s *simulation) scaleTo(n int) {
 	s.tell("scale the proxy to %d", n)
 	s.proxy.Scale(n)
-	s.noteLosses()
 }
 
 func (s *simulation) elect(d *simDice) { s.electUnit(s.anyReplica(d).Unit) }
 
 func (s *simulation) electUnit(u *harness.Unit) {
 	s.tell("elect %s", u.Name())
-	s.proxy.Elect(simNumber(u))
+	s.proxy.Elect(fake.Number(u))
 }
 
 // retireLeader removes a unit while it leads.
@@ -92,35 +91,6 @@ func (s *simulation) loseState(d *simDice) {
 	r := s.anyReplica(d)
 	s.tell("lose the state of %s", r.Unit.Name())
 	r.Unit.ReplaceState(nil)
-	r.stateLost = true
-	// A file that Pebble could not replace may bring back a relation that has since
-	// gone, and only update-status drops what a listing no longer shows.
-	s.behind = s.behind || r.damaged
-	s.noteLosses()
-}
-
-// noteLosses forgives what no charm could remember. The design keeps what was
-// accepted in each unit's state, in its dynamic file and among its peers, so it is
-// lost only once no unit that knew it has either left.
-func (s *simulation) noteLosses() {
-	remembered := false
-	for _, r := range s.staying() {
-		r.witness = r.witness && (!r.stateLost || !r.fileLost)
-		r.ready = r.ready && (!r.stateLost || !r.fileLost) // With neither, it is a new replica again.
-		remembered = remembered || r.witness
-	}
-	s.blind = s.blind || !slices.ContainsFunc(s.staying(), func(r *simReplica) bool { return r.witness && !r.stateLost })
-	if !remembered {
-		s.forgive()
-	}
-}
-
-func (s *simulation) forgive() {
-	s.amnesia = true
-	for sender := range s.senders() {
-		sender.owed = false
-	}
-	s.forgetSettings()
 }
 
 func (s *simulation) failHook(d *simDice) {
@@ -145,8 +115,8 @@ func (s *simulation) failTool(d *simDice) {
 	u.FailTool(kind, tool, simToolFault)
 }
 
-// reuseStorage gives a unit the storage of a proxy in another model, whose backup must
-// speak for none of ours, and takes away the state that would outrank it.
+// reuseStorage gives a unit the storage of a proxy in another model, whose routes must
+// speak for none of ours, and takes away its state.
 func (s *simulation) reuseStorage(d *simDice) {
 	r := s.anyReplica(d)
 	if r.Absent || !r.Serving() {
@@ -162,8 +132,7 @@ func (s *simulation) reuseStorage(d *simDice) {
 	}
 	r.Tamper(fake.DynamicFile, []byte("# holdfast {\"format\":1,\"model\":\"another\"}\n# holdfast/ingress ["+strings.Join(records, ",")+"]\n{}\n"))
 	r.Unit.ReplaceState(nil)
-	r.damaged, r.fileLost, r.stateLost = true, true, true
-	s.noteLosses()
+	r.damaged, r.fileLost = true, true
 }
 
 func (s *simulation) skipHook(d *simDice) {
@@ -204,7 +173,6 @@ func (s *simulation) failTraefik(d *simDice) {
 		r.Tamper(fake.DynamicFile, map[string][]byte{"emptied file": {}}[fault])
 		r.fileLost = true
 		s.tell("give %s an %s", r.Unit.Name(), fault)
-		s.noteLosses()
 	}
 }
 
