@@ -226,3 +226,12 @@ func TestAnEndpointWithoutClaimsAcceptsAllByItself(t *testing.T) {
 	assert.Equal(t, "accepted=bc", l.show("shop"))
 	assert.Equal(t, "accepted=d", l.show("blog"))
 }
+
+func TestSendersWithNoAddressSwapClaims(t *testing.T) {
+	l := newLab(t).holding("shop", "a", "blog", "b")
+	l.ask("shop", "b")
+	l.ask("blog", "a")
+	assert.Empty(t, l.Decide(nil))
+	assert.Equal(t, "accepted=b", l.show("shop"))
+	assert.Equal(t, "accepted=a", l.show("blog"))
+}
