@@ -59,19 +59,16 @@ func TestARelationChangedMakesAtMostTenCalls(t *testing.T) {
 	}
 }
 
-func TestAHookWithNothingToDoMakesAtMostFiveCallsAndNoRequest(t *testing.T) {
+func TestAHookWithNothingToDoMakesAtMostSixCallsAndNoRequest(t *testing.T) {
 	s := fake.NewStory(t, 3, harness.Config{"external_hostname": "gw.test", "basic_auth_user": fake.User})
 	s.Certify()
 	s.Ask("shop", nil)
 	requests, writes := s.Edge.Service.Requests, s.Edge.Container(1).Restarts
 	seen := map[hooks.Kind]bool{}
 	for _, run := range s.RunsOf(func() { s.Join(plan.PerUnitEndpoint, "quiet", harness.Units(2)) }) {
-		if run.Event.Kind == hooks.RelationCreated && run.Unit == s.Edge.Leader().Name() {
-			continue // It puts the relation in the table.
-		}
 		if run.Event.Kind != hooks.RelationChanged || run.Event.Relation.Endpoint == plan.PeersEndpoint {
 			seen[run.Event.Kind] = true
-			assert.LessOrEqual(t, len(run.Calls), 5, "%s: %v", run.Event.Name, tools(run))
+			assert.LessOrEqual(t, len(run.Calls), 6, "%s: %v", run.Event.Name, tools(run))
 			assert.NotContains(t, tools(run), "relation-set")
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +29,7 @@ const stateKey = "holdfast"
 // changed: a new format gets a directory of its own. Their keys are for this test only.
 type fixture struct {
 	format        string
+	units         int
 	state, mirror map[string]string
 	secrets       map[string]map[string]string // by label
 	dynamic       []byte
@@ -48,7 +51,7 @@ type fixtureRelation struct {
 }
 
 // formats has how many routers with backends, and how many certificates, each fixture serves.
-var formats = map[string]struct{ routers, certificates int }{"format1": {8, 2}, "format2": {10, 4}}
+var formats = map[string]struct{ routers, certificates int }{"format1": {8, 2}, "format2": {10, 4}, "format3": {10, 4}}
 
 func readFixture(t *testing.T, format string) *fixture {
 	t.Helper()
@@ -57,7 +60,7 @@ func readFixture(t *testing.T, format string) *fixture {
 		require.NoError(t, err)
 		return content
 	}
-	f := &fixture{format: format, dynamic: read("holdfast.yaml")}
+	f := &fixture{format: format, units: 1, dynamic: read("holdfast.yaml")}
 	require.NoError(t, json.Unmarshal(read("state.json"), &f.state))
 	require.NoError(t, json.Unmarshal(read("mirror.json"), &f.mirror))
 	require.NoError(t, json.Unmarshal(read("secrets.json"), &f.secrets))
@@ -68,8 +71,14 @@ func readFixture(t *testing.T, format string) *fixture {
 // refresh has today's charm take over from the one that left the fixture.
 func (f *fixture) refresh(t *testing.T) (*harness.Model, *fake.Proxy) {
 	t.Helper()
+	return f.refreshExcept(t)
+}
+
+// refreshExcept leaves some units paused before their refresh.
+func (f *fixture) refreshExcept(t *testing.T, late ...int) (*harness.Model, *fake.Proxy) {
+	t.Helper()
 	m := harness.NewModel(t, "lab")
-	p := fake.Deploy(m, "edge", 1)
+	p := fake.Deploy(m, "edge", f.units)
 	p.Refresh(nil)
 	p.Configure(f.model.Config)
 	for _, r := range f.model.Relations {
@@ -84,9 +93,14 @@ func (f *fixture) refresh(t *testing.T) (*harness.Model, *fake.Proxy) {
 	}
 	p.Relations(plan.PeersEndpoint)[0].SetAppBag(p.App, f.mirror)
 	m.Settle()
-	p.Unit(0).ReplaceState(f.state)
-	p.Container(0).Tamper(fake.DynamicFile, f.dynamic)
-	p.Container(0).Tamper(fake.StaticFile, []byte("entryPoints: {}"))
+	for i, unit := range p.Units() {
+		unit.ReplaceState(f.state)
+		p.Container(i).Tamper(fake.DynamicFile, f.dynamic)
+		p.Container(i).Tamper(fake.StaticFile, []byte("entryPoints: {}"))
+		if slices.Contains(late, i) {
+			unit.Pause()
+		}
+	}
 	p.Refresh(p.Run)
 	m.Settle()
 	m.UpdateStatus()
@@ -116,49 +130,61 @@ func (f *fixture) assertHeld(t *testing.T, p *fake.Proxy, dynamic []byte) {
 	}
 }
 
-func TestFormat1IsOpenedWhole(t *testing.T) {
-	f := readFixture(t, "format1")
-	_, p := f.refresh(t)
-
-	f.assertHeld(t, p, f.dynamic)
-	state := p.Unit(0).State()
-	for key, records := range f.state {
-		if key != stateKey && key != stateKey+"/certificates" { // Those have a new shape, and assertHeld has seen them served.
-			assert.JSONEq(t, records, state[key], key)
-		}
-	}
-	assert.Contains(t, state[stateKey], `"format":2`)
-	assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
+// traefikConfig decodes a dynamic file, less its notes and what differs from run to run.
+func traefikConfig(t *testing.T, file []byte) (config map[string]map[string]any) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal(regexp.MustCompile(`(?m)^#.*\n|"holdfast-receipt-\w+":\{"compress":\{\}\},`).ReplaceAll(file, nil), &config))
+	return config
 }
 
-func TestFormat2IsOpenedWhole(t *testing.T) {
-	f := readFixture(t, "format2")
-	_, p := f.refresh(t)
-
-	f.assertHeld(t, p, f.dynamic)
-	state := p.Unit(0).State()
-	for key, records := range f.state {
-		if key != stateKey {
-			assert.JSONEq(t, records, state[key], key)
-		}
-	}
-	type memory struct {
-		Memos struct {
-			Charm struct {
-				Settings struct{ Good json.RawMessage }
-				Staying  json.RawMessage
-			}
-		}
-	}
-	var was, is memory
-	require.NoError(t, json.Unmarshal([]byte(f.state[stateKey]), &was))
-	require.NoError(t, json.Unmarshal([]byte(state[stateKey]), &is))
-	assert.JSONEq(t, string(was.Memos.Charm.Settings.Good), string(is.Memos.Charm.Settings.Good))
-	assert.JSONEq(t, string(was.Memos.Charm.Staying), string(is.Memos.Charm.Staying))
-}
-
-func TestEachStoreHoldsTheRoutesAlone(t *testing.T) {
+func TestEachFormatIsOpenedWhole(t *testing.T) {
 	for format := range formats {
+		t.Run(format, func(t *testing.T) {
+			f := readFixture(t, format)
+			_, p := f.refresh(t)
+
+			f.assertHeld(t, p, f.dynamic)
+			assert.Equal(t, hooks.StatusBlocked, p.Unit(0).Status().Name)
+			if format != "format1" { // Its version wrote the same settings in other ways.
+				assert.Equal(t, traefikConfig(t, f.dynamic), traefikConfig(t, p.Container(0).Loaded))
+			}
+			for _, stored := range []map[string]string{p.Unit(0).State(), p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)} {
+				assert.Contains(t, stored[stateKey], `"format":3`)
+				assert.Empty(t, stored[stateKey+"/ingress"], "nothing stays in an earlier shape")
+			}
+		})
+	}
+}
+
+// A follower that still runs format 2 leaves the table alone, goes on with the routes that it
+// has, and acknowledges nothing.
+func TestARefreshPastFollowersThatAcknowledgeNothingChangesNoURL(t *testing.T) {
+	f := readFixture(t, "format2")
+	f.units = 2
+	m, p := f.refreshExcept(t, 1)
+	f.assertHeld(t, p, f.dynamic)
+
+	p.Configure(harness.Config{"external_hostname": "edge.test", "http_port": 8000, "https_port": 8443})
+	m.Settle()
+	blog := p.Relations(plan.IngressEndpoint)[1]
+	assert.Equal(t, `{"url": "https://edge.test/lab-blog"}`, blog.AppBag(p.App)["ingress"])
+	assert.Contains(t, p.Unit(0).Status().Message, "waits for edge/1 to serve it")
+
+	p.Unit(1).Resume()
+	m.Settle()
+	assert.Equal(t, `{"url": "https://edge.test:8443/lab-blog"}`, blog.AppBag(p.App)["ingress"])
+}
+
+func TestTheTableHoldsTheRoutesAlone(t *testing.T) {
+	f := readFixture(t, "format3")
+	dynamic := f.dynamic
+	f.state, f.dynamic = nil, nil
+	_, p := f.refresh(t)
+	f.assertHeld(t, p, dynamic)
+}
+
+func TestEachStoreOfAnEarlierFormatHoldsTheRoutesAlone(t *testing.T) {
+	for _, format := range []string{"format1", "format2"} {
 		for name, lose := range map[string]func(*fixture){
 			"unit state":   func(f *fixture) { f.mirror, f.dynamic = nil, nil },
 			"peer mirror":  func(f *fixture) { f.state, f.dynamic = nil, nil },

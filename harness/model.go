@@ -147,6 +147,7 @@ func (m *Model) Step() bool {
 		}
 		if !u.charm.runs() {
 			u.complete(h)
+			u.skim(h)
 			continue
 		}
 		if run, expected := u.runHook(h); run.Err != nil && !expected {

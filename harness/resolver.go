@@ -150,6 +150,25 @@ func (u *Unit) nextRelation() (hook, bool) {
 	return pick.hook, pick.offers > 0
 }
 
+// skim has a unit with no charm complete, on all its relations, any hook that is due and is like
+// one that it has completed. Nobody can tell their order, and to pick each would take a scan of all.
+func (u *Unit) skim(like hook) {
+	if like.member == nil || u.life != Alive {
+		return
+	}
+	for _, mem := range u.members {
+		switch {
+		case !mem.inScope || mem.end.rel.ending():
+		case !mem.created:
+			u.complete(mem.hook(hooks.RelationCreated, nil, 0))
+		case like.kind != hooks.RelationCreated:
+			if h, due := mem.next(); due && (h.kind == hooks.RelationJoined || h.kind == hooks.RelationChanged) {
+				u.complete(h)
+			}
+		}
+	}
+}
+
 // choice keeps one of the hooks offered to it, each as likely as any other.
 type choice struct {
 	hook   hook

@@ -19,9 +19,10 @@ import (
 //     at once, so that a slow leader costs no request.
 //   - Departures. It needs those if it is elected, since Juju tells of each only once.
 
-// A note is what a follower has heard on one relation.
+// A note is what a unit has heard on one relation. The leader's is of one that has yet to send anything.
 type note struct {
 	App     string                   `json:"app,omitempty"`
+	Since   int64                    `json:"since,omitempty"` // on the leader, when it began to wait
 	Ended   bool                     `json:"ended,omitempty"`
 	Senders map[hooks.Unit]noteEntry `json:"senders,omitempty"`
 }
@@ -75,7 +76,7 @@ func (t *Tracker[R]) listen() error {
 	return nil
 }
 
-// note returns the note on a relation that Juju has just shown.
+// note returns the note on a relation that exists.
 func (t *Tracker[R]) note(id int) *note {
 	if t.local.Notes == nil {
 		t.local.Notes = map[int]*note{}
@@ -88,7 +89,6 @@ func (t *Tracker[R]) note(id int) *note {
 		n.App = cmp.Or(n.App, rec.App)
 	}
 	n.Ended, t.local.Notes[id] = false, n
-	t.reopen(&state.Record[R]{ID: id})
 	return n
 }
 
@@ -98,6 +98,7 @@ func (t *Tracker[R]) listenToEvent() {
 		return
 	}
 	n := t.note(event.Relation.ID)
+	t.retryBags(event.Relation.ID)
 	n.App = cmp.Or(event.RemoteApp, n.App)
 	switch event.Kind {
 	case hooks.RelationBroken:
@@ -138,6 +139,7 @@ func (t *Tracker[R]) checkNotes() error {
 	t.due = map[int]bool{}
 	for _, id := range ids {
 		n := t.note(id)
+		t.retryBags(id)
 		t.due[id] = t.Record(id) == nil || t.inTurn(id)
 		if len(n.Senders) == 0 {
 			continue

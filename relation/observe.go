@@ -21,6 +21,9 @@ const defaultMaxBag = 64 << 10
 func (t *Tracker[R]) observe() error {
 	// The last leader may have gone before it heard of a departure that this unit did.
 	for id, n := range t.local.Notes {
+		if t.Record(id) == nil && n.Since > 0 {
+			*t.Meet(id) = state.Record[R]{ID: id, App: n.App, State: Waiting, Since: n.Since}
+		}
 		applyDepartures(t.Record(id), n)
 	}
 	t.local.Notes = nil
@@ -73,9 +76,13 @@ func depart[R any](s *state.Sender[R]) {
 // reopen is for a relation that Juju has just shown, so that our bags there are tried again.
 func (t *Tracker[R]) reopen(rec *state.Record[R]) {
 	rec.Ended, rec.Shut = false, false
+	t.retryBags(rec.ID)
+}
+
+func (t *Tracker[R]) retryBags(id int) {
 	for _, marks := range []map[int]string{t.local.AppMarks, t.local.UnitMarks} {
-		if marks[rec.ID] == refusedMark {
-			delete(marks, rec.ID)
+		if marks[id] == refusedMark {
+			delete(marks, id)
 		}
 	}
 }

@@ -40,13 +40,14 @@ func TestCreatedAndJoinedReadNoBag(t *testing.T) {
 		for _, call := range run.Calls {
 			if run.Event.Kind != hooks.RelationChanged && strings.HasPrefix(call.Tool, "relation-") {
 				assert.Contains(t, strings.Join(call.Args, " "), fmt.Sprint("peers:", peers.ID()), run)
+				assert.Equal(t, "relation-get", call.Tool, run)
 				seen++
 			}
 		}
 	})
 	l.ask("shop", 2)
 	l.Settle()
-	assert.Positive(t, seen, "they do use the table")
+	assert.Positive(t, seen, "they do read the table")
 }
 
 func TestAnInvalidFirstRequestGetsNothing(t *testing.T) {

@@ -52,7 +52,7 @@ type local struct {
 	// AppMarks and UnitMarks stand for what [Tracker.Publish] last wrote, by relation.
 	AppMarks  map[int]string `json:"app-marks,omitempty"`
 	UnitMarks map[int]string `json:"unit-marks,omitempty"`
-	// Notes are what a follower has heard and the table does not show, by relation.
+	// Notes are what this unit has heard and the table does not show, by relation.
 	Notes map[int]*note `json:"notes,omitempty"`
 }
 
@@ -177,7 +177,11 @@ func (t *Tracker[R]) stage() error {
 			rec.Senders = slices.DeleteFunc(rec.Senders, func(s *state.Sender[R]) bool {
 				return s.Published == nil && (s.Reading == state.Gone || s.Reading == state.Unheard && s.Accepted == nil && s.Salvage == nil)
 			})
-			if err := t.store.encode(recordKey(t.Name, rec.ID), rec); err != nil {
+			key := recordKey(t.Name, rec.ID)
+			if len(rec.Senders) == 0 && !rec.Shut && t.store != unit && t.store.found[key] == "" {
+				// Every replica hears of a new relation itself, so that is no cause for a revision.
+				t.note(rec.ID).App, t.note(rec.ID).Since = rec.App, rec.Since
+			} else if err := t.store.encode(key, rec); err != nil {
 				return err
 			}
 		}

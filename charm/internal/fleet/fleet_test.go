@@ -86,7 +86,7 @@ func TestEveryPodIsBarredThoughOneFails(t *testing.T) {
 	api.On("PATCH edge-2", kubetest.JSON("{}"))
 	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Bar: []int{1, 2}}).Label, plan.ErrUnauthorized)
 	require.Len(t, api.Bodies("PATCH edge-2"), 1)
-	assert.JSONEq(t, `{"metadata": {"labels": {"holdfast.invalid/serving": null}}}`, api.Bodies("PATCH edge-2")[0])
+	assert.JSONEq(t, `{"metadata": {"labels": {"holdfast.invalid/serving": "false"}}}`, api.Bodies("PATCH edge-2")[0])
 }
 
 func TestATurnIsAwaitedAndGivenBack(t *testing.T) {
