@@ -87,7 +87,7 @@ func Advance[R any](rec *Record[R], e *Evidence) (next *Record[R], waits []Wait)
 			// The proxy has come to refuse the route, so its URL leads nowhere.
 		default:
 			var own []Wait
-			binding, own = s.Binding.Advance(e)
+			binding, own = s.Advance(e)
 			waits = append(waits, own...)
 		}
 		if binding == s.Binding {

@@ -74,7 +74,7 @@ func (e *Endpoint[R]) Report(rec *Record[R]) Report {
 	r := Report{Relation: e.Relation(rec), App: rec.App, State: Waiting, Unreadable: rec.Shut}
 	served := false
 	for _, s := range rec.Senders {
-		served = served || s.Served() != nil && !(s.Withdrawn() && s.Target() != nil)
+		served = served || s.Served() != nil && (!s.Withdrawn() || s.Target() == nil)
 		r.Unreadable = r.Unreadable || s.Reading == Unread || s.Reading == Unreachable
 		fault := cmp.Or(s.Fault, s.refusal, s.Rejected, s.Blocked)
 		if fault != nil && fault.Cause != "" {

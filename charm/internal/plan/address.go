@@ -108,7 +108,7 @@ func (t *terms) wantPlace(label string, now whereabouts) state.Address {
 	switch {
 	case ready(want) || host == "" && t.NoWildcard:
 		return want
-	case host != "" && len(stays) > 0:
+	case host != "" && len(stays) > 0 && (domainOf(label, stays[0]) == "" || stays[0].Host == usual.Host):
 		return stays[0]
 	case host != "":
 		if want = usual; ready(want) || t.NoWildcard {

@@ -28,6 +28,8 @@ type credentials struct {
 	// certificates are those that should be served, and pairs those whose keys are at hand.
 	certificates []Certificate
 	pairs        []traefikcfg.Certificate
+	// asked are the names that the authority is asked for.
+	asked []string
 	// parsed has the keys in each text that was searched for one, by their IDs.
 	parsed map[string]map[string]string
 
@@ -47,17 +49,24 @@ func (c *credentials) find(q *inquiry, t *terms, accepted *Accepted) {
 		return
 	}
 	c.Placeholder = q.Workload.Secrets.Placeholder
+	leaving := slices.Clone(t.Retired)
 	for i := range c.certificates {
-		c.findKey(q, t, &c.certificates[i])
+		cert := &c.certificates[i]
+		// One that only a departing URL needs will not be issued again, should its key be lost.
+		if i > 0 && !cert.Own && len(coverageOf([]Certificate{*cert}).lacks(c.asked)) == len(c.asked) {
+			leaving = append(leaving, *cert)
+		} else {
+			c.findKey(q, t, cert)
+		}
 	}
 	if c.lacking && !publishesHTTPS(t, accepted) {
 		c.lacking, c.behind, c.secure = false, true, len(c.pairs) > 0
 	}
-	for i := range t.Retired {
+	for i := range leaving {
 		// A URL that is on its way out is no reason to take a replica out of service.
-		key, _ := c.privateKey(q, t, &t.Retired[i])
+		key, _ := c.privateKey(q, t, &leaving[i])
 		if key != "" {
-			c.addPair(&t.Retired[i], key)
+			c.addPair(&leaving[i], key)
 		}
 	}
 	c.findUsers(q, t)

@@ -181,7 +181,7 @@ func (p *Plan) chooseCertificates(f *Facts) {
 	var names []string
 	if f.Providers.Authority != nil {
 		p.order = t.order(&p.accepted)
-		names = append(p.order.inUse(), t.host())
+		names, p.credentials.asked = append(p.order.inUse(), t.host()), p.order.served()
 	}
 	certs := t.certificates(f, names...)
 	p.credentials.certificates = certs

@@ -153,7 +153,7 @@ func (s *simulation) checkOwed(r *simReplica) {
 	s.checkCertified(r)
 	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
-		s.expect(len(v.Certificates) > 0, "%s serves no certificate: %v", name, r.Unit.Status())
+		s.expect(len(v.Certificates) > 0 || s.excusedByLostKey(), "%s serves no certificate: %v", name, r.Unit.Status())
 		// A unit with no key says so, and takes traffic only if no peer could.
 		s.expect(!r.keyless() || s.excusedByLostKey(), "%s takes traffic with no key: %v", name, r.Unit.Status())
 	}

@@ -94,7 +94,7 @@ func (s *simulation) loseKey(d *simDice) {
 	s.tell("lose the key, and the file of %s", r.Unit.Name())
 	secret.Remove()
 	r.Tamper(fake.DynamicFile, nil)
-	s.keyLost, r.damaged, r.fileLost = true, true, true
+	s.keyLost, s.keyReplaced, r.damaged, r.fileLost = true, true, true, true
 	r.ready = false
 	s.wakeAll()
 	s.model.Settle()

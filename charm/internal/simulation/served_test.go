@@ -65,14 +65,13 @@ func (s *simulation) urls(rel *simRelation) map[string]string {
 
 // url returns what the proxy has published for a sender, or "".
 func (s *simulation) url(sender *simSender) string {
-	if sender.isBackend() {
+	if sender.isBackend() || sender.rel.endpoint == plan.RouteEndpoint {
 		return ""
 	}
-	urls := s.urls(sender.rel)
-	for _, request := range slices.Backward(sender.possible) {
-		if url := urls[request.name()]; url != "" {
+	for name, url := range s.urls(sender.rel) {
+		if sender.rel.senderNamed(name) == sender {
 			return url
 		}
 	}
-	return urls[""]
+	return ""
 }

@@ -116,8 +116,9 @@ type simSettings struct {
 	answered                                      string // the requests that the issuer last ruled on
 	// hadSubdomains says that routing_mode has validly been subdomain at some time.
 	hadSubdomains bool
-	// keyLost says that the secret with the key of the issued certificate has been removed.
-	keyLost bool
+	// keyLost says that the secret with the key of the issued certificate has been removed, and
+	// that the authority has yet to answer for the new one. keyReplaced says that it has.
+	keyLost, keyReplaced bool
 }
 
 func newSimSettings() simSettings {

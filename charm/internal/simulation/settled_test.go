@@ -26,7 +26,7 @@ func (s *simulation) checkSettled() {
 	}
 	leader, unreadable := s.replica(s.proxy.Leader()), s.anyRefused()
 	for _, r := range s.staying() {
-		v, theirs := common(r.Serves(), unreadable), common(leader.Serves(), unreadable)
+		v, theirs := s.common(r.Serves()), s.common(leader.Serves())
 		s.expect(v.Ready, "%s is not ready", r.Unit.Name())
 		s.expect(reflect.DeepEqual(v, theirs), "%s and its leader disagree:\n%v\n%v", r.Unit.Name(), v, theirs)
 		s.checkOwed(r)
@@ -48,12 +48,15 @@ func (s *simulation) checkSettled() {
 
 // common returns as much of what is served as all replicas must agree on. While Juju refuses
 // a relation, a follower may have read a backend there that its leader never could.
-func common(v *fake.Served, refused bool) *fake.Served {
+func (s *simulation) common(v *fake.Served) *fake.Served {
 	common := &fake.Served{Ready: v.Ready, Routes: slices.Clone(v.Routes), Users: v.Users, Certificates: v.Certificates}
 	for i := range common.Routes {
-		if refused {
+		if s.anyRefused() {
 			common.Routes[i].Backends = nil
 		}
+	}
+	if s.excusedByLostKey() {
+		common.Certificates = nil
 	}
 	return common
 }
@@ -113,7 +116,7 @@ func (s *simSender) hasBackend(served *simRequest) bool {
 }
 
 // taken reports whether what a sender wants is the proxy's own, or is served for
-// another sender that is still there.
+// another sender that is still there. That may be at an address which it has yet to leave.
 func (s *simulation) taken(r *simReplica, sender *simSender) bool {
 	wants := sender.wants
 	if wants.kind == simUnitTCP && s.routing.surely(func(v *simValue) bool { return v.spare }) {
@@ -121,15 +124,30 @@ func (s *simulation) taken(r *simReplica, sender *simSender) bool {
 	}
 	for rival := range s.senders() {
 		request, route := find(r.Serves(), rival)
-		if rival == sender || request == nil || request.claim() != wants.claim() {
+		if rival == sender || request == nil {
 			continue
 		}
-		// A rival may be served on a former port as well as on the one that it holds.
-		if !route.TCP || r.Port(ownRoute(r.Serves(), request).EntryPoint) == strconv.Itoa(wants.port) {
+		if s.names(s.url(rival), wants) {
+			return true
+		}
+		if request.claim() == wants.claim() && (!route.TCP || r.Port(ownRoute(r.Serves(), request).EntryPoint) == strconv.Itoa(wants.port)) {
 			return true
 		}
 	}
 	return wants.port == simReservedPort
+}
+
+// names reports whether a URL is at an address that a request would get.
+func (s *simulation) names(text string, request *simRequest) bool {
+	if text == "" {
+		return false
+	}
+	u, prefix := fake.ParseURL(text), request.prefix()
+	if u.Scheme == "tcp" || request.kind == simUnitTCP {
+		return u.Scheme == "tcp" && request.kind == simUnitTCP && u.Port() == strconv.Itoa(request.port)
+	}
+	return request.kind != simTenant && (strings.HasSuffix(u.Path, "/"+prefix) || strings.HasPrefix(u.Host, prefix+".") ||
+		slices.ContainsFunc(s.routes.good, func(v *simValue) bool { return v.sites[prefix] == u.Hostname() || v.exempt == prefix && strings.HasSuffix(u.Path, "/front") }))
 }
 
 func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable bool) {
@@ -323,8 +341,7 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 		return false
 	}
 	scheme, port := "http", strings.TrimSuffix(":"+leader.Port("web"), ":80")
-	// A host that an authority has yet to certify may stay on HTTP while others have TLS.
-	if len(leader.Serves().Certificates) > 0 && (u.Scheme == "https" || s.authority() == nil || s.certified(leader, u.Hostname())) {
+	if s.wantsHTTPS(leader, u) {
 		scheme, port = "https", strings.TrimSuffix(":"+leader.Port("websecure"), ":443")
 	}
 	ours := slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+u.Host, "."+host+port) })
@@ -333,6 +350,21 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 	}
 	matches := strings.Contains(route.Rule, "Path(`"+u.Path+"`)") || route.Rule == "Host(`"+u.Hostname()+"`)"
 	return u.Scheme == scheme && ours && matches
+}
+
+// wantsHTTPS reports whether a URL should say https. A host that an authority has yet to
+// certify may stay on HTTP while others have TLS. A certificate that is no longer given is
+// served for a URL that cannot be changed, and is no reason for any other to say https.
+func (s *simulation) wantsHTTPS(leader *simReplica, u *url.URL) bool {
+	switch {
+	case len(leader.Serves().Certificates) == 0, s.authority() == nil && s.tls.surely(func(v *simValue) bool { return !v.tls }):
+		return false
+	case u.Scheme == "https":
+		return true
+	case s.anyRefused() && !s.tls.surely(simHasTLS):
+		return false
+	}
+	return s.authority() == nil || s.certified(leader, u.Hostname())
 }
 
 // promise makes what is served now the thing that must stay.

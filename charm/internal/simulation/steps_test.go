@@ -247,6 +247,7 @@ func (s *simulation) mend(*simDice) {
 
 func (s *simulation) mendKubernetes() {
 	if lb := s.proxy.Service; lb.Err != nil || lb.ReadOnly != nil || lb.Address == "" {
+		s.tampered = s.tampered || lb.Address != fake.Address
 		lb.Err, lb.ReadOnly, lb.Address = nil, nil, fake.Address
 	}
 }
