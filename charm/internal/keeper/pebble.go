@@ -15,6 +15,10 @@ import (
 // callTimeout is for a request that Pebble answers by itself.
 const callTimeout = 5 * time.Second
 
+// workingDir is where commands run. Pebble's default is the user's home directory,
+// which an image may lack.
+const workingDir = "/"
+
 // Pebble is the real [Container]. Its other methods are those of the public package.
 type Pebble struct {
 	*workload.Container
@@ -78,7 +82,7 @@ func (p *Pebble) Start(service string) error {
 
 // Version implements [Container].
 func (p *Pebble) Version() (string, error) {
-	out, err := p.Exec(workload.Command{Args: []string{"traefik", "version"}})
+	out, err := p.Exec(workload.Command{Args: []string{"traefik", "version"}, WorkingDir: workingDir})
 	_, rest, _ := strings.Cut(string(out), "Version:")
 	words := strings.Fields(rest)
 	if err != nil || len(words) == 0 {

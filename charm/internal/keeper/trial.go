@@ -46,7 +46,8 @@ func (p *Pebble) Try(prepare func(apiAddress string) (Trial, error)) (string, er
 	process, err := workload.Call(p.Container, callTimeout, func(pebble *client.Client) (*client.ExecProcess, error) {
 		// With a timeout, Pebble ends it even if this hook is killed.
 		return pebble.Exec(&client.ExecOptions{
-			Command: []string{"traefik", "--configFile=" + trial.StaticFile}, Stdout: log, Timeout: trialTimeout + callTimeout,
+			Command: []string{"traefik", "--configFile=" + trial.StaticFile}, WorkingDir: workingDir,
+			Stdout: log, Timeout: trialTimeout + callTimeout,
 		})
 	})
 	if err != nil {

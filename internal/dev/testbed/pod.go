@@ -109,7 +109,7 @@ func (p *Pod) Ready() bool {
 }
 
 // resetFiles leaves the pod with its storage, what Kubernetes mounts, and the top-level
-// directories that are to be kept. An image may have no other, not even /etc or /tmp.
+// directories that are to be kept. An image may have no other, not even /tmp or a home.
 func (p *Pod) resetFiles(keep ...string) error {
 	keep = append(keep, storagePath, filepath.Dir(storagePath))
 	for _, name := range []string{".", filepath.Dir(storagePath)} {
@@ -144,7 +144,7 @@ func (p *Pod) startContainer(keep ...string) {
 	cmd.Dir = p.Root
 	cmd.Env = append([]string{
 		"PEBBLE=" + p.Path(pebblePath), "PEBBLE_SOCKET=" + p.Path(socketPath),
-		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"),
+		"PATH=" + p.pods.path, "TMPDIR=" + p.Path("tmp"), "HOME=" + p.Path("root"),
 		"SSL_CERT_DIR=" + p.Path("etc/ssl/certs"), "SSL_CERT_FILE=" + p.Path("etc/ssl/certs/ca-certificates.crt"),
 		// These count only if Traefik starts with no configuration of its own.
 		"TRAEFIK_GLOBAL_CHECKNEWVERSION=false", "TRAEFIK_GLOBAL_SENDANONYMOUSUSAGE=false",
