@@ -21,8 +21,11 @@ import (
 // is the route's in Traefik.
 
 // The charm's own addresses are the gateway, which is the proxy's base URL; one for each web
-// port, named after its scheme; and one for each site that no charm runs.
-const gatewayName = "gateway"
+// port, named after its scheme; the port that HTTP is redirected to; and one for each site that no charm runs.
+const (
+	gatewayName  = "gateway"
+	redirectName = "redirect"
+)
 
 func siteName(key string) string { return "site " + key }
 
@@ -55,7 +58,7 @@ func direct(a state.Address) bool { return a.Port != 0 && a.Scheme != state.TCP 
 // until the new name has one too.
 func (t *terms) wantGateway(now whereabouts) state.Address {
 	want := state.Address{Name: t.Settings.Good.Routing.Hostname}
-	if now.published.Scheme == state.HTTPS && t.tls.awaits(t.hostOf(want)) && !t.tls.awaits(t.hostOf(now.published)) {
+	if old := t.hostOf(now.published); now.published.Scheme == state.HTTPS && old != "" && t.tls.awaits(t.hostOf(want)) && !t.tls.awaits(old) {
 		want.Name = now.published.Name
 	}
 	return t.complete(want, t.tls.scheme(t.hostOf(want), cmp.Or(now.published.Scheme, now.target.Scheme, state.HTTPS)))
@@ -170,6 +173,11 @@ func (t *terms) wantOwn(have map[string]state.Binding) map[string]state.Address 
 	}
 	wanted := map[string]state.Address{
 		gatewayName: t.gateway, string(state.HTTP): port(state.HTTP, t.ports.HTTP), string(state.HTTPS): port(state.HTTPS, t.ports.HTTPS),
+	}
+	// A replica redirects to the published HTTPS port. So that port stays open until every
+	// replica has seen the revision that publishes the next one.
+	if secure := have[string(state.HTTPS)].Published; secure != nil && t.tls.on() {
+		wanted[redirectName] = state.Address{Scheme: state.HTTPS, Port: secure.Port, URL: "the redirect to port " + strconv.Itoa(secure.Port)}
 	}
 	for _, key := range t.Settings.Sites().Charmless() {
 		now := t.whereaboutsOfOwn(key, have[siteName(key)])

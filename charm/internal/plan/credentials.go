@@ -53,7 +53,7 @@ func (c *credentials) find(q *inquiry, t *terms, accepted *Accepted) {
 	for i := range c.certificates {
 		cert := &c.certificates[i]
 		// One that only a departing URL needs will not be issued again, should its key be lost.
-		if i > 0 && !cert.Own && len(coverageOf([]Certificate{*cert}).lacks(c.asked)) == len(c.asked) {
+		if i > 0 && !cert.Own && !cert.isForAny(c.asked) {
 			leaving = append(leaving, *cert)
 		} else {
 			c.findKey(q, t, cert)

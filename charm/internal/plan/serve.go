@@ -66,7 +66,11 @@ func (s *served) secure(c *credentials) {
 // some replica may lack the certificate, or the Service the port.
 func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []string {
 	plain, published := map[string]bool{}, map[state.Scheme]map[string]bool{state.HTTP: {}, state.HTTPS: {}}
+	upstreams := map[string]bool{hostIn(state.Address{URL: t.upstream}): true}
 	for now := range t.everyWhereabouts(accepted) {
+		if now.published.Scheme == state.HTTP && !direct(now.published) {
+			upstreams[hostIn(now.published)] = true
+		}
 		if direct(now.target) && now.target.Scheme == state.HTTP {
 			plain[t.hostOf(now.target)] = true
 		}
@@ -82,6 +86,11 @@ func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []stri
 		for _, host := range slices.Concat(r.Aliases, r.RedirectFrom) {
 			plain[host] = plain[host] || plain[r.Host]
 		}
+	}
+	// An upstream passes on its own host, in the scheme of the gateway.
+	gateway := t.whereaboutsOfOwn("", accepted.Own[gatewayName])
+	for host := range upstreams {
+		plain[host] = plain[host] || gateway.published.Scheme != state.HTTPS || gateway.target.Scheme != state.HTTPS
 	}
 	maps.DeleteFunc(plain, func(host string, is bool) bool { return !is || host == "" })
 	return slices.Sorted(maps.Keys(plain))

@@ -57,6 +57,10 @@ func (c *Certificate) title() string {
 	return c.source() + " for " + pki.Few(c.Names)
 }
 
+func (c *Certificate) isForAny(names []string) bool {
+	return slices.ContainsFunc(names, coverageOf([]Certificate{*c}).has)
+}
+
 // coverage is the names that some certificates are for.
 type coverage map[string]bool
 
@@ -216,9 +220,8 @@ func (t *terms) retire(f *Facts, accepted *Accepted, current []Certificate) (ret
 		}
 	}
 	for _, cert := range former {
-		names := coverageOf([]Certificate{cert})
 		// Where no other is served, even one for other names keeps the port on TLS, as it did.
-		if slices.ContainsFunc(slices.Collect(maps.Keys(needed)), names.has) || len(needed) > 0 && len(current)+len(retired) == 0 {
+		if cert.isForAny(slices.Collect(maps.Keys(needed))) || len(needed) > 0 && len(current)+len(retired) == 0 {
 			retired = append(retired, cert)
 		}
 	}
@@ -288,7 +291,7 @@ func (s *Settlement) certificateTroubles(r *reasons) {
 		r.add(Active, "no certificate yet for "+pki.Few(missing))
 	case len(missing) > 0:
 		r.add(Waiting, "waiting for a certificate for "+pki.Few(missing))
-	case slices.ContainsFunc(c.certificates, func(c Certificate) bool { return c.Withdrawn }):
+	case slices.ContainsFunc(c.certificates, func(cert Certificate) bool { return cert.Withdrawn && cert.isForAny(asked) }):
 		r.add(Waiting, "waiting for a new certificate; the old one is still served")
 	}
 }

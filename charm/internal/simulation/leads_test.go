@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -65,9 +66,12 @@ func (s *simulation) follow(r *simReplica, sender *simSender, text string) error
 			return fmt.Errorf("the Service does not forward %s", u.Host)
 		}
 		if u.Scheme == "https" && r.keyless() && !s.excusedByLostKey() {
-			return fmt.Errorf("there is no certificate")
+			return errors.New("there is no certificate")
 		}
 		route, redirect, err := r.Request(u)
+		if redirect != nil && u.Hostname() == simFront {
+			return errors.New("the upstream's request is redirected")
+		}
 		if redirect != nil {
 			u = redirect
 			continue
@@ -80,7 +84,7 @@ func (s *simulation) follow(r *simReplica, sender *simSender, text string) error
 		}
 		return err
 	}
-	return fmt.Errorf("it is redirected again and again")
+	return errors.New("it is redirected again and again")
 }
 
 func (s *simulation) checkArrival(r *simReplica, sender *simSender, route *fake.ServedRoute) error {

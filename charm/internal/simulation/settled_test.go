@@ -147,7 +147,9 @@ func (s *simulation) names(text string, request *simRequest) bool {
 		return u.Scheme == "tcp" && request.kind == simUnitTCP && u.Port() == strconv.Itoa(request.port)
 	}
 	return request.kind != simTenant && (strings.HasSuffix(u.Path, "/"+prefix) || strings.HasPrefix(u.Host, prefix+".") ||
-		slices.ContainsFunc(s.routes.good, func(v *simValue) bool { return v.sites[prefix] == u.Hostname() || v.exempt == prefix && strings.HasSuffix(u.Path, "/front") }))
+		slices.ContainsFunc(s.routes.good, func(v *simValue) bool {
+			return v.sites[prefix] == u.Hostname() || v.exempt == prefix && strings.HasSuffix(u.Path, "/front")
+		}))
 }
 
 func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable bool) {
@@ -309,6 +311,10 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			// No URL may name a port that the Service lacks, so none is owed for one.
 			route := ownRoute(leader.Serves(), request)
 			owed := hosts != nil && s.forwardsWebPorts() && s.forwards(leader.Port(route.EntryPoint))
+			// Nor is a first one on a subdomain that the authority has yet to certify.
+			if host, _, _ := strings.Cut(strings.TrimPrefix(route.Rule, "Host(`"), "`"); urls[key] == "" && strings.HasSuffix(host, ".edge.test") {
+				owed = owed && (s.authority() == nil || s.certified(leader, host) || len(leader.Serves().Certificates) == 0)
+			}
 			s.expect(!owed || route == first, "%s is still served at an address that it has left: %+v", sender, *first)
 			s.expect(!owed || s.leadsTo(urls[key], hosts, leader, route), "%s has the URL %q for %+v", sender, urls[key], *route)
 			if owed {
