@@ -3,6 +3,8 @@ package relation
 import (
 	"encoding/json"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/state"
@@ -136,18 +138,36 @@ func (t *Tracker[R]) load() error {
 // hook read every bag.
 func (t *Tracker[R]) decode(from *store) []*state.Record[R] {
 	ids := from.recordIDs(t.Name)
-	records := make([]*state.Record[R], 0, len(ids))
-	for _, id := range ids {
-		rec, text := &state.Record[R]{ID: id}, from.get(recordKey(t.Name, id))
-		switch {
-		case text == "":
-		case json.Unmarshal([]byte(text), rec) == nil && rec.Sound():
-			records = append(records, rec)
-		default:
-			t.depth = resync
+	records, damaged := make([]*state.Record[R], len(ids)), atomic.Bool{}
+	inParallel(len(ids), func(i int) {
+		rec, text := &state.Record[R]{ID: ids[i]}, from.get(recordKey(t.Name, ids[i]))
+		if json.Unmarshal([]byte(text), rec) == nil && rec.Sound() {
+			records[i] = rec
+		} else if text != "" {
+			damaged.Store(true)
 		}
+	})
+	if damaged.Load() {
+		t.depth = resync
 	}
-	return records
+	return slices.DeleteFunc(records, func(rec *state.Record[R]) bool { return rec == nil })
+}
+
+// inParallel calls do with each number below n, on several cores if n is large.
+func inParallel(n int, do func(i int)) {
+	const batch = 128
+	var working sync.WaitGroup
+	for start := batch; start < n; start += batch {
+		working.Go(func() {
+			for i := start; i < min(start+batch, n); i++ {
+				do(i)
+			}
+		})
+	}
+	for i := range min(batch, n) {
+		do(i)
+	}
+	working.Wait()
 }
 
 // restore takes from a backup's records whatever the table lacks.

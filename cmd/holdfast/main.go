@@ -30,11 +30,11 @@ func main() {
 	})
 }
 
-// collectLate puts off the first collection of garbage until the process holds 24 MiB,
+// collectLate puts off the first collection of garbage until the process holds 40 MiB,
 // and has Go's usual pace from then on. Most relation hooks are over by then, and would
 // otherwise spend a fifth of their time on a heap that they are about to drop.
 func collectLate() {
-	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(24<<20)
+	percent, limit := debug.SetGCPercent(-1), debug.SetMemoryLimit(40<<20)
 	runtime.AddCleanup(new(*byte), func(struct{}) {
 		debug.SetMemoryLimit(limit)
 		debug.SetGCPercent(percent)
