@@ -147,7 +147,7 @@ func TestEachRequestComesAndGoesByItself(t *testing.T) {
 	assert.Equal(t, first[0], s.sent()[0])
 	s.hears(answers[0])
 	s.serves(answers[0], answers[1])
-	assert.NotContains(t, s.edge.Unit(0).State()["holdfast/tls"], "blog.test")
+	assert.NotContains(t, fmt.Sprint(s.edge.Unit(0).State()), "blog.test")
 }
 
 func TestNoNameIsAskedForBesideItsWildcard(t *testing.T) {

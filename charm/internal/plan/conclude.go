@@ -57,7 +57,7 @@ func (p *Plan) Conclude(o Outcome) *Settlement {
 	s.reasons.fail(slices.Concat(o.Failures, o.Traefik.Failures)...)
 
 	s.Shared.Balancer = p.concludeService(o)
-	if len(p.Fleet(o.Traefik).Bar) > 0 {
+	if len(p.Fleet(o.Traefik).Bar) > 0 && o.Fleet.Label == nil {
 		s.Shared.Bars++
 	}
 	s.Evidence = p.evidence(o, &s.Shared.Balancer)

@@ -145,7 +145,7 @@ func (t *terms) learnFleet(q *inquiry) {
 // the pod has been barred.
 func (p *Plan) fit(traefik TraefikOutcome) bool {
 	own := p.facts.Fleet.pod(p.facts.Unit.ordinal())
-	return traefik.Ready && (traefik.Loaded || own == nil || !own.Barred)
+	return traefik.Ready && (traefik.Serving() && !p.credentials.behind || own == nil || !own.Barred)
 }
 
 // Fleet returns what to do about the pods, given what Traefik achieved.

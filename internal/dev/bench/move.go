@@ -22,7 +22,7 @@ func (b *bench) units() error {
 
 func (b *bench) moves(part string, shapes ...shape) error {
 	title := fmt.Sprintf("A relation-changed that moves one backend. Times are medians of %d; calls and memory are the most", rounds)
-	table := b.table(part, title, "Relations x units, endpoint", "Hook", "To traffic", "Tool calls", "Peak memory", "Unit state", "Of quota")
+	table := b.table(part, title, "Relations x units, endpoint", "Hook", "To traffic", "Tool calls", "With the hooks that it causes", "Peak memory", "Table")
 	for _, shape := range shapes {
 		if err := b.withSite(func(s *site) { s.move(table, shape, part == "hosts") }); err != nil {
 			return err
@@ -48,7 +48,7 @@ func (s *site) move(table table, shape shape, certified bool) {
 	names := [2]string{"second", "first"}
 	hosts := [2]string{testbed.StartHTTP(s.t, names[0], s.backend.Port).Host, s.backend.Host}
 	var hookTimes, trafficTimes []time.Duration
-	var calls int
+	var calls, allCalls int
 	var memory int64
 	for round := range rounds {
 		reloads := s.reloads()
@@ -68,16 +68,20 @@ func (s *site) move(table table, shape shape, certified bool) {
 			trafficTimes = append(trafficTimes, time.Since(start))
 		}
 		s.await("a reload", func() bool { return s.reloads() > reloads })
-		s.settle()
+		total := len(run.Calls)
+		for _, caused := range s.settle() {
+			total += len(caused.Calls)
+		}
+		allCalls = max(allCalls, total)
 		hookTimes, calls, memory = append(hookTimes, run.Duration), max(calls, len(run.Calls)), max(memory, run.PeakRSS)
 	}
 
-	var state int
-	for key, value := range s.edge.Unit(0).State() {
-		state += len(key) + len(value)
+	var stored int
+	for key, value := range s.edge.Relations("peers")[0].AppBag(s.edge.App) {
+		stored += len(key) + len(value)
 	}
 	table.row(name, median(hookTimes), median(trafficTimes),
-		calls, megabytes(memory), fmt.Sprintf("%.1f kB", float64(state)/1e3), fmt.Sprintf("%.1f%%", 100*float64(state)/hooks.MaxState))
+		calls, allCalls, megabytes(memory), fmt.Sprintf("%.1f kB", float64(stored)/1e3))
 }
 
 func median(times []time.Duration) string {

@@ -129,13 +129,15 @@ func (s *site) assignAddress() {
 }
 
 // settle runs the hooks that are due, after which every replica must be active.
-func (s *site) settle() {
+func (s *site) settle() []harness.Run {
+	before := len(s.model.Runs())
 	s.model.Settle()
 	for _, unit := range s.edge.Units() {
 		if status := unit.Status(); status.Name != hooks.StatusActive {
 			s.t.Fatalf("cannot go on: %s is %s: %s", unit.Name(), status.Name, status.Message)
 		}
 	}
+	return s.model.Runs()[before:]
 }
 
 func (s *site) pod() *testbed.Pod { return s.pods.Of(s.edge.Leader()) }
