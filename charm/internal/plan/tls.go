@@ -268,7 +268,7 @@ func refusalMessages(asked []string, refusals map[string]string) (messages []str
 func (s *Settlement) certificateTroubles(r *reasons) {
 	f, c := s.plan.facts, &s.plan.credentials
 	var expired, expiring []Certificate
-	for _, cert := range c.certificates {
+	for _, cert := range slices.Concat(c.certificates, s.Shared.Retired) {
 		if f.Now.After(cert.NotAfter) {
 			expired = append(expired, cert)
 		} else if cert.endsSoon(f.Now) {

@@ -246,11 +246,15 @@ func (s *simulation) checkPorts(leader *simReplica) {
 	}
 }
 
-// forwards reports whether a port of the pods can be known to be reached from outside.
+// forwards reports whether a port of the pods can be known to be reached from outside. While
+// Kubernetes does not answer, only one that is already published can.
 func (s *simulation) forwards(port string) bool {
-	lb := s.proxy.Service
-	return s.balancer.surely(simIsOff) ||
-		lb.Exists && slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port })
+	lb, leader := s.proxy.Service, s.replica(s.proxy.Leader())
+	known := lb.Err == nil || port == leader.Port("web") || port == leader.Port("websecure")
+	for sender := range s.senders() {
+		known = known || s.url(sender) != "" && fake.ParseURL(s.url(sender)).Port() == port
+	}
+	return s.balancer.surely(simIsOff) || known && lb.HasPort(fake.Must(strconv.Atoi(port)))
 }
 
 func (s *simulation) forwardsWebPorts() bool {
