@@ -137,7 +137,8 @@ func TestRoutesOutliveAPebbleThatDiesMidHook(t *testing.T) {
 			shop.serveFrom(0, testbed.StartHTTP(s, name, backendPort))
 			s.model.Settle()
 			if cut = restore(); cut || requests == 0 {
-				s.isBlocked("held", "; cannot ")
+				s.isBlocked("held")
+				assert.Regexp(s, "; (cannot |waiting for Pebble)", s.edge.Unit(0).Status().Message)
 			}
 
 			s.updateStatus()

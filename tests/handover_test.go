@@ -84,8 +84,9 @@ func TestStaticChangesLoseNothing(t *testing.T) {
 	step("a new Traefik does not come up", func() {
 		// The supervisor keeps each Traefik's files here.
 		dir := pod.Path("/etc/holdfast/run/traefik")
-		blocker := filepath.Join(dir, fmt.Sprint(pod.TraefikStarts()+1))
-		require.NoError(s, os.WriteFile(blocker, nil, 0o600))
+		for attempt := range 2 { // The write of the new options to the table brings a second hook.
+			require.NoError(s, os.WriteFile(filepath.Join(dir, fmt.Sprint(pod.TraefikStarts()+1+attempt)), nil, 0o600))
+		}
 		s.edge.Configure(harness.Config{"access_log": false})
 		s.edge.Settle()
 		s.isWaiting("the old one serves on", "not a directory")

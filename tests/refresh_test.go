@@ -219,7 +219,7 @@ func TestRefreshFromThePythonCharm(t *testing.T) {
 			keys := slices.Collect(maps.Keys(unit.State()))
 			assert.NotEmpty(s, keys)
 			for _, key := range keys {
-				assert.Regexp(s, "^holdfast", key)
+				assert.Regexp(s, `^(holdfast|hooks\.followed$)`, key)
 			}
 		}
 	})

@@ -77,7 +77,7 @@ func (s *site) move(table table, shape shape, certified bool) {
 	}
 
 	var stored int
-	for key, value := range s.edge.Relations("peers")[0].AppBag(s.edge.App) {
+	for key, value := range s.edge.Relations("peers")[0].AppBag(s.edge) {
 		stored += len(key) + len(value)
 	}
 	table.row(name, median(hookTimes), median(trafficTimes),

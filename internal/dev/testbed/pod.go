@@ -201,7 +201,8 @@ func (p *Pod) CutPebbleAfter(requests int) (restore func() (cut bool)) {
 	var seen atomic.Int64
 	relay := &http.Server{ReadHeaderTimeout: time.Minute}
 	unhide := p.interpose(relay, func(w http.ResponseWriter, r *http.Request, pebble http.Handler) {
-		if seen.Add(1) > int64(requests) {
+		// Notices are the agent's and the watcher's business, at any moment.
+		if r.URL.Path != "/v1/notices" && seen.Add(1) > int64(requests) {
 			_ = relay.Close()
 			return
 		}
