@@ -32,7 +32,7 @@ type relations struct {
 func (r *relations) role() plan.Role {
 	l := r.ledger
 	_, peers := l.Peers()
-	return plan.Role{Leader: l.Leader(), Decides: l.Decides(), Informed: l.Informed(), Thorough: l.Thorough(), Replicated: len(peers) > 0}
+	return plan.Role{Leader: l.Leader(), Decides: l.Decides(), Informed: l.Informed(), Thorough: l.Thorough(), Replicated: len(peers) > 0 || !l.Decides()}
 }
 
 // trackRequirers judges the relations that ask for routes.

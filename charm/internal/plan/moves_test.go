@@ -138,3 +138,14 @@ func TestANewRouteIsOnAPathUntilTheWildcardIsIssued(t *testing.T) {
 	s.Configure(harness.Config{"routing_mode": "subdomain"})
 	assert.Equal(t, "https://gw.test/lab-shop", s.URL(s.Ask("shop", nil)))
 }
+
+func TestANewReplicaWithoutItsKeyTakesNoTrafficThoughItHasMetNoPeer(t *testing.T) {
+	cert, key := fake.NewCA().Pair(fake.Epoch, "gw.test")
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "tls-cert": cert, "tls-key": key})
+	s.Edge.Secret("holdfast-options").Remove()
+	s.Edge.Scale(2)
+	s.Edge.Unit(1).SkipHook("relation-joined")
+	s.Observe(func(run harness.Run) { assert.False(t, s.Edge.Container(1).Serves().Ready, run.String()) })
+	s.Settle()
+	assert.Contains(t, s.Edge.Unit(1).Status().Message, "private key")
+}
