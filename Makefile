@@ -16,10 +16,10 @@ MUTATE := relation/state charm/internal/plan
 FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 
 # "make quick" leaves out these packages, and the tests in these files of other packages.
-# They run a program from .tools/, build one, or simulate for minutes.
+# They run a program from .tools/, build one, or take long.
 SLOW_PACKAGES := tests examples examples/nginx internal/dev/demo internal/dev/testbed charm/internal/observe charm/internal/simulation
-SLOW_FILES := $(wildcard charm/internal/*/traefik_test.go) workload/workload_test.go charm/crowd_test.go \
-	$(addprefix traefikcfg/,backends_test.go group_test.go guard_test.go route_test.go)
+SLOW_FILES := $(wildcard charm/internal/*/traefik_test.go) workload/workload_test.go charm/crowd_test.go relation/state/protocol_test.go \
+	$(addprefix traefikcfg/,backends_test.go group_test.go guard_test.go moving_test.go route_test.go)
 
 .PHONY: help charm host-charm quick test lint demo demo-tools bench soak fuzz mutate freeze tools
 .DEFAULT_GOAL := help
