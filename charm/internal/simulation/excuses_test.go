@@ -52,7 +52,8 @@ func (s *simulation) mayMove(sender *simSender) bool {
 // mayWantPlaceOf reports whether one sender may ask for, or be given, an address of another's.
 func (s *simulation) mayWantPlaceOf(taker, other *simSender) bool {
 	return slices.ContainsFunc(taker.possible, func(theirs *simRequest) bool {
-		return slices.ContainsFunc(other.possible, func(ours *simRequest) bool { return theirs.mayClash(ours) || s.takesSite(theirs, ours) })
+		return s.names(s.url(other), theirs) ||
+			slices.ContainsFunc(other.possible, func(ours *simRequest) bool { return theirs.mayClash(ours) || s.takesSite(theirs, ours) })
 	})
 }
 
