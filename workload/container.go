@@ -87,6 +87,10 @@ func Call[T any](c *Container, timeout time.Duration, request func(*client.Clien
 		if refusal, ok := errors.AsType[*client.Error](a.err); ok && refusal.Kind == client.ErrorKindNotFound {
 			return none, notFound{refusal}
 		}
+		if errors.Is(a.err, fs.ErrNotExist) && errors.As(a.err, new(client.ConnectionError)) { // It is the socket that is missing.
+			c.lost = fmt.Errorf("%w: %s", ErrNotReady, a.err.Error())
+			return none, c.lost
+		}
 		return a.value, a.err
 	case <-time.After(timeout):
 		c.lost = fmt.Errorf("%w in %v", ErrNotReady, timeout)

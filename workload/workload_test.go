@@ -163,3 +163,18 @@ func TestASilentPebbleCostsOneTimeout(t *testing.T) {
 	_, err = c.Running()
 	require.EqualError(t, err, "no answer from Pebble in 1ms")
 }
+
+func TestASocketThatHasGoneIsNoMissingFile(t *testing.T) {
+	path := filepath.Join(shortDir(t), "pebble")
+	listener, err := net.Listen("unix", path)
+	require.NoError(t, err)
+	c, err := workload.Dial(path)
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+
+	_, err = workload.Call(c, time.Minute, func(pebble *client.Client) (struct{}, error) {
+		return struct{}{}, pebble.MakeDir(&client.MakeDirOptions{Path: "/any"})
+	})
+	assert.ErrorIs(t, err, workload.ErrNotReady)
+	assert.NotErrorIs(t, err, fs.ErrNotExist)
+}
