@@ -25,10 +25,10 @@ type Policy struct {
 	// today. It is asked about each of Places, and about the place where a blocked route stays.
 	Resolve func(Route) Place
 	// Claims lists what a route, which comes without Hosts, needs for itself at its
-	// place, which may be one that it is leaving. By default that is its prefix in any case, since that may become a host
-	// name, and for TCP its [Route.ListenPort].
+	// place, which may be one that it is leaving. By default that is its prefix in any
+	// case, since that may become a host name, and for TCP its [Route.ListenPort].
 	Claims func(Route) []Claim
-	// IPs gives routes their IPs, at the cost of a few bytes of unit state for each unit.
+	// IPs gives routes their IPs, at the cost of a few bytes of the table for each unit.
 	IPs bool
 }
 
