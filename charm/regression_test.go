@@ -382,3 +382,13 @@ func TestAUnitThatLosesItsStateInAMoveStillClosesTheFormerPort(t *testing.T) {
 	s.RunsOf(s.UpdateStatus)
 	assert.False(t, s.Edge.Service.HasPort(5432))
 }
+
+func TestALeftURLOfAUnitThatHasGoneIsTakenBackInOneRound(t *testing.T) {
+	s := fake.NewStory(t, 1, nil)
+	db := s.Join(plan.PerUnitEndpoint, "db")
+	s.Settle()
+	db.SetAppBag(s.Edge.App, harness.Bag{"ingress": `{"db/7": {"url": "http://gw.test/lab-db-7"}}`})
+
+	s.RunsOf(s.UpdateStatus)
+	assert.Empty(t, db.AppBag(s.Edge.App))
+}

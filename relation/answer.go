@@ -55,6 +55,7 @@ func (e *endpoint) readAnswers() error {
 				e.claimAnswer(rec.Meet(hooks.Unit(when(e.perUnit, string(unit)))), urls, l.table.Rev+1)
 			}
 		}
+		e.tracker.dropUnlisted(rec)
 	}
 	return nil
 }

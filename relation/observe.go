@@ -113,7 +113,7 @@ func (t *Tracker[R]) survey() error {
 	// A new leader's table may have senders that Juju has yet to tell this unit of. Only by
 	// update-status is Juju sure to have caught up.
 	sure := t.ledger.hook.Event.Kind == hooks.UpdateStatus || t.depth == resync && !t.ledger.peers.Heir && !t.ledger.peers.Alone
-	t.due = map[int]bool{}
+	t.due, t.listed = map[int]bool{}, map[int][]hooks.Unit{}
 	for _, id := range ids {
 		unknown := t.Record(id) == nil
 		rec := t.Meet(id)
@@ -123,11 +123,9 @@ func (t *Tracker[R]) survey() error {
 		if !t.Due(rec) {
 			continue
 		}
-		units, known := t.surveyRelation(rec, t.depth == resync)
-		for _, s := range rec.Senders {
-			if _, there := slices.BinarySearch(units, s.Unit); sure && known && !there && s.Unit != "" {
-				depart(s)
-			}
+		if units, known := t.surveyRelation(rec, t.depth == resync); sure && known {
+			t.listed[id] = units
+			t.dropUnlisted(rec)
 		}
 	}
 	for _, rec := range t.Records {
@@ -136,6 +134,16 @@ func (t *Tracker[R]) survey() error {
 		}
 	}
 	return nil
+}
+
+// dropUnlisted has each unit depart that is sure to have left a relation.
+func (t *Tracker[R]) dropUnlisted(rec *state.Record[R]) {
+	units, known := t.listed[rec.ID]
+	for _, s := range rec.Senders {
+		if _, there := slices.BinarySearch(units, s.Unit); known && !there && s.Unit != "" {
+			depart(s)
+		}
+	}
 }
 
 // surveyRelation judges a relation's bags that have yet to be judged, or with all every

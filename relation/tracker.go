@@ -43,6 +43,8 @@ type Tracker[R any] struct {
 
 	due    map[int]bool // the relations that this hook's round checks
 	probed map[int]bool
+	// listed has the units of each relation of which this hook is sure to know them all.
+	listed map[int][]hooks.Unit
 }
 
 // local is what a unit alone knows of an endpoint. It is kept in unit state.

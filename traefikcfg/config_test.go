@@ -232,3 +232,14 @@ func ExampleConfig_Dynamic() {
 	// true true
 	// cannot make Traefik's dynamic configuration: route 0 has no Name
 }
+
+func TestAnHTTPAndATCPRouteOfOneNameEachKeepTheirFormerPath(t *testing.T) {
+	c := traefikcfg.Config{Routes: []traefikcfg.Route{
+		{Name: "lab-db-0", Backends: []string{"web.test"}, Former: []state.Address{{Scheme: state.HTTP, Path: "/first"}}},
+		{Name: "lab-db-0", Backends: []string{"tcp.test"}, ListenPort: 5432, Former: []state.Address{{Scheme: state.HTTP, Path: "/second"}}},
+	}}
+	dynamic, _, err := c.Dynamic()
+	require.NoError(t, err)
+	assert.Contains(t, string(dynamic), "Path(`/first`)")
+	assert.Contains(t, string(dynamic), "Path(`/second`)")
+}

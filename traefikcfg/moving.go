@@ -42,8 +42,8 @@ func (c *Config) withFormer() []Route {
 		}
 	}
 	for i := range c.Routes {
-		for n, address := range c.Routes[i].Former {
-			former := c.Routes[i].at(address, n)
+		for _, address := range c.Routes[i].Former {
+			former := c.Routes[i].at(address, len(routes)-len(c.Routes))
 			at := c.placesOf(&former)[0]
 			if taken[at] {
 				continue
@@ -58,7 +58,8 @@ func (c *Config) withFormer() []Route {
 	return routes
 }
 
-// at returns a copy of the route for its nth former address.
+// at returns a copy of the route for a former address. n tells it from every other copy, since
+// an HTTP and a TCP route may have one name.
 func (r *Route) at(address state.Address, n int) Route {
 	former := *r
 	former.original, former.Name, former.Port = r, schema.OwnPrefix+"former-"+strconv.Itoa(n)+"-"+r.Name, r.backendPort()

@@ -77,8 +77,9 @@ func (s *simulation) certificateRequest() string {
 	return ""
 }
 
-// age lets a third of a certificate's life pass, and more.
+// age lets a third of a certificate's life pass, and more, in which every unit has run its hooks.
 func (s *simulation) age(d *simDice) {
+	s.wakeAll()
 	s.model.Settle()
 	s.passTime(simPick(d, 35*24*time.Hour, 65*24*time.Hour))
 	s.model.Settle()
