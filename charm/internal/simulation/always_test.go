@@ -37,7 +37,7 @@ func (s *simulation) afterHook(run harness.Run) {
 	s.checkURLsLead(run)
 	if len(run.Writes) > 0 {
 		s.checkURLsStay()
-		s.noteMoves(r, run.String())
+		s.noteMoves(run.String())
 	}
 }
 

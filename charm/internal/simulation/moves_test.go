@@ -130,14 +130,14 @@ func (s *simulation) startMove(sender *simSender, d *simDice) {
 }
 
 // noteMoves checks each URL that a hook has changed, and counts the kinds of move.
-func (s *simulation) noteMoves(r *simReplica, hook string) {
+func (s *simulation) noteMoves(hook string) {
 	for sender := range s.senders() {
 		was, is := s.published[sender], s.url(sender)
 		s.published[sender] = is
 		if was == "" || is == "" || was == is {
 			continue
 		}
-		s.checkNewHost(r, hook, sender, was, is)
+		s.checkNewHost(hook, sender, was, is)
 		if fault := s.obstructed[sender]; fault != "" {
 			s.saw(simSawMove(moveKind(fake.ParseURL(was), fake.ParseURL(is)), fault), true)
 		}

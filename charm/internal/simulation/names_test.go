@@ -84,7 +84,7 @@ func (s *simulation) checkSite(leader *simReplica, request *simRequest, text str
 }
 
 // checkNewHost checks that no URL moves to a site's host before its certificate is served.
-func (s *simulation) checkNewHost(r *simReplica, hook string, sender *simSender, was, is string) {
+func (s *simulation) checkNewHost(hook string, sender *simSender, was, is string) {
 	u, err := url.Parse(is)
 	if err != nil || was == "" || !slices.Contains(simSites, u.Hostname()) || strings.Contains(was, u.Hostname()) {
 		return
@@ -92,7 +92,9 @@ func (s *simulation) checkNewHost(r *simReplica, hook string, sender *simSender,
 	// Only an authority that every unit has known of since the model settled can be waited for.
 	if s.authority() != nil && s.authority() == s.settledAuthority && !s.excusedByLostKey() {
 		s.saw(simSawSiteMove, true)
-		s.expect(s.certified(r, u.Hostname()), "%s moves %s to %s, which has no certificate", hook, sender, is)
+		for _, r := range s.takingTraffic() {
+			s.expect(s.certified(r, u.Hostname()), "%s moves %s to %s, for which %s has no certificate", hook, sender, is, r.Unit.Name())
+		}
 	}
 }
 
