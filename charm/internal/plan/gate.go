@@ -121,6 +121,9 @@ func (p *Plan) toBar(traefik TraefikOutcome, labelled []int) (ordinals []int) {
 			ordinals = append(ordinals, pod.Ordinal)
 		}
 	}
+	if len(f.Dropped) > 0 && traefik.Loaded && p.fit(traefik) { // This pod serves, though Kubernetes may have yet to see that.
+		return ordinals
+	}
 	return f.Fleet.unlessLast(ordinals)
 }
 

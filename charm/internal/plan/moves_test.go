@@ -149,3 +149,13 @@ func TestANewReplicaWithoutItsKeyTakesNoTrafficThoughItHasMetNoPeer(t *testing.T
 	s.Settle()
 	assert.Contains(t, s.Edge.Unit(1).Status().Message, "private key")
 }
+
+func TestADepartingPodIsBarredInTheHookThatHasItsLeaderServingAgain(t *testing.T) {
+	s, _ := replicated(t)
+	s.RunsOf(func() { s.Edge.Scale(2) })
+	dying := s.Edge.Unit(1)
+	dying.Pause()
+	s.Edge.Container(0).Crash()
+	s.RunsOf(func() { s.Edge.Scale(1) })
+	assert.True(t, s.Edge.Pod(dying).Barred)
+}
