@@ -159,3 +159,17 @@ func TestADepartingPodIsBarredInTheHookThatHasItsLeaderServingAgain(t *testing.T
 	s.RunsOf(func() { s.Edge.Scale(1) })
 	assert.True(t, s.Edge.Pod(dying).Barred)
 }
+
+func TestACertificateOutlastsItsAuthorityUntilTheNextHasIssuedThatName(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routes": "lab-shop: {host: shop.test}"})
+	shop := s.Ask("shop", nil)
+	s.Certify()
+	shop.SetUnreadable(true)
+	s.RunsOf(s.Edge.Relations(plan.CertificatesEndpoint)[0].Remove)
+	next := s.Join(plan.CertificatesEndpoint, "next")
+	s.Settle()
+	s.RunsOf(func() { next.Send(fake.NewCA().Rule(next.AppBag(s.Edge.App), s.Edge.Now, "", "shop.test")) })
+
+	require.Equal(t, "https://shop.test/lab-shop", s.URL(shop))
+	assert.Len(t, s.Edge.Container(0).Serves().Certificates, 2)
+}

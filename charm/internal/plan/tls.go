@@ -202,7 +202,7 @@ func (p *Plan) chooseCertificates(f *Facts) {
 }
 
 // retire returns the certificates that are no longer given, but that an HTTPS URL needs
-// until it has moved to HTTP or to another host.
+// until it has moved to HTTP or to another host, or another authority has issued its name.
 func (t *terms) retire(f *Facts, accepted *Accepted, current []Certificate) (retired []Certificate) {
 	former := slices.Concat(f.Shared.Retired, f.Providers.Ended)
 	if was := f.Shared.Settings.Good.TLS; was != nil && was != t.Settings.Good.TLS && !reflect.DeepEqual(was, t.Settings.Good.TLS) {
@@ -214,8 +214,8 @@ func (t *terms) retire(f *Facts, accepted *Accepted, current []Certificate) (ret
 	covered, needed := coverageOf(current), map[string]bool{}
 	for now := range t.everyWhereabouts(accepted) {
 		host := hostIn(now.published)
-		leaves := len(current) == 0 || now.target.Scheme != state.HTTPS || t.hostOf(now.target) != host
-		if now.published.Scheme == state.HTTPS && leaves && !covered.has(host) {
+		unsettled := len(current) == 0 || t.tls.authority || now.target.Scheme != state.HTTPS || t.hostOf(now.target) != host
+		if now.published.Scheme == state.HTTPS && unsettled && !covered.has(host) {
 			needed[host] = true
 		}
 	}
