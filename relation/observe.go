@@ -227,21 +227,25 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 		return seen, false
 	}
 	bag, err := t.bag(rec, unit)
-	if errors.Is(err, hooks.ErrRelationGone) {
-		return state.Seen[R]{Reading: state.Unreachable}, true
-	}
 	maps.DeleteFunc(bag, func(key, _ string) bool {
 		// Juju writes the first three and the ledger the rest, so they are no word from the sender.
 		return key == "ingress-address" || key == "egress-subnets" || key == "private-address" ||
 			t.Name == t.ledger.opts.Peers && (ownsKey(key) || key == progressKey)
 	})
 	if err == nil && len(bag) > 0 {
-		err = checkSize(bag, cmp.Or(t.spec.MaxBag, defaultMaxBag))
+		err = cmp.Or(checkSize(bag, cmp.Or(t.spec.MaxBag, defaultMaxBag)), t.locate(rec))
 	}
 	if err == nil && len(bag) > 0 {
 		seen.Request, err = decode(bag)
 	}
+	if err == nil && seen.Request != nil && t.spec.Vouch != nil {
+		if err = t.spec.Vouch(rec, unit, seen.Request); err != nil {
+			seen.Request = nil
+		}
+	}
 	switch fault, invalid := errors.AsType[*state.Fault](err); {
+	case errors.Is(err, hooks.ErrRelationGone):
+		return state.Seen[R]{Reading: state.Unreachable}, true
 	case invalid && fault.Passing:
 		return state.Seen[R]{Reading: state.Unfit, Fault: fault}, true
 	case invalid:

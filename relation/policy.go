@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -46,8 +47,13 @@ func SparePorts(first, last int) func(Route) iter.Seq[Place] {
 	}
 }
 
-func (e *endpoint) spec() Spec[request] {
-	spec := Spec[request]{Unit: decodePerUnit, Backends: !e.perUnit, Rules: state.Rules[request]{Claims: e.claims, Offers: e.offers}}
+// spec describes the endpoint to a tracker in the model with this name.
+func (e *endpoint) spec(model string) Spec[request] {
+	spec := Spec[request]{
+		Unit: decodePerUnit, Backends: !e.perUnit, Located: true,
+		Vouch: func(rec *record, unit hooks.Unit, r *request) error { return e.vouch(model, rec, unit, r) },
+		Rules: state.Rules[request]{Claims: e.claims, Offers: e.offers},
+	}
 	if !e.perUnit {
 		spec.App, spec.Unit = decodeApp, decodeUnit
 		if e.policy.IPs {

@@ -56,7 +56,7 @@ func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) 
 		}
 		var err error
 		e.policy, e.found = policy, map[int]string{}
-		e.tracker, err = TrackSpec(l, e.name, e.spec())
+		e.tracker, err = TrackSpec(l, e.name, e.spec(l.hook.Model))
 		if err == nil {
 			err = e.readAnswers()
 		}

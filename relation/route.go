@@ -32,7 +32,7 @@ func (e *endpoint) routed(s *sender) bool { return e.perUnit || s.Unit == "" }
 // route describes a request, without its addresses or hosts.
 func (e *endpoint) route(rec *record, s *sender, r *request) Route {
 	return Route{
-		Relation: hooks.Relation{Endpoint: e.name, ID: rec.ID}, App: rec.App, Unit: s.Unit,
+		Relation: hooks.Relation{Endpoint: e.name, ID: rec.ID}, App: rec.App, Unit: s.Unit, Foreign: rec.Foreign(),
 		Model: r.Model, Name: r.Name, Prefix: r.prefix(),
 		Port: r.Port, Scheme: cmp.Or(r.Scheme, HTTP), TCP: r.TCP,
 		StripPrefix: r.Strip, RedirectHTTPS: r.Redirect, HealthCheck: plain(r.Health),

@@ -26,6 +26,11 @@ type Spec[R any] struct {
 	// Backends says that units claim nothing, though their application does. A follower then
 	// goes by its own reading of them, without waiting for its leader.
 	Backends bool
+	// Located has each relation's [state.Record.Origin] found out before its first request is
+	// judged, at the cost of one call.
+	Located bool
+	// Vouch, if set, refuses a decoded request that is not this sender's to make.
+	Vouch func(*state.Record[R], hooks.Unit, *R) error
 
 	state.Rules[R]
 }

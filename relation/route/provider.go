@@ -51,7 +51,10 @@ type Provider struct {
 // [relation.Ledger.Decide].
 func Provide(l *relation.Ledger, endpoint string, policy Policy) (_ *Provider, err error) {
 	p := &Provider{endpoint: endpoint, policy: &policy}
-	spec := relation.Spec[request]{App: decodeRequest, MaxBag: maxSize, Rules: state.Rules[request]{Claims: p.claims, Offers: offers, Rank: p.rank}}
+	spec := relation.Spec[request]{
+		App: decodeRequest, MaxBag: maxSize, Located: true,
+		Rules: state.Rules[request]{Claims: p.claims, Offers: offers, Rank: p.rank},
+	}
 	if policy.Check != nil {
 		spec.Check = func(_ *record, _ *sender, r *request) error { return policy.Check(r.Config) }
 	}
@@ -74,7 +77,7 @@ func decodeRequest(bag hooks.Bag) (*request, error) {
 }
 
 func (p *Provider) tenant(rec *record, r *request) Tenant {
-	return Tenant{Relation: hooks.Relation{Endpoint: p.endpoint, ID: rec.ID}, App: rec.App, Config: r.Config, Without: r.Without}
+	return Tenant{Relation: hooks.Relation{Endpoint: p.endpoint, ID: rec.ID}, App: rec.App, Foreign: rec.Foreign(), Config: r.Config, Without: r.Without}
 }
 
 func (p *Provider) claims(rec *record, _ *sender, offer state.Offer[request]) []relation.Claim {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 )
 
 // A Record is the table's entry for one relation.
@@ -11,6 +12,8 @@ type Record[R any] struct {
 	ID      int          `json:"-"`
 	App     string       `json:"app,omitempty"`     // Juju's name for the other side
 	Senders []*Sender[R] `json:"senders,omitempty"` // in order of unit name, so the application is first
+	// Origin is [Here], or the UUID of the other side's model. It is empty until Juju has said.
+	Origin string `json:"origin,omitempty"`
 	// Shut says that Juju refused the last write to our own bag there.
 	Shut bool `json:"shut,omitempty"`
 	// State is the one that was last logged, and Since is when it began, in Unix time.
@@ -19,6 +22,24 @@ type Record[R any] struct {
 
 	// Ended says that the relation is broken. The record leaves the table with this hook.
 	Ended bool `json:"-"`
+}
+
+// Here is the [Record.Origin] of an application in this model.
+const Here = "here"
+
+// Foreign returns what stands for the other side's model, or "" if that is this model.
+// Before Juju 3.6.2 the only sign of another model is a name such as "remote-1f0c…", and
+// that name then stands for the model.
+func (r *Record[R]) Foreign() string {
+	const hexDigits = 32
+	token, marked := strings.CutPrefix(r.App, "remote-")
+	switch {
+	case r.Origin == Here:
+		return ""
+	case r.Origin == "" && marked && len(token) == hexDigits:
+		return r.App
+	}
+	return r.Origin
 }
 
 func (r *Record[R]) search(unit Unit) (int, bool) {

@@ -43,6 +43,7 @@ func (p Problem) String() string {
 type Report struct {
 	Relation Relation
 	App      string // Juju's name for the other side
+	Foreign  string // as in a [Route]
 	State    State
 	// Since is when the state began. It is zero in the hook that changes the state.
 	Since    time.Time
@@ -71,7 +72,7 @@ func (e *Endpoint[R]) appendReports(reports []Report) []Report {
 
 // Report returns the state of one relation.
 func (e *Endpoint[R]) Report(rec *Record[R]) Report {
-	r := Report{Relation: e.Relation(rec), App: rec.App, State: Waiting, Unreadable: rec.Shut}
+	r := Report{Relation: e.Relation(rec), App: rec.App, Foreign: rec.Foreign(), State: Waiting, Unreadable: rec.Shut}
 	served := false
 	for _, s := range rec.Senders {
 		served = served || s.Served() != nil && (!s.Withdrawn() || s.Target() == nil)

@@ -63,8 +63,12 @@ type Route struct {
 	Also []Relation
 	App  string // Juju's name for the requirer, which is "remote-…" across models
 	Unit Unit   // Juju's name for the unit; empty for an application's route
+	// Foreign stands for the requirer's model, and is empty if that is this model.
+	Foreign string
 
-	Model, Name string // as the requirer gave them
+	// Model and Name are Juju's for a requirer in this model. One in another model gives
+	// them itself, and Juju cannot vouch for them.
+	Model, Name string
 	Prefix      string // "<model>-<name>", with a unit's slash as a hyphen
 
 	Hosts []string // the backends, sorted; none once the last unit has left
@@ -121,6 +125,7 @@ func (r Route) Published() Address {
 type Tenant struct {
 	Relation Relation
 	App      string
+	Foreign  string // as in a [Route]
 	Config   TenantConfig
 	// Without names the parts of Config that are not served, because others have claimed
 	// them. It is in the provider's own words.
