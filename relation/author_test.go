@@ -115,7 +115,7 @@ func TestClaimsOnNamesOfHostsIgnoreCase(t *testing.T) {
 		nil,
 		func(r route) []relation.Claim { return []relation.Claim{{Kind: "Host name", Name: r.Prefix + ".test"}} },
 	} {
-		l := newLab(t)
+		l := newLab(t, abroad)
 		l.policy.Claims = claims
 		l.ask("shop", 1)
 		l.Settle()

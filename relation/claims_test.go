@@ -22,7 +22,7 @@ func TestAClaimStaysWithItsHolderUntilItLetsGo(t *testing.T) {
 		"it takes another name":  func(w workload) { w.rel.SetAppBag(w.App, bag{"name": `"store"`}) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := newLab(t)
+			l := newLab(t, abroad)
 			blog, shop := l.ask("blog", 1), l.ask("shop", 1) // the newcomer's relation is the older
 			l.Settle()
 			blog.say(bag{"name": `"shop"`})
@@ -41,7 +41,7 @@ func TestAClaimStaysWithItsHolderUntilItLetsGo(t *testing.T) {
 }
 
 func TestAHeldRouteKeepsItsClaim(t *testing.T) {
-	l, shop := v2App.start(t)
+	l, shop := v2App.start(t, abroad)
 	shop.say(bag{"port": "banana"})
 	rival := l.ask("rival", 1)
 	rival.say(bag{"name": `"shop"`})
@@ -51,7 +51,7 @@ func TestAHeldRouteKeepsItsClaim(t *testing.T) {
 }
 
 func TestTwoApplicationsSwapNames(t *testing.T) {
-	l := newLab(t)
+	l := newLab(t, abroad)
 	shop, blog := l.ask("shop", 1), l.ask("blog", 1)
 	l.Settle()
 	shop.say(bag{"name": `"blog"`})
@@ -64,7 +64,7 @@ func TestTwoApplicationsSwapNames(t *testing.T) {
 }
 
 func TestATieGoesToTheLowestID(t *testing.T) {
-	l := oldLab(t)
+	l := oldLab(t, abroad)
 	l.ask("shop", 1)
 	rival := l.ask("rival", 1)
 	rival.say(bag{"name": `"shop"`})
@@ -90,7 +90,7 @@ func TestAnUnreadableHolderIsServedButYields(t *testing.T) {
 }
 
 func TestPrefixesAreClaimedAcrossEndpoints(t *testing.T) {
-	l, _ := perUnit.start(t)
+	l, _ := perUnit.start(t, abroad)
 	rival := l.ask("rival", 1)
 	rival.say(bag{"name": `"db-0"`})
 	assert.Equal(t, "prefix lab-db-0 is held by per-unit:1 db/0", rival.problem().Cause)

@@ -56,14 +56,14 @@ func loneLab(t testing.TB) (*lab, workload) {
 }
 
 // oldLab has a provider with no charm yet, as a predecessor would be.
-func oldLab(t testing.TB) *lab {
+func oldLab(t testing.TB, options ...harness.Option) *lab {
 	l := emptyLab(t)
-	l.edge = l.Deploy("edge", nil, harness.Peer("peers"))
+	l.edge = l.Deploy("edge", nil, append(options, harness.Peer("peers"))...)
 	return l
 }
 
-func emptyLab(t testing.TB) *lab {
-	return &lab{Model: harness.NewModel(t, "lab"), t: t, base: "http://edge.test/", peers: "peers", seen: map[hooks.Unit]view{}}
+func emptyLab(t testing.TB, options ...harness.ModelOption) *lab {
+	return &lab{Model: harness.NewModel(t, "lab", options...), t: t, base: "http://edge.test/", peers: "peers", seen: map[hooks.Unit]view{}}
 }
 
 func (l *lab) provide(h *hooks.Hook) error {
@@ -96,11 +96,11 @@ func (l *lab) provide(h *hooks.Hook) error {
 	return h.SetStatus(p.Status())
 }
 
-// routes returns the leader's, less the URL in each place.
+// routes returns the leader's, less their models and the URL in each place.
 func (l *lab) routes() []relation.Route {
 	routes := slices.Clone(l.seen[l.edge.Leader().Name()].routes)
 	for i := range routes {
-		routes[i].Place.URL = ""
+		routes[i].Foreign, routes[i].Place.URL = "", ""
 	}
 	return routes
 }

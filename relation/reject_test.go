@@ -25,12 +25,12 @@ func picky(r route) error {
 // and on one that does so afterwards.
 func inBothWays(t *testing.T, story func(t *testing.T, l *lab)) {
 	t.Run("Check", func(t *testing.T) {
-		l := newLab(t)
+		l := newLab(t, abroad)
 		l.policy.Check = picky
 		story(t, l)
 	})
 	t.Run("Reject", func(t *testing.T) {
-		l := newLab(t)
+		l := newLab(t, abroad)
 		l.reject = picky
 		story(t, l)
 	})
@@ -115,7 +115,7 @@ func TestARequestThatCameWhileTheProxyWasAwayCanStillBeRejected(t *testing.T) {
 }
 
 func TestARejectedMoveKeepsItsClaimFromThoseWhoWait(t *testing.T) {
-	l := newLab(t)
+	l := newLab(t, abroad)
 	l.reject = picky
 	thief, shop := l.ask("thief", 1), l.ask("shop", 1)
 	l.Settle()
@@ -154,7 +154,7 @@ func TestAPolicyThatCountsHostsRefusesOnlyTheOneTooMany(t *testing.T) {
 }
 
 func TestAHostIsJudgedWithTheRequestThatIsServed(t *testing.T) {
-	l := newLab(t)
+	l := newLab(t, abroad)
 	var loops bool
 	l.policy.Check = func(r route) error {
 		if loops && r.Port == 8080 && slices.Contains(r.Hosts, "localhost") {

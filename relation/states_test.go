@@ -60,7 +60,7 @@ func TestAnInvalidFirstRequestGetsNothing(t *testing.T) {
 }
 
 func TestAHeldRouteOutlastsEveryHookUntilItIsMended(t *testing.T) {
-	l, shop := v2App.start(t)
+	l, shop := v2App.start(t, abroad)
 	shop.say(bag{"port": "banana", "name": `"store"`})
 	for name, event := range map[string]func(){
 		"update-status": l.UpdateStatus,

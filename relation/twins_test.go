@@ -80,7 +80,7 @@ func TestATwinThatDiffersIsBlockedUntilBothAgree(t *testing.T) {
 }
 
 func TestAnotherApplicationIsNoTwin(t *testing.T) {
-	l, _ := v2App.start(t)
+	l, _ := v2App.start(t, abroad)
 	thief := l.ask("thief", 1)
 	thief.say(v2Bag("shop"))
 	assert.Contains(t, thief.problem().Cause, "is held by")

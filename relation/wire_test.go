@@ -27,6 +27,10 @@ type dialect struct {
 	answer string
 }
 
+// abroad puts the provider in a model of its own. Its requirers may then name themselves,
+// and Juju calls them by their ordinary names, as it does a consumed offer.
+var abroad = harness.FromModel("hub")
+
 func unitZeroSays(w workload, changes bag) { w.unitSays(0, changes) }
 
 func shopRoute(host string) route {
@@ -50,10 +54,10 @@ var (
 	}, `{"db/0": {"url": "http://edge.test/lab-db-0"}}`}
 )
 
-func (d dialect) start(t *testing.T) (*lab, workload) {
+func (d dialect) start(t *testing.T, options ...harness.Option) (*lab, workload) {
 	t.Helper()
 	t.Parallel()
-	l := newLab(t)
+	l := newLab(t, options...)
 	w := d.ask(l)
 	l.Settle()
 	require.Equal(t, []route{d.route}, l.routes())
@@ -70,7 +74,7 @@ type accepted struct {
 func (d dialect) accepts(t *testing.T, cases []accepted) {
 	for _, c := range cases {
 		t.Run(c.key+"="+c.value, func(t *testing.T) {
-			l, w := d.start(t)
+			l, w := d.start(t, abroad)
 			d.say(w, bag{c.key: c.value})
 			want := d.route
 			if c.effect != nil {
