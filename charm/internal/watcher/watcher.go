@@ -2,8 +2,8 @@
 //
 // Juju has no event for a change to a Service or to the StatefulSet, so the watcher raises
 // a Pebble notice, which Juju turns into a hook. It decides nothing: without it the charm
-// does the same work at the next update-status. It also serves the charm's metrics, and
-// passes Pebble's logs on to a Loki whose authority Pebble may not know.
+// does the same work at the next update-status. It also serves the charm's metrics, remembers
+// Traefik's, and passes Pebble's logs on to a Loki whose authority Pebble may not know.
 package watcher
 
 import (
@@ -71,12 +71,15 @@ func Run(p pod.Pod) error {
 			return pods.Watch(ctx, seen)
 		}, notify)
 	}
-	server := http.Server{Addr: net.JoinHostPort(p.IP, strconv.Itoa(pod.MetricsPort)), Handler: handler(p), ReadHeaderTimeout: 10 * time.Second}
+	mux, traffic := handler(p), newHistory(p)
+	mux.Handle("GET "+trafficPath, traffic)
+	go traffic.keep()
+	server := http.Server{Addr: net.JoinHostPort(p.IP, strconv.Itoa(pod.MetricsPort)), Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	return server.ListenAndServe()
 }
 
 // handler serves the metrics, and relays logs to the Lokis that the environment names.
-func handler(p pod.Pod) http.Handler {
+func handler(p pod.Pod) *http.ServeMux {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		text, err := os.ReadFile(p.MetricsFile())
