@@ -65,6 +65,12 @@ options:
           tls_twins: false           # for a traefik-route requirer
 
   # TLS
+  tls:
+    type: string
+    default: auto
+    description: |
+      "auto" serves TLS once there is a certificate, and keeps an authority's last
+      certificates when its relation is removed. "none" turns TLS off.
   tls-cert:
     type: string
     description: |
@@ -91,6 +97,12 @@ options:
     description: |
       Whether subdomain mode asks for one wildcard certificate. False asks for each
       route's own name, for authorities that issue no wildcards.
+  tls_key_type:
+    type: string
+    default: ecdsa
+    description: |
+      The type of a new key for certificate requests: "ecdsa" (P-256), or "rsa" for
+      an authority that signs no other. A key that has a certificate stays.
   csr_subject:
     type: string
     description: |
@@ -105,10 +117,10 @@ options:
       line. Every HTTP route then asks for a password.
   enable_experimental_forward_auth:
     type: boolean
-    default: false
+    default: true
     description: |
       Let the provider on experimental-forward-auth judge requests for the
-      applications that it names.
+      applications that it names. They are closed while it is away. False opens them.
 
   # Load balancer
   loadbalancer_enabled:
@@ -151,8 +163,9 @@ options:
   loadbalancer_external_traffic_policy:
     type: string
     description: |
-      "Local" keeps each client's address, which "allow" and "rate_limit" need
-      behind most load balancers. "Cluster" is Kubernetes' default.
+      "Local", which keeps each client's address, or "Cluster". Unset, it is Local
+      while routes has an "allow" or a "rate_limit", unless trusted_proxies or
+      proxy_protocol is set.
   loadbalancer_traffic_distribution:
     type: string
     description: |

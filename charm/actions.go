@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/probe"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
+	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
 // The actions of actions.yaml.
@@ -50,12 +51,14 @@ func (out *outside) act(rels *relations, s *plan.Settlement, status plan.Status)
 	return out.hook.SetActionResults(inParts(results))
 }
 
-// inParts splits each result that is too long for one argument of a command
-// into "key", "key-2" and so on, at a line's end where it can.
+// inParts takes any password out of the URLs in the results, and splits each
+// result that is too long for one argument of a command into "key", "key-2" and so on, at a
+// line's end where it can.
 func inParts(results map[string]string) map[string]string {
 	const most = 120 << 10
 	parts := map[string]string{}
 	for key, text := range results {
+		text = quote.NoPasswords(text)
 		for n, name := 2, key; text != ""; n, name = n+1, key+"-"+strconv.Itoa(n) {
 			end := len(text)
 			if end > most {

@@ -7,9 +7,6 @@
 package charm
 
 import (
-	"crypto"
-	"crypto/rand"
-	"crypto/rsa"
 	"net"
 	"time"
 
@@ -22,6 +19,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
 func init() { world.Run = run }
@@ -37,8 +35,7 @@ func Run(h *hooks.Hook) error {
 		Service:   func() (world.Service, error) { return balancer.Connect(p, h.Model, h.Unit.App()) },
 		Fleet:     func() (world.Fleet, error) { return fleet.Connect(p, h.Unit.App()) },
 		Probe:     probe.Try,
-		// RSA, because the Python charm takes no other kind if it is refreshed back in.
-		NewKey: func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) },
+		NewKey:    certificates.KeyType.Generate,
 	}, h)
 }
 

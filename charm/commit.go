@@ -17,7 +17,7 @@ func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, er
 	var failures []error
 	if s.Order != nil {
 		_, keyName := s.OwnCertificate()
-		out.keyring.Format = vault.NamedKey(keyName)
+		vault.Name(out.keyring, keyName)
 		if err := rels.issuer.Ask(libraryOrder(s.Order)); err != nil {
 			failures = append(failures, fmt.Errorf("cannot ask for a certificate: %w", err))
 		}
@@ -49,6 +49,11 @@ func (r *relations) publish(s *plan.Settlement) error {
 			request.Scheme = relation.HTTPS
 		}
 		if err := r.upstream.Ask(request); err != nil {
+			return err
+		}
+	}
+	if !s.Shared.Settings.ForwardAuth() {
+		if err := r.forwardAuth.Release(); err != nil {
 			return err
 		}
 	}

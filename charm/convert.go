@@ -38,7 +38,10 @@ func planCertificates(issued []certificates.Issued) (certs []plan.Certificate) {
 }
 
 func libraryOrder(order *plan.CertificateOrder) certificates.Order {
-	converted := certificates.Order{Retry: order.Retry}
+	converted := certificates.Order{Retry: order.Retry, Serving: order.Serving}
+	if order.RSA {
+		converted.KeyType = certificates.RSA
+	}
 	converted.Subject, _ = pki.ParseSubject(order.Subject) // The option has been judged.
 	for _, request := range order.Requests {
 		converted.Requests = append(converted.Requests, certificates.Request(request))
@@ -50,6 +53,7 @@ func describeForwardAuth(r *forwardauth.Requirer) plan.ForwardAuth {
 	service := r.Service()
 	return plan.ForwardAuth{
 		ForwardAuth: traefikcfg.ForwardAuth{Address: service.Address, Headers: service.Headers}, Apps: service.Apps,
+		Absence: string(r.Absence()), Awaited: r.Absence() == forwardauth.Silent,
 		Verdict: func(named func(string) bool) (guarded, closed bool) {
 			verdict := r.Verdict(named)
 			return verdict == forwardauth.Guarded, verdict == forwardauth.Closed

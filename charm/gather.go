@@ -9,7 +9,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/charm/internal/vault"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
 
 // gather adds the facts that a plan has asked for. Only a failure to read the options
@@ -33,7 +32,7 @@ func (out *outside) gather(facts *plan.Facts, needs plan.Needs) error {
 		facts.HeldSecrets = &plan.Reply[options.Secrets]{Value: held, Err: err}
 	}
 	for _, id := range needs.Keys {
-		text, err := out.privateKey(id)
+		text, err := out.keyring.PEM(id)
 		note(&facts.Keys, id, text, err)
 	}
 	out.try(facts, needs.Trials)
@@ -68,15 +67,6 @@ func note[T any](replies *map[string]plan.Reply[T], name string, value T, err er
 		*replies = map[string]plan.Reply[T]{}
 	}
 	(*replies)[name] = plan.Reply[T]{Value: value, Err: err}
-}
-
-// privateKey returns a key of the certificates relation in PEM, or "" if it is lost.
-func (out *outside) privateKey(id string) (string, error) {
-	key, err := out.keyring.Find(id)
-	if key == nil {
-		return "", err
-	}
-	return pki.EncodeKey(key)
 }
 
 // try runs the trials in order. It gives up on the rest after a few have stalled, or

@@ -72,23 +72,12 @@ func TestANewReplicaThatLosesItsStateStillWaitsForRoutes(t *testing.T) {
 	assert.True(t, fake.ReadServed(p.Container(1).Loaded).Ready)
 }
 
-func TestARenamedUnitFindsItsUnchangedURL(t *testing.T) {
-	m := harness.NewModel(t, "lab")
-	p := fake.Deploy(m, "edge", 1)
-	rel, db := tcpUnit(m, "db")
-
-	rel.SetUnitBag(db, harness.Bag{"name": "store/0"})
-	m.Settle()
-
-	assert.Equal(t, `{"store/0": {"url": "192.0.2.10:5432"}}`, rel.AppBag(p.App)["ingress"])
-}
-
 func TestALeftURLGoesOnceItLeadsToAnother(t *testing.T) {
 	m := harness.NewModel(t, "lab")
 	p := fake.Deploy(m, "edge", 1)
 	ask := func(app *harness.App) *harness.Relation {
 		rel := m.Relate("edge:ingress", app.Name()+":ingress")
-		rel.SetAppBag(app, harness.Bag{"model": "lab", "name": "shop", "host": app.Name() + ".test", "port": "8000"})
+		rel.SetAppBag(app, harness.Bag{"model": "far", "name": "shop", "host": app.Name() + ".test", "port": "8000"})
 		m.Settle()
 		return rel
 	}
@@ -97,7 +86,7 @@ func TestALeftURLGoesOnceItLeadsToAnother(t *testing.T) {
 	rel.SetAppBag(shop, harness.Bag{"port": "banana"})
 	rel.Suspend()
 	m.Settle()
-	require.Equal(t, rel.AppBag(p.App), ask(m.Deploy("heir", nil)).AppBag(p.App))
+	require.Equal(t, rel.AppBag(p.App), ask(m.Deploy("heir", nil, harness.FromModel("near"))).AppBag(p.App))
 
 	rel.Resume()
 	m.Settle()

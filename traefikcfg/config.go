@@ -45,6 +45,10 @@ type Config struct {
 
 	Routes  []Route
 	Tenants []Tenant
+	// Reserved are the addresses of routes that are absent. Each answers 503, so that no
+	// wider rule gets its requests, unless one of Routes is served there. Only Name, App,
+	// Shared, Host and Path are read.
+	Reserved []Route
 
 	// Certificates are served, the first by default. With any, HTTP is
 	// redirected to HTTPS.
@@ -61,7 +65,10 @@ type Config struct {
 	Users []string
 	// UsersFile, if set, is where the caller has written Users. Traefik logs its
 	// whole configuration at debug level, and this keeps the hashes out of it.
-	UsersFile   string
+	UsersFile string
+	// SecureOnly has a route that needs a password let nobody in over plain HTTP, even while
+	// there is no certificate. It is for a proxy that is meant to have TLS.
+	SecureOnly  bool
 	ForwardAuth ForwardAuth
 
 	// Ready marks the configuration as one to send traffic to; see [ReadyPath].
@@ -151,6 +158,7 @@ type Route struct {
 	Guard       Guard // for TCP, only Closed and Allow apply
 
 	original *Route // for the copy that serves one of Former
+	keptFor  string // the Name that one of [Config.Reserved] was given
 }
 
 // Service returns the name that Traefik's API and metrics have for the route's backends.

@@ -8,13 +8,14 @@ import (
 )
 
 // completed returns a copy of c with a default for each of its own fields that is zero,
-// and a route for each former address.
+// and a route for each former address and each reserved one.
 func (c *Config) completed() *Config {
 	full := *c
 	full.Major, full.HTTPPort, full.HTTPSPort = cmp.Or(c.Major, 3), cmp.Or(c.HTTPPort, 80), cmp.Or(c.HTTPSPort, 443)
 	full.Process.DynamicFile = cmp.Or(c.Process.DynamicFile, "/etc/traefik/dynamic.yaml")
 	full.Process.APIAddress = cmp.Or(c.Process.APIAddress, "127.0.0.1:"+strconv.Itoa(APIPort))
 	full.Routes = c.withFormer()
+	full.Routes, full.Reserved = full.withReserved(), nil
 	return &full
 }
 

@@ -72,6 +72,7 @@ type builder struct {
 	tenancies []Tenancy
 	sites     map[string]site
 	byName    map[string]*Route // see named
+	prompts   prompts
 	// olderRules says that a tenant's static section may have Traefik 3 read rules as 2 does.
 	olderRules bool
 }
@@ -93,6 +94,7 @@ func (c *Config) build() *builder {
 		b.addRedirect()
 	}
 	b.findSites()
+	b.findPrompts()
 	for i := range b.Routes {
 		if r := &b.Routes[i]; r.ListenPort != 0 {
 			b.addTCP(r)

@@ -21,14 +21,15 @@ var closed = middleware{IPAllowList: &ipAllowList{SourceRange: nobody}}
 
 // addRouter is the only way that an HTTP router with a backend is added, so
 // none is without its guard. The guard comes before the router's own middlewares.
-func (b *builder) addRouter(name string, r schema.Router, guard Guard) {
-	arrivals := b.arrivals(&r, guard)
+// It returns the names of the router and of its copies.
+func (b *builder) addRouter(name string, r schema.Router, guard Guard) (names []string) {
+	ways := b.shieldPassword(&r, guard, b.arrivals(&r, guard))
 	// A password is not asked for in the clear, not even on the path of a challenge.
 	redirected := b.secure() && (guard.BasicAuth || guard.ForwardAuth) && takesChallenges(&r)
 	var whole string
-	if arrivals != nil || redirected {
+	if len(ways) > 1 || redirected {
 		if whole = schema.Bracketed(r.Rule); whole == "" {
-			guard.Closed, arrivals, redirected = true, nil, false
+			ways, redirected = []arrival{{refused: true}}, false
 		}
 		r.Priority, r.Asked = priority(r.Rank()), r.Rule // a longer rule must not raise it
 	}
@@ -37,17 +38,16 @@ func (b *builder) addRouter(name string, r schema.Router, guard Guard) {
 		redirect.Rule, redirect.Priority, redirect.Asked = whole, priority(r.Rank()+1), ""
 		b.addRedirectRouter(ownRedirect+"-"+name, redirect)
 	}
-	if arrivals == nil {
-		arrivals = []arrival{{}}
-	}
-	for _, way := range arrivals {
+	for _, way := range ways {
 		guarded := r
 		if way.condition != "" {
 			guarded.Rule, guarded.Copy = whole+" && "+way.condition, way.prefix != ""
 		}
 		guarded.Middlewares = slices.Concat(b.guard(&r, guard, way), r.Middlewares)
 		b.putRouter(way.prefix+name, guarded)
+		names = append(names, way.prefix+name)
 	}
+	return names
 }
 
 func (b *builder) putRouter(name string, r schema.Router) {
@@ -67,7 +67,7 @@ func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Na
 		add(schema.OwnPrefix+"before-"+m.Name, m.Definition)
 	}
 	unproven := g.ClientCA != "" && (r.TLS == nil || r.Spot == nil) // only a route's handshake asks for a certificate
-	if g.Closed || g.Unjudged || unproven || g.ForwardAuth && b.ForwardAuth.Address == "" {
+	if g.Closed || g.Unjudged || unproven || way.refused || g.ForwardAuth && b.ForwardAuth.Address == "" {
 		return append(chain, ownClosed)
 	}
 	prefix := way.prefix
@@ -84,8 +84,11 @@ func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Na
 		}
 		add(prefix+"rate-limit-"+r.Owner, middleware{RateLimit: limit})
 	}
+	if way.unasked {
+		add(ownUnasked, middleware{Headers: &headers{Request: map[string]string{"Authorization": ""}}})
+	}
 	if g.ForwardAuth {
-		chain = append(chain, b.addForwardAuth(r)...)
+		chain = append(chain, b.addForwardAuth()...)
 	}
 	if g.BasicAuth {
 		auth := &basicAuth{Users: b.Users, RemoveHeader: true} // the password is the proxy's, not the application's
@@ -101,10 +104,9 @@ func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Na
 }
 
 // addForwardAuth has the service told of the scheme, host and client that a trusted
-// proxy saw. An entry point drops those headers from any other peer, unless a
-// tenant has given it its own idea of whom to trust.
-func (b *builder) addForwardAuth(r *schema.Router) (chain schema.Names) {
-	trust := len(b.TrustedProxies) > 0 && !slices.ContainsFunc(r.EntryPoints, b.trustsOthers)
+// proxy saw. An entry point drops those headers from any other peer.
+func (b *builder) addForwardAuth() (chain schema.Names) {
+	trust := len(b.TrustedProxies) > 0
 	name := ownForwardAuth
 	if trust {
 		// A proxy passes on what it does not set, and these are ours to say.
@@ -123,13 +125,6 @@ func (b *builder) addForwardAuth(r *schema.Router) (chain schema.Names) {
 		b.HTTP.Middlewares[name] = middleware{ForwardAuth: auth}
 	}
 	return append(chain, name)
-}
-
-func (b *builder) trustsOthers(name string) bool {
-	return !schema.IsShared(name) && slices.ContainsFunc(b.extraEntryPoints(), func(ep schema.EntryPoint) bool {
-		_, own := schema.Lookup(ep.Options, "forwardedHeaders")
-		return ep.Name == name && own != nil
-	})
 }
 
 var separators = regexp.MustCompile(`[^0-9A-Za-z]`)

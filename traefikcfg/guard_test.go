@@ -2,6 +2,7 @@ package traefikcfg_test
 
 import (
 	"crypto/tls"
+	"encoding/base64"
 	"net/http"
 	"strings"
 	"testing"
@@ -73,16 +74,87 @@ func TestNoSpellingOfARuleGetsPastAllow(t *testing.T) {
 	})
 }
 
-func TestThePasswordIsRemovedOnlyWhereWeAskForIt(t *testing.T) {
+func TestNoApplicationIsGivenThePassword(t *testing.T) {
 	onBothTraefiks(t, func(r *running) {
-		guarded := r.route("lab-guarded")
-		guarded.Guard.BasicAuth, r.Users = true, []string{user}
-		r.serve(guarded, r.route("lab-open"))
-		reply := r.get(plainURL+"/lab-guarded", password)
-		assert.Equal(r, "lab-guarded", reply.Echo.Name)
-		assert.NotContains(r, reply.Echo.Header, "Authorization")
-		assert.Contains(r, r.get(plainURL+"/lab-open", password).Echo.Header, "Authorization")
+		guarded, apart := r.route("lab-guarded"), r.route("lab-apart")
+		guarded.Guard.BasicAuth, apart.Host, apart.Path = true, "apart.test", "/"
+		r.Users = []string{user, "ada:{SHA}x", "gwen:{SHA}x"} // Their names end at each place in a group of base64.
+		r.Tenants = []traefikcfg.Tenant{r.tenant("own", `r: {rule: "PathPrefix('/own')", service: s}`)}
+		r.serve(guarded, apart, r.route("lab-open"))
+		arrives := func(url, header string) bool {
+			reply := r.get(url, header)
+			require.NotEmpty(r, reply.Echo.Name, url)
+			return reply.Echo.Header.Get("Authorization") != ""
+		}
+		basic := func(credentials string) string {
+			return "Authorization: basic " + base64.StdEncoding.EncodeToString([]byte(credentials))
+		}
+		assert.False(r, arrives(plainURL+"/lab-guarded", password))
+		for _, path := range []string{"/lab-open", "/own"} {
+			for _, ours := range []string{"op:secret", "ada:\xff", "ada:", "gwen:\x00", "gwen:\xff"} {
+				assert.False(r, arrives(plainURL+path, basic(ours)), ours)
+			}
+			for _, theirs := range []string{basic("opal:x"), basic("ad:a"), basic("gwen;:x"), "Authorization: Bearer b3A6"} {
+				assert.True(r, arrives(plainURL+path, theirs), theirs)
+			}
+		}
+		assert.True(r, arrives("http://apart.test:8080/", password), "nobody is asked for the password on that host")
 	})
+}
+
+func TestNoPasswordIsAskedForInTheClearOnceTLSIsMeant(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		shop, tenant := r.route("lab-shop"), r.tenantOn("own", `r: {rule: "PathPrefix('/')", service: s, entryPoints: [own]}`, "{}", "")
+		shop.Guard.BasicAuth, tenant.Guard.BasicAuth = true, true
+		r.Users, r.SecureOnly, r.TrustedProxies, r.Tenants = []string{user}, true, []string{trustedProxy + "/32"}, []traefikcfg.Tenant{tenant}
+		r.serve(shop)
+		assert.Equal(r, "403", r.who(plainURL+"/lab-shop"))
+		assert.Equal(r, "403", r.who(plainURL+"/lab-shop", password, "X-Forwarded-Proto: https"))
+
+		r.secure()
+		r.serve(shop)
+		assert.Equal(r, "301", r.who(plainURL+"/lab-shop"))
+		assert.Equal(r, "403", r.who(tenantURL))
+		assert.Equal(r, "401", r.who(strings.Replace(tenantURL, "http", "https", 1)))
+
+		r.client = r.Client(trustedProxy, r.trust)
+		assert.Equal(r, "own", r.who(tenantURL, password, "X-Forwarded-Proto: https"), "a trusted proxy has ended TLS")
+	})
+}
+
+func TestAGuardComesBeforeATenantsEntryPoint(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		asked := make(chan http.Header, 1)
+		spy := r.backend(func(_ http.ResponseWriter, request *http.Request) { asked <- request.Header })
+		tenant := r.tenantOn("own", `r: {rule: "PathPrefix('/')", service: s, entryPoints: [web, own]}`,
+			`{spy: {forwardAuth: {address: "http://`+spy+`:9000"}}}`,
+			`http: {Middlewares: [spy@file]}, proxyProtocol: {insecure: true}, FORWARDEDHEADERS: {insecure: true}`)
+		tenant.Guard.BasicAuth = true
+		r.Users, r.Tenants = []string{user}, []traefikcfg.Tenant{tenant}
+		r.serve()
+		assert.Equal(r, "401", r.who(tenantURL))
+		assert.Equal(r, "own", r.who(plainURL, password))
+		require.Empty(r, asked, "the entry point's middleware ran before the guard, or on another port")
+
+		assert.Equal(r, "own", r.who(tenantURL, password, "X-Forwarded-For: 192.0.2.7"))
+		seen := <-asked
+		assert.Empty(r, seen.Get("Authorization"))
+		assert.NotContains(r, seen.Get("X-Forwarded-For"), "192.0.2.7")
+		static, err := r.Static()
+		require.NoError(r, err)
+		assert.NotContains(r, string(static), "proxyProtocol")
+	})
+}
+
+func TestAChildRouterIsReachedThroughEachCopyOfItsParent(t *testing.T) {
+	t.Parallel()
+	r := start(t, 3)
+	tenant := r.tenant("own", `parent: {rule: "PathPrefix('/own')"}, child: {rule: "Method('GET')", service: s, parentRefs: [parent]}`)
+	tenant.Guard.Allow, r.TrustedProxies = []string{"192.0.2.0/24"}, []string{trustedProxy + "/32"}
+	r.Tenants, r.client = []traefikcfg.Tenant{tenant}, r.Client(trustedProxy, r.trust)
+	r.serve()
+	assert.Equal(r, "own", r.who(plainURL+"/own", "X-Forwarded-For: 192.0.2.7"))
+	assert.Equal(r, "403", r.who(plainURL+"/own", "X-Forwarded-For: 203.0.113.7"))
 }
 
 func TestForwardAuthIsToldTheTruth(t *testing.T) {

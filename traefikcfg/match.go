@@ -16,6 +16,8 @@ type Match struct {
 	Router string
 	Owner  string // the name of its route or tenant; empty for the redirect to HTTPS
 	Rule   string
+	// KeptFor is the name of the absent route whose address this is. The router answers 503.
+	KeptFor string
 	// Sure is false if the rule also looks at what a URL does not tell, such as
 	// the method, a header or the client's address.
 	Sure bool
@@ -49,7 +51,7 @@ func (c *Config) Match(u *url.URL) []Match {
 		}
 		verdict := parsed.Matches(strings.ToLower(u.Hostname()), cmp.Or(u.Path, "/"))
 		if verdict != schema.No && !r.Fence {
-			matches = append(matches, Match{Router: name, Owner: r.Owner, Rule: text, Sure: verdict == schema.Yes})
+			matches = append(matches, Match{Router: name, Owner: r.Owner, Rule: text, KeptFor: r.KeptFor, Sure: verdict == schema.Yes})
 		}
 		if verdict == schema.Yes {
 			break

@@ -18,21 +18,24 @@ type arrival struct {
 	prefix    string      // of the names of its router and middlewares
 	condition string      // a rule; those of a router's arrivals exclude each other, and leave nothing out
 	client    *ipStrategy // nil for the connection's address
+	refused   bool        // It is too insecure for this router's guard.
+	unasked   bool        // It carries the operator's password, which this router does not ask for.
 }
 
 // maxInsideHops is the longest X-Forwarded-For that is read if all of it is trusted.
 const maxInsideHops = 3
 
+// arrivals returns the ways that a guard must tell apart to know the client. There is at least one.
 func (b *builder) arrivals(r *schema.Router, g Guard) []arrival {
 	if len(b.TrustedProxies) == 0 || len(g.Allow) == 0 && g.RateLimit == 0 {
-		return nil
+		return []arrival{{}}
 	}
 	forwardedFor := func(pattern string) string { return b.headerMatches(r, "X-Forwarded-For", pattern) }
 	// One that is in a trusted range and speaks for nobody is a client itself.
 	forwarded := "(ClientIP(`" + strings.Join(b.TrustedProxies, "`) || ClientIP(`") + "`)) && " + forwardedFor(`\S`)
 	arrivals := []arrival{{condition: "!(" + forwarded + ")"}}
 	// The client is the last address that is not trusted. If all are, it is the first.
-	outside := arrival{schema.OwnPrefix + "proxied-", forwarded, &ipStrategy{ExcludedIPs: b.TrustedProxies}}
+	outside := arrival{prefix: schema.OwnPrefix + "proxied-", condition: forwarded, client: &ipStrategy{ExcludedIPs: b.TrustedProxies}}
 	if overlapping(g.Allow, b.TrustedProxies) {
 		inside := `\s*(?:` + addressPattern(b.TrustedProxies) + `)\s*`
 		for hops := 1; hops <= maxInsideHops; hops++ {
@@ -41,7 +44,8 @@ func (b *builder) arrivals(r *schema.Router, g Guard) []arrival {
 				pattern = "^[^,]*$"
 			}
 			arrivals = append(arrivals, arrival{
-				schema.OwnPrefix + "inside-" + strconv.Itoa(hops) + "-", forwarded + " && " + forwardedFor(pattern), &ipStrategy{Depth: hops},
+				prefix: schema.OwnPrefix + "inside-" + strconv.Itoa(hops) + "-", condition: forwarded + " && " + forwardedFor(pattern),
+				client: &ipStrategy{Depth: hops},
 			})
 			outside.condition += " && !" + forwardedFor(pattern)
 		}
@@ -49,10 +53,34 @@ func (b *builder) arrivals(r *schema.Router, g Guard) []arrival {
 	return append(arrivals, outside)
 }
 
+// fork parts each way in two by a matcher. It returns the ways of the requests that fail
+// the matcher, which keep their names, and of those that fit it, which get a tag.
+func fork(ways []arrival, tag, matcher string) (failing, fitting []arrival) {
+	for _, way := range ways {
+		no, yes := way, way
+		no.condition = strings.TrimPrefix(way.condition+" && !"+matcher, " && ")
+		yes.condition = strings.TrimPrefix(way.condition+" && "+matcher, " && ")
+		yes.prefix = schema.OwnPrefix + tag + "-" + strings.TrimPrefix(way.prefix, schema.OwnPrefix)
+		failing, fitting = append(failing, no), append(fitting, yes)
+	}
+	return failing, fitting
+}
+
+// readsAsV2 reports whether Traefik reads a router's rule in the syntax of version 2.
+func (b *builder) readsAsV2(r *schema.Router) bool {
+	return b.Major < 3 || r.RuleSyntax == "v2" || r.RuleSyntax == "" && r.Parsed != nil && b.olderRules
+}
+
+// endedTLS matches a request for which a trusted proxy has ended TLS. An entry point
+// replaces the header from any other peer.
+func (b *builder) endedTLS(r *schema.Router) string {
+	return b.headerMatches(r, "X-Forwarded-Proto", "^(https|wss)$")
+}
+
 // headerMatches returns a matcher in the syntax that a router's rule is read in.
 func (b *builder) headerMatches(r *schema.Router, header, pattern string) string {
 	matcher := "HeaderRegexp"
-	if b.Major < 3 || r.RuleSyntax == "v2" || r.RuleSyntax == "" && r.Parsed != nil && b.olderRules {
+	if b.readsAsV2(r) {
 		matcher = "HeadersRegexp"
 	}
 	return matcher + "(`" + header + "`, `" + pattern + "`)"

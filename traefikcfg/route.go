@@ -22,13 +22,13 @@ const (
 )
 
 func (b *builder) addHTTP(r *Route) {
-	service, several := b.addBackends(r.pool())
+	service, several := b.addService(r)
 	for i, s := range b.spotsOf(r) {
 		name := "juju-" + r.Name + "-router"
 		if i > 0 {
 			name = schema.OwnPrefix + "alias-" + strconv.Itoa(i) + "-" + r.Name + "-router"
 		}
-		plain := schema.Router{Rule: ruleFor(s), Priority: priority(rankOf(s)), Service: service, Owner: r.owner(), Spot: &s}
+		plain := schema.Router{Rule: ruleFor(s), Priority: priority(rankOf(s)), Service: service, Owner: r.owner(), Spot: &s, KeptFor: r.keptFor}
 		if s == (schema.Spot{}) { // the root of every host is what is left when all else is taken
 			plain.Priority, plain.Spot = priority(1), nil
 		}
@@ -176,7 +176,7 @@ func (b *builder) addRedirectRouter(name string, r schema.Router) {
 		r.Rule, r.Asked = r.Rule+unless, cmp.Or(r.Asked, r.Rule)+unless
 	}
 	if len(b.TrustedProxies) > 0 { // a proxy in front may have ended TLS already
-		unless := " && !" + b.headerMatches(&r, "X-Forwarded-Proto", "^(https|wss)$")
+		unless := " && !" + b.endedTLS(&r)
 		r.Rule, r.Asked = r.Rule+unless, cmp.Or(r.Asked, r.Rule)+unless
 	}
 	r.EntryPoints, r.Middlewares, r.Service, r.Owner = schema.Names{schema.Web}, schema.Names{ownRedirect}, noService, ""

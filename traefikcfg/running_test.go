@@ -103,8 +103,23 @@ func (r *running) who(url string, headers ...string) string {
 // the inside of a YAML map.
 func (r *running) tenant(name, routers string) traefikcfg.Tenant {
 	r.Helper()
+	return r.tenantWith(name, routers, "{}", "")
+}
+
+// tenantURL is that of the entry point which [running.tenantOn] declares.
+const tenantURL = "http://gw.test:9100/"
+
+// tenantOn is [running.tenant] with middlewares, and the entry point "own" with more settings.
+func (r *running) tenantOn(name, routers, middlewares, settings string) traefikcfg.Tenant {
+	r.Helper()
+	return r.tenantWith(name, routers, middlewares, `entryPoints: {own: {address: ":9100", `+settings+`}}`)
+}
+
+func (r *running) tenantWith(name, routers, middlewares, static string) traefikcfg.Tenant {
+	r.Helper()
 	backend := testbed.StartHTTP(r, name, backendPort)
-	t := traefiktest.Tenant(r.T, fmt.Sprintf(`http: {routers: {%s}, services: {s: {loadBalancer: {servers: [{url: "http://%s:%d"}]}}}}`, routers, backend.Host, backendPort), "")
+	t := traefiktest.Tenant(r.T, fmt.Sprintf(`http: {routers: {%s}, middlewares: %s, services: {s: {loadBalancer: {servers: [{url: "http://%s:%d"}]}}}}`,
+		routers, middlewares, backend.Host, backendPort), static)
 	t.Name, t.App = name, name
 	return t.Tenant
 }

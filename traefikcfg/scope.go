@@ -50,12 +50,15 @@ type scope struct {
 	Tenancy
 	tenant  *Tenant
 	written map[schema.Space]map[string]string
+	// copies has all the names that each HTTP router was added under, its own first.
+	copies   map[string][]string
+	children []*schema.Router
 }
 
 // newScope names the tenant's objects, and the given routers by protocol. It
 // must come before any of them is added.
 func (b *builder) newScope(t *Tenant, own map[string]map[string]schema.Router) *scope {
-	sc := &scope{builder: b, tenant: t, written: map[schema.Space]map[string]string{}}
+	sc := &scope{builder: b, tenant: t, written: map[schema.Space]map[string]string{}, copies: map[string][]string{}}
 	assign := func(s schema.Space, given []string) {
 		sc.written[s] = make(map[string]string, len(given))
 		for _, name := range given {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
@@ -19,16 +20,16 @@ func (c *Config) Tenancies() []Tenancy { return c.build().tenancies }
 
 // addTenants comes after the routes, which keep their names in any clash.
 func (b *builder) addTenants() {
-	holders, served := b.holders(), map[overlap]string{}
+	order, served := b.orderTenants(), map[overlap]string{}
 	for i := range b.Tenants {
-		b.tenancies = append(b.tenancies, b.addTenant(b.Tenants[i], holders, served))
+		b.tenancies = append(b.tenancies, b.addTenant(b.Tenants[i], order, served))
 	}
 }
 
-func (b *builder) addTenant(t Tenant, holders holders, served map[overlap]string) Tenancy {
-	twins := b.secure() && !t.NoTwins
-	own := map[string]map[string]schema.Router{
-		"http": t.Vetted.Routers(&t.Vetted.HTTP, twins), "tcp": t.Vetted.Routers(&t.Vetted.TCP, twins), "udp": t.Vetted.Routers(&t.Vetted.UDP, false),
+func (b *builder) addTenant(t Tenant, order *order, served map[overlap]string) Tenancy {
+	own := map[string]map[string]schema.Router{}
+	for _, protocol := range schema.Protocols {
+		own[protocol] = t.routers(protocol, b.secure())
 	}
 	forTwins := twinMiddlewares{tenant: &t, chains: map[string]any{}, known: map[string]string{}}
 	for name, r := range schema.Sorted(own["http"]) {
@@ -46,12 +47,13 @@ func (b *builder) addTenant(t Tenant, holders holders, served map[overlap]string
 			if len(r.EntryPoints) > 0 && !sc.trimOverlap(protocol, name, &r, served) {
 				continue
 			}
-			sc.addOwnRouter(protocol, sc.name(schema.Space{Protocol: protocol, Kind: schema.Routers}, name), sc.router(protocol, r), holders)
+			sc.addOwnRouter(protocol, name, sc.router(protocol, r), order)
 		}
 	}
+	sc.adoptChildren()
 	sc.addObjects()
 	slices.Sort(sc.Services)
-	return Tenancy{Services: slices.Compact(sc.Services), Notes: sc.Notes}
+	return Tenancy{Services: slices.Compact(sc.Services), Notes: slices.Compact(sc.Notes)}
 }
 
 func (sc *scope) note(format string, args ...any) {
@@ -88,21 +90,70 @@ func (sc *scope) trimOverlap(protocol, name string, r *schema.Router, served map
 	return len(r.EntryPoints) > 0
 }
 
-func (sc *scope) addOwnRouter(protocol, name string, r schema.Router, holders holders) {
+// addOwnRouter takes the name that the tenant gave the router.
+func (sc *scope) addOwnRouter(protocol, given string, r schema.Router, order *order) {
+	name := sc.name(schema.Space{Protocol: protocol, Kind: schema.Routers}, given)
 	switch guard := sc.tenant.Guard; {
 	case protocol == "udp":
 		if !guard.Closed && len(guard.Allow) == 0 { // Traefik cannot filter UDP by source
 			sc.UDP.Routers[name] = &r
 		}
 	case protocol == "tcp":
+		guard.Closed = guard.Closed || sc.tenant.bypasses[sc.tenant.Vetted.TCP.Origin(given)]
 		sc.addTCPRouter(name, r, guard)
-	case len(r.EntryPoints) == 0:
-		sc.HTTP.Routers[name] = &r // a child router, behind its parents' guard
+	case len(r.EntryPoints) == 0: // a child router, behind its parents' guard
+		sc.HTTP.Routers[name], sc.children = &r, append(sc.children, &r)
 	default:
-		if lifted, below := holders.lift(sc.tenant, &r); below {
-			r.Priority = priority(lifted)
+		for i, variant := range sc.byEntryPoint(given, r, order) {
+			prefix := ""
+			if i > 0 {
+				prefix = schema.OwnPrefix + "on-" + variant.EntryPoints[0] + "-"
+			}
+			sc.copies[name] = append(sc.copies[name], sc.addRouter(prefix+name, variant, guard)...)
 		}
-		sc.addRouter(name, r, guard)
+	}
+}
+
+// byEntryPoint returns an HTTP router as it is on each of its entry points: after that entry
+// point's middlewares, and without the paths that other applications have there. Entry points
+// on which it is the same share one router.
+func (sc *scope) byEntryPoint(given string, r schema.Router, order *order) (variants []schema.Router) {
+	rank, lifted := order.holders.lift(sc.tenant, &r)
+	if lifted {
+		r.Priority = priority(rank)
+	}
+	for _, entryPoint := range r.EntryPoints {
+		variant := r
+		variant.EntryPoints = schema.Names{entryPoint}
+		for _, ep := range sc.tenant.Vetted.EntryPoints {
+			if ep.Name == entryPoint {
+				_, web := schema.Lookup(ep.Options, "http")
+				settings, _ := web.(map[string]any)
+				_, tls := schema.Lookup(settings, "tls")
+				first := sc.router("http", schema.Router{Middlewares: referents(settings, "middlewares")}).Middlewares
+				variant.Middlewares, variant.Encrypted = slices.Concat(first, r.Middlewares), tls != nil
+			}
+		}
+		sc.giveWay(given, &variant, order)
+		i := slices.IndexFunc(variants, func(v schema.Router) bool {
+			return v.Rule == variant.Rule && v.Encrypted == variant.Encrypted && slices.Equal(v.Middlewares, variant.Middlewares)
+		})
+		if i < 0 {
+			variants = append(variants, variant)
+		} else {
+			variants[i].EntryPoints = append(variants[i].EntryPoints, entryPoint)
+		}
+	}
+	return variants
+}
+
+// adoptChildren gives each child router the copies of its parents as parents too.
+func (sc *scope) adoptChildren() {
+	for _, child := range sc.children {
+		for _, parent := range child.ParentRefs {
+			copies := sc.copies[strings.TrimSuffix(parent, schema.FileProvider)]
+			child.ParentRefs = append(child.ParentRefs, copies[min(1, len(copies)):]...)
+		}
 	}
 }
 

@@ -50,9 +50,9 @@ func TestNoReferenceLeadsToAnothersName(t *testing.T) {
 		`entryPoints: {own: {address: ":9000", http: {middlewares: [login@file], tls: {options: mutual}}}}`)
 	c := traefiktest.Hosting(traefiktest.Proxy(), other, holder)
 	assert.Equal(t, []string{"holdfast-b-login", "holdfast-b-holdfast-basic-auth"}, traefiktest.Load(t, c).HTTP.Routers["r"].Middlewares)
+	assert.Equal(t, "holdfast-b-login", traefiktest.Load(t, c).HTTP.Routers["holdfast-on-own-r"].Middlewares[0])
 	static, err := c.Static()
 	require.NoError(t, err)
-	assert.Contains(t, string(static), "- holdfast-b-login@file")
 	assert.Contains(t, string(static), "options: holdfast-b-mutual")
 }
 

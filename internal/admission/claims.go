@@ -76,6 +76,9 @@ func (p *Proxy) Reserved() []state.Claim {
 	if p.Config.Host != "" {
 		claims = append(claims, tlsClaims(p.Config.Host)...)
 	}
+	for i := range p.kept {
+		claims = append(claims, p.kept[i].claim())
+	}
 	return claims
 }
 
@@ -92,6 +95,14 @@ func NameClaims(name string, tcp bool) []state.Claim {
 	return claims
 }
 
+// SpotOf returns where an HTTP address is. A route on the proxy's own host answers on any.
+func (p *Proxy) SpotOf(at state.Address) schema.Spot {
+	if at.Host == p.Config.Host {
+		at.Host = ""
+	}
+	return schema.Spot{Host: at.Host, Path: strings.TrimSuffix(at.Path, "/")}
+}
+
 // AddressClaims returns what a route of the application app needs to be served at
 // one address: the port if the scheme is TCP, and otherwise the host and the path.
 // Unless the route is shared, they keep other applications' tenants out from below it.
@@ -99,10 +110,7 @@ func (p *Proxy) AddressClaims(at state.Address, app string, shared bool) []state
 	if at.Scheme == state.TCP {
 		return []state.Claim{PortClaim(at.Port)}
 	}
-	place := schema.Spot{Host: at.Host, Path: strings.TrimSuffix(at.Path, "/")}
-	if place.Host == p.Config.Host {
-		place.Host = ""
-	}
+	place := p.SpotOf(at)
 	claims := []state.Claim{addressClaim(place.Host, place.Path)}
 	if place.Host != "" {
 		claims = append(claims, HostClaims(place.Host)...)

@@ -121,12 +121,5 @@ func (p *Proxy) Yields(t *Tenant) bool {
 			return true
 		}
 	}
-	for _, r := range t.Vetted.HTTP.Routers {
-		for _, s := range around(r) {
-			if app, home := p.neighbours.homes[s]; home && app != t.App {
-				return true
-			}
-		}
-	}
-	return len(t.Vetted.TLS.Options) > 0
+	return p.neighbours.intruders[t.App] || len(t.Vetted.TLS.Options) > 0
 }

@@ -22,6 +22,8 @@ type Proxy struct {
 	StaticSections []string
 
 	neighbours neighbours
+	kept       []Kept
+	keptAt     map[schema.Spot][]*Kept // by host, or for those on any host by path
 }
 
 // webPorts returns the ports that serve HTTP and HTTPS for all routes.
@@ -33,12 +35,25 @@ func (p *Proxy) webPorts() []traefikcfg.Port {
 
 func (p *Proxy) hasTLS() bool { return len(p.Config.Certificates) > 0 }
 
-var errAPIPort = fmt.Errorf("port %d is that of Traefik's own API, and no backend may have it", traefikcfg.APIPort)
+// MetricsPort is where the charm serves its own metrics, and passes Traefik's logs on.
+const MetricsPort = 18083
+
+// CheckBackendPort refuses a port at which the pod serves what is not for the proxy's clients.
+// It does so on any host, since any name may resolve to the pod.
+func CheckBackendPort(port int) error {
+	switch port {
+	case traefikcfg.APIPort:
+		return fmt.Errorf("port %d is that of Traefik's own API, and no backend may have it", port)
+	case MetricsPort:
+		return fmt.Errorf("port %d is that of the charm's own metrics, and no backend may have it", port)
+	}
+	return nil
+}
 
 // CheckRoute refuses, with a [*state.Fault], a route that cannot be served.
 func (p *Proxy) CheckRoute(r *traefikcfg.Route) error {
-	if r.Port == traefikcfg.APIPort { // on any host, since any name may resolve to loopback
-		return state.Faultf("port", "%v", errAPIPort)
+	if err := CheckBackendPort(r.Port); err != nil {
+		return state.Faultf("port", "%v", err)
 	}
 	return p.checkBackends(r)
 }

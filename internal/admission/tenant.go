@@ -20,6 +20,9 @@ type Tenant struct {
 	// no other application's tenant may take a path below it, unless Shared is set.
 	Home   string
 	Shared bool
+	// Foreign stands for the application's model, and is empty for the proxy's own. Unless
+	// Shared is set, no other model's tenant may take a path below any of this tenant's.
+	Foreign string
 
 	backends  []backend
 	certified []string // the names in its certificates

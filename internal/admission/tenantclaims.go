@@ -63,8 +63,8 @@ func (p *Proxy) tenantClaims(t *Tenant) []partClaim {
 	for _, name := range t.certified {
 		cl.add(certificatesPart, state.Claim{Kind: kindCertificate, Name: name, Share: cl.kin})
 	}
-	if home, has := t.home(); has {
-		cl.add(whole, p.keepOut(home, t.App)...)
+	for s, app := range p.intrusions(t) {
+		cl.add(whole, placeClaim(s, app, "holder"))
 	}
 	return cl.claims
 }
@@ -133,6 +133,7 @@ func (cl *claimer) addHTTP(name string, r *schema.Router) {
 	for _, s := range around(r) {
 		cl.add(p, placeClaim(s, cl.tenant.App, "guest"))
 	}
+	cl.add(p, cl.proxy.keptFromRouter(cl.tenant.App, r)...)
 }
 
 // addTLS claims the hosts of an HTTPS router. A twin is not served while TLS is off.

@@ -11,7 +11,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 	"github.com/holdfast-ingress/holdfast/relation/state"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // vet refuses what no tenant may do, and gives each router its entry points.
@@ -109,8 +108,9 @@ func vetText(field, text string) error {
 	for _, after := range strings.Split(text, ":")[1:] {
 		digits := strings.TrimLeft(after, "+")
 		digits = digits[:len(digits)-len(strings.TrimLeft(digits, "0123456789"))]
-		if port, _ := strconv.Atoi(digits); port == traefikcfg.APIPort {
-			return state.Faultf(field, "%v", errAPIPort)
+		port, _ := strconv.Atoi(digits)
+		if err := CheckBackendPort(port); err != nil {
+			return state.Faultf(field, "%v", err)
 		}
 	}
 	return nil

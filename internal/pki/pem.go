@@ -131,3 +131,16 @@ func EncodeKey(key crypto.Signer) (string, error) {
 func encode(kind string, der []byte) string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 }
+
+// EncodeKeys returns private keys in PEM, in their order.
+func EncodeKeys(keys []crypto.Signer) (string, error) {
+	var all strings.Builder
+	for _, key := range keys {
+		text, err := EncodeKey(key)
+		if err != nil {
+			return "", err
+		}
+		all.WriteString(text)
+	}
+	return all.String(), nil
+}

@@ -57,8 +57,12 @@ type Router struct {
 	Owner  string `json:"-"` // the name of its route or tenant
 	Spot   *Spot  `json:"-"` // all that it matches is there; only in a route's
 	Asked  string `json:"-"` // Rule as it is to be matched against a URL, if that differs
-	Copy   bool   `json:"-"` // of another router, for the requests that a trusted proxy passes on
+	Copy   bool   `json:"-"` // of another router, for requests with certain headers
 	Fence  bool   `json:"-"` // it answers 404
+	// Encrypted says that its entry point ends TLS for every router. KeptFor is the name of the
+	// absent route whose address it answers 503 at.
+	Encrypted bool   `json:"-"`
+	KeptFor   string `json:"-"`
 }
 
 // Rank returns the priority that Traefik gives a router.

@@ -145,3 +145,23 @@ func Lookup(m map[string]any, key string) (string, any) {
 	}
 	return key, nil
 }
+
+// Without returns a copy of a tenant's map that lacks a path of keys, in any letter case.
+// A map that this leaves empty goes too, since Traefik refuses one.
+func Without(m map[string]any, path ...string) map[string]any {
+	rest := maps.Clone(m)
+	for key, value := range m {
+		below, _ := value.(map[string]any)
+		switch {
+		case !strings.EqualFold(key, path[0]):
+		case len(path) == 1:
+			delete(rest, key)
+		case len(below) > 0:
+			rest[key] = Without(below, path[1:]...)
+			if len(rest[key].(map[string]any)) == 0 {
+				delete(rest, key)
+			}
+		}
+	}
+	return rest
+}

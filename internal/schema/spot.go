@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"go/token"
 	"slices"
 	"strings"
 )
@@ -10,52 +9,15 @@ import (
 // the path is empty for the root.
 type Spot struct{ Host, Path string }
 
-const (
-	// maxSpots bounds what one && may make of the hosts and paths on its two sides.
-	maxSpots = 64
-	// maxSegments is the depth of the deepest route that a router is told it is below.
-	maxSegments = 8
-)
+// maxSegments is the depth of the deepest route that a router is told it is below.
+const maxSegments = 8
 
 // Spots returns places that together cover all that r matches.
 func (r *Rule) Spots() (found []Spot) {
-	switch r.op {
-	case token.LOR:
-		return append(r.operands[0].Spots(), r.operands[1].Spots()...)
-	case token.LAND:
-		left, right := r.operands[0].Spots(), r.operands[1].Spots()
-		if len(left) > 1 && len(right) > 1 && len(left)*len(right) > maxSpots {
-			return left
-		}
-		for _, a := range left {
-			for _, b := range right {
-				found = append(found, a.narrowedBy(b))
-			}
-		}
-		return found
-	}
-	for _, arg := range r.args {
-		switch r.matcher {
-		case "host", "hostheader":
-			found = append(found, Spot{Host: arg})
-		case "path", "pathprefix":
-			found = append(found, Spot{Path: strings.TrimRight(arg, "/")})
-		}
-	}
-	if len(found) == 0 {
-		return []Spot{{}}
+	for _, region := range r.Regions() {
+		found = append(found, Spot{region.Host, strings.TrimRight(region.Path, "/")})
 	}
 	return found
-}
-
-func (s Spot) narrowedBy(other Spot) Spot {
-	if s.Host == "" {
-		s.Host = other.Host
-	}
-	if len(other.Path) > len(s.Path) {
-		s.Path = other.Path
-	}
-	return s
 }
 
 // Enclosing returns the spot and those around it on the same host, the narrowest

@@ -43,6 +43,7 @@ type failure struct {
 	Names   []string `json:"names"`
 	Reason  string   `json:"reason"`
 	Spent   bool     `json:"spent,omitempty"` // A new request would mend it.
+	Revoked bool     `json:"revoked,omitempty"`
 }
 
 func grant(chain []*x509.Certificate, ca, request string) granted {
@@ -67,12 +68,13 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 	}
 	stray := wire.Field(bag, refusalsKey, &refusals, "a JSON list of errors")
 	var a answers
-	fail := func(csr string, fault error, reason string, spent bool) {
+	fail := func(csr string, fault error, f failure) {
 		request, err := pki.ParseRequest(csr)
 		if err != nil || len(requestNames(request)) == 0 {
 			stray = cmp.Or(stray, fault)
 		} else if len(a.Failures) < 2*MaxNames {
-			a.Failures = append(a.Failures, failure{digest.Of(request.Raw), requestNames(request), quote.Line(reason, 300), spent})
+			f.Request, f.Names, f.Reason = digest.Of(request.Raw), requestNames(request), quote.Line(f.Reason, 300)
+			a.Failures = append(a.Failures, f)
 		}
 	}
 	for _, e := range entries {
@@ -84,13 +86,13 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 		case err == nil:
 			a.Certs = append(a.Certs, *cert)
 		case isFault:
-			fail(e.Request, err, err.Error(), cert != nil)
+			fail(e.Request, err, failure{Reason: err.Error(), Spent: cert != nil, Revoked: cert != nil && e.Revoked})
 		default:
 			return nil, err
 		}
 	}
 	for _, r := range refusals {
-		fail(r.Request, state.Faultf(refusalsKey, "%s", r.reason()), r.reason(), false)
+		fail(r.Request, state.Faultf(refusalsKey, "%s", r.reason()), failure{Reason: r.reason()})
 	}
 	if len(a.Certs) == 0 && stray != nil {
 		return nil, stray

@@ -1,5 +1,5 @@
 // Package certificates is the requirer of the tls-certificates interface, in
-// application mode: all units have one key and the same certificates, in a [Set].
+// application mode: all units have the same keys and certificates, in a [Set].
 //
 // A new certificate that is invalid, mismatched or missing leaves the old one
 // in place. Only breaking the relation takes it away.
@@ -7,19 +7,43 @@ package certificates
 
 import (
 	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/rsa"
 	"time"
 )
 
-// A Keyring keeps the application's private key, as [SecretKeyring] does. It is
+// A Keyring keeps the application's private keys, as [SecretKeyring] does. It is
 // asked only when a bag is judged or a request is checked.
 type Keyring interface {
 	// Holds reports whether we have the private half of a key. After an error
 	// the bag is judged again in a later hook.
 	Holds(crypto.PublicKey) (bool, error)
-	// Signer returns the key to ask with: the private half of current, if we
-	// have it, and otherwise any key that it has stored or stores now. current is
-	// nil if there is no request yet. Only the leader is asked.
-	Signer(current crypto.PublicKey) (crypto.Signer, error)
+	// Signer returns the key for new requests, and makes one if there is none. current, unless
+	// nil, is the key that an earlier charm asked with, and is taken up if it can be found.
+	// Only the leader is asked.
+	Signer(current crypto.PublicKey, kind KeyType) (crypto.Signer, error)
+	// Replace stores a new key for new requests, and returns it. Of the earlier keys it keeps
+	// those with the given [Issued.KeyID]s.
+	Replace(kind KeyType, keep []string) (crypto.Signer, error)
+}
+
+// A KeyType is a kind of private key.
+type KeyType int
+
+// The kinds of key. A handshake with ECDSA costs a server a third of the time.
+const (
+	ECDSA KeyType = iota // on the curve P-256
+	RSA                  // of 2048 bits
+)
+
+// Generate makes a key of this kind.
+func (kind KeyType) Generate() (crypto.Signer, error) {
+	if kind == RSA {
+		return rsa.GenerateKey(rand.Reader, 2048)
+	}
+	return ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 }
 
 // A Certificate is what the provider issued.

@@ -33,7 +33,11 @@ type keyring struct {
 	err error
 }
 
-func (k *keyring) Signer(crypto.PublicKey) (crypto.Signer, error) { return k.key, k.err }
+func (k *keyring) Signer(crypto.PublicKey, certificates.KeyType) (crypto.Signer, error) {
+	return k.key, k.err
+}
+
+func (k *keyring) Replace(certificates.KeyType, []string) (crypto.Signer, error) { return k.key, k.err }
 
 func (k *keyring) Holds(public crypto.PublicKey) (bool, error) {
 	return k.key.Public().(interface{ Equal(crypto.PublicKey) bool }).Equal(public), k.err

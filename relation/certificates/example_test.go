@@ -27,7 +27,7 @@ func ExampleSecretKeyring() {
 			return err
 		}
 		for _, cert := range tls.Certificates("gateway.test") {
-			key, err := keys.PEM()
+			key, err := keys.PEM(cert.KeyID)
 			if err != nil {
 				return err
 			}

@@ -21,9 +21,8 @@ import (
 // fixedKey is the same in every process, as the fuzzer's workers need.
 var fixedKey = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 
-type fixedKeyring struct{}
-
-func (fixedKeyring) Signer(crypto.PublicKey) (crypto.Signer, error) { return fixedKey, nil }
+// fixedKeyring is only ever asked what it holds.
+type fixedKeyring struct{ Keyring }
 
 func (fixedKeyring) Holds(public crypto.PublicKey) (bool, error) {
 	return fixedKey.Public().(ed25519.PublicKey).Equal(public), nil

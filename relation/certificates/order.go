@@ -1,7 +1,6 @@
 package certificates
 
 import (
-	"crypto"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/json"
@@ -27,6 +26,12 @@ type Order struct {
 	// Retry makes each request anew that was refused, or is inherited and unanswered.
 	// It is heeded in a hook that checks our bag, such as update-status or a resync.
 	Retry bool
+	// KeyType is that of a new key. With RSA, a key of another type is replaced unless the
+	// provider has issued a certificate for it.
+	KeyType KeyType
+	// Serving has the [Issued.KeyID] of any certificate that the caller has kept from an
+	// earlier provider. Those keys are not thrown away.
+	Serving []string
 }
 
 // ownMark starts the unique identifier of a request that a Set made. Any other is
@@ -34,9 +39,9 @@ type Order struct {
 const ownMark = "set-"
 
 // Ask keeps the order's requests in our bag, and no others. One that is there stays,
-// byte for byte, while it has our key, the subject and just those names. It is
-// replaced at update-status once its certificate has been revoked or is two thirds
-// through its life.
+// byte for byte, while it has a key of ours, the subject and just those names. It is
+// replaced at update-status once its certificate is two thirds through its life, or
+// with a new key once that has been revoked.
 //
 // An inherited request may have other names too, and stand for several of ours.
 // Such a one is split when it is replaced, or as soon as it is refused.
@@ -48,24 +53,18 @@ func (s *Set) Ask(order Order) error {
 		return err
 	}
 	a, _ := s.answers()
-	inputs := fmt.Sprint(wanted, order.Subject, len(a.Failures))
+	inputs := fmt.Sprint(wanted, order.Subject, order.KeyType, len(a.Failures))
 	return s.tracker.Publish(relation.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[requestsKey]
 		if text == "" {
 			text = s.unitRequests()
 		}
 		existing, listed := parseSent(text)
-		var public crypto.PublicKey
-		if len(existing) > 0 {
-			public = existing[0].PublicKey
-		}
-		key, err := s.keys.Signer(public)
+		key, existing, err := s.chooseKey(existing, &order)
 		if err != nil {
 			return nil, err
 		}
-		existing = slices.DeleteFunc(existing, func(e sent) bool {
-			return pki.KeyID(e.PublicKey) != pki.KeyID(key.Public()) || s.stale(&e, &order, wanted)
-		})
+		existing = slices.DeleteFunc(existing, func(e sent) bool { return s.stale(&e, &order, wanted) })
 		kept, missing := match(existing, wanted)
 		if len(kept) == listed && len(missing) == 0 {
 			return hooks.Bag{requestsKey: text}, nil

@@ -2,8 +2,6 @@ package certificates
 
 import (
 	"crypto"
-	"crypto/rand"
-	"crypto/rsa"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,9 +17,9 @@ type SecretKeyring struct {
 	Hook  *hooks.Hook
 	Label string // of the secret
 
-	// Generate makes the key. By default that is an RSA key of 2048 bits.
-	Generate func() (crypto.Signer, error)
-	// Format lays out the secret. By default the field "private-key" has one key in PEM.
+	// Generate makes a key. The default is [KeyType.Generate].
+	Generate func(KeyType) (crypto.Signer, error)
+	// Format lays out the secret. By default the field "private-key" has the keys in PEM.
 	Format KeyFormat
 	// Inherit has the labels of secrets in which an earlier charm may have left a key, in
 	// the default format. The leader copies such a key instead of making one.
@@ -37,36 +35,31 @@ type SecretKeyring struct {
 type KeyFormat interface {
 	// Decode returns the keys. New requests are made with the first.
 	Decode(content map[string]string) ([]crypto.Signer, error)
-	// Encode returns the content to store so that the secret has key, or nil if the
-	// present content will do. content is nil if there is no secret yet.
-	Encode(content map[string]string, key crypto.Signer) (map[string]string, error)
+	// Encode returns the content to store so that the secret has these keys, in this order,
+	// or nil if the present content will do. content is nil if there is no secret yet.
+	Encode(content map[string]string, keys []crypto.Signer) (map[string]string, error)
 }
 
-// oneKey is the default [KeyFormat].
-type oneKey struct{}
+// pemKeys is the default [KeyFormat].
+type pemKeys struct{}
 
 const keyField = "private-key"
 
-func (oneKey) Decode(content map[string]string) ([]crypto.Signer, error) {
-	key, err := pki.ParseKey(content[keyField])
-	if err != nil {
-		return nil, err
-	}
-	return []crypto.Signer{key}, nil
+func (pemKeys) Decode(content map[string]string) ([]crypto.Signer, error) {
+	return pki.ParseKeys(content[keyField])
 }
 
-func (f oneKey) Encode(content map[string]string, key crypto.Signer) (map[string]string, error) {
-	stored, _ := f.Decode(content) // There is no key in a secret that is yet to be made.
-	if withID(stored, pki.KeyID(key.Public())) != nil {
-		return nil, nil
+func (pemKeys) Encode(content map[string]string, keys []crypto.Signer) (map[string]string, error) {
+	text, err := pki.EncodeKeys(keys)
+	if err != nil || text == content[keyField] {
+		return nil, err
 	}
-	text, err := pki.EncodeKey(key)
-	return map[string]string{keyField: text}, err
+	return map[string]string{keyField: text}, nil
 }
 
 func (k *SecretKeyring) format() KeyFormat {
 	if k.Format == nil {
-		return oneKey{}
+		return pemKeys{}
 	}
 	return k.Format
 }
@@ -99,7 +92,7 @@ func (k *SecretKeyring) inheritedKeys() ([]crypto.Signer, error) {
 		if err != nil && !errors.Is(err, hooks.ErrNoSecret) {
 			return nil, fmt.Errorf("cannot read the key in secret %q: %w", label, err)
 		}
-		keys, _ := oneKey{}.Decode(content) // Another charm's secret need not have a key.
+		keys, _ := pemKeys{}.Decode(content) // Another charm's secret need not have a key.
 		inherited = append(inherited, keys...)
 	}
 	k.inherited = inherited
@@ -128,19 +121,18 @@ func withID(keys []crypto.Signer, id string) crypto.Signer {
 	return keys[i]
 }
 
-// PEM returns the private key, to serve a [Certificate] with. It fails with
-// [hooks.ErrNoSecret] until the leader has made one. Where Format or Inherit may give
-// several keys, use [SecretKeyring.Find].
-func (k *SecretKeyring) PEM() (string, error) {
-	keys, err := k.inUse()
-	if err != nil {
+// PEM returns the private key to serve a certificate with, given its [Issued.KeyID]. It
+// returns "" if the key has been lost.
+func (k *SecretKeyring) PEM(id string) (string, error) {
+	key, err := k.find(id)
+	if key == nil {
 		return "", err
 	}
-	return pki.EncodeKey(keys[0])
+	return pki.EncodeKey(key)
 }
 
-// Find returns the key with an [Issued.KeyID], or nil.
-func (k *SecretKeyring) Find(id string) (crypto.Signer, error) {
+// find returns the key with an ID, or nil.
+func (k *SecretKeyring) find(id string) (crypto.Signer, error) {
 	keys, err := k.ownKeys()
 	if err == nil && withID(keys, id) == nil {
 		keys, err = k.inheritedKeys()
@@ -155,48 +147,68 @@ func (k *SecretKeyring) Holds(public crypto.PublicKey) (bool, error) {
 }
 
 // Signer implements [Keyring]. The key is in the application's secret when it returns.
-func (k *SecretKeyring) Signer(current crypto.PublicKey) (crypto.Signer, error) {
-	key, err := k.choose(current)
+func (k *SecretKeyring) Signer(current crypto.PublicKey, kind KeyType) (crypto.Signer, error) {
+	keys, err := k.inUse()
+	if errors.Is(err, hooks.ErrNoSecret) {
+		return k.Replace(kind, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
-	content, err := k.format().Encode(k.content, key)
+	key := keys[0]
+	if current != nil {
+		found, err := k.find(pki.KeyID(current))
+		if err != nil {
+			return nil, err
+		}
+		if found != nil {
+			key = found
+		}
+	}
+	return k.store(key, k.own)
+}
+
+// Replace implements [Keyring].
+func (k *SecretKeyring) Replace(kind KeyType, keep []string) (crypto.Signer, error) {
+	generate := k.Generate
+	if generate == nil {
+		generate = KeyType.Generate
+	}
+	key, err := generate(kind)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a private key: %w", err)
+	}
+	var others []crypto.Signer
+	for _, id := range keep {
+		kept, err := k.find(id)
+		if err != nil {
+			return nil, err
+		}
+		if kept != nil {
+			others = append(others, kept)
+		}
+	}
+	return k.store(key, others)
+}
+
+// store has the secret hold a key for new requests, and others. It returns that key.
+func (k *SecretKeyring) store(key crypto.Signer, others []crypto.Signer) (crypto.Signer, error) {
+	keys := []crypto.Signer{key}
+	for _, other := range others {
+		if withID(keys, pki.KeyID(other.Public())) == nil {
+			keys = append(keys, other)
+		}
+	}
+	content, err := k.format().Encode(k.content, keys)
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode the private key: %w", err)
 	}
 	if content == nil {
 		return key, nil
 	}
-	err = k.Hook.SetAppSecret(k.Label, content)
-	if err != nil {
+	if err := k.Hook.SetAppSecret(k.Label, content); err != nil {
 		return nil, err
 	}
-	k.content, k.own = content, append([]crypto.Signer{key}, k.own...)
-	return key, nil
-}
-
-// choose returns the private half of current, or else the first key in use, or else a new key.
-func (k *SecretKeyring) choose(current crypto.PublicKey) (crypto.Signer, error) {
-	if current != nil {
-		key, err := k.Find(pki.KeyID(current))
-		if key != nil || err != nil {
-			return key, err
-		}
-	}
-	keys, err := k.inUse()
-	if err == nil {
-		return keys[0], nil
-	}
-	if !errors.Is(err, hooks.ErrNoSecret) {
-		return nil, err
-	}
-	generate := k.Generate
-	if generate == nil {
-		generate = func() (crypto.Signer, error) { return rsa.GenerateKey(rand.Reader, 2048) }
-	}
-	key, err := generate()
-	if err != nil {
-		return nil, fmt.Errorf("cannot make a private key: %w", err)
-	}
+	k.content, k.own = content, keys
 	return key, nil
 }

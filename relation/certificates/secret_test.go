@@ -37,10 +37,10 @@ func TestTheKeyInASecretIsTheOneInUse(t *testing.T) {
 	text, err := pki.EncodeKey(key)
 	require.NoError(t, err)
 	withSecret(t, map[string]string{"private-key": text}, func(keys *certificates.SecretKeyring) {
-		got, err := keys.PEM()
+		got, err := keys.PEM(pki.KeyID(key.Public()))
 		require.NoError(t, err)
 		assert.Equal(t, text, got)
-		signer, err := keys.Signer(testca.NewKey().Public())
+		signer, err := keys.Signer(testca.NewKey().Public(), certificates.ECDSA)
 		require.NoError(t, err)
 		assert.Equal(t, key.Public(), signer.Public())
 	})
@@ -48,9 +48,9 @@ func TestTheKeyInASecretIsTheOneInUse(t *testing.T) {
 
 func TestThereIsNoKeyUntilTheLeaderSigns(t *testing.T) {
 	withSecret(t, nil, func(keys *certificates.SecretKeyring) {
-		_, err := keys.PEM()
+		_, err := keys.Holds(testca.NewKey().Public())
 		assert.ErrorIs(t, err, hooks.ErrNoSecret)
-		signer, err := keys.Signer(nil)
+		signer, err := keys.Signer(nil, certificates.ECDSA)
 		require.NoError(t, err)
 		holds, err := keys.Holds(signer.Public())
 		require.NoError(t, err)
@@ -60,7 +60,7 @@ func TestThereIsNoKeyUntilTheLeaderSigns(t *testing.T) {
 
 func TestADamagedKeyIsNotReplaced(t *testing.T) {
 	withSecret(t, map[string]string{"private-key": "junk"}, func(keys *certificates.SecretKeyring) {
-		_, err := keys.Signer(nil)
+		_, err := keys.Signer(nil, certificates.ECDSA)
 		assert.ErrorContains(t, err, `cannot read the key in secret "tls"`)
 	})
 }

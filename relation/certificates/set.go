@@ -17,7 +17,7 @@ const MaxNames = pki.MaxNames
 // maxBag is the most that Juju lets a bag hold.
 const maxBag = 16 << 20
 
-// A Set is our side of the relation for several certificates with one key. Each is
+// A Set is our side of the relation for several certificates. Each is
 // issued, renewed and dropped by itself, and a name keeps the certificate that it
 // has until a good one replaces it.
 type Set struct {

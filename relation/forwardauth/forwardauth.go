@@ -1,9 +1,9 @@
 // Package forwardauth is the requirer of the forward_auth interface, over which
 // a proxy learns which applications' requests a service is to judge.
 //
-// It fails closed. An application that the provider has named stays guarded
-// whatever becomes of the provider's bag, until valid data leaves it out or the
-// relation is broken.
+// It fails closed. An application that a provider has named stays guarded or closed,
+// whatever becomes of that provider and its relation, until valid data leaves it out
+// or the proxy calls [Requirer.Release].
 package forwardauth
 
 import (
@@ -37,10 +37,27 @@ const (
 	Closed                 // refuse them: a guard may be wanted, and none can be applied
 )
 
+// An Absence is why no service can be asked. It completes "the provider".
+type Absence string
+
+// The absences. Juju tells a charm that a suspended relation is broken, just like a removed one.
+const (
+	Present    Absence = ""
+	Removed    Absence = "has been removed, or its relation is suspended"
+	Unreadable Absence = "is on a relation that Juju will not show, as when that is suspended"
+	Invalid    Absence = "has sent invalid data"
+	Silent     Absence = "is related again, and is silent"
+)
+
 // A Requirer is a proxy's side of the relation.
 type Requirer struct {
+	ledger   *relation.Ledger
 	tracker  *relation.Tracker[Service]
 	provider *state.Sender[Service]
+	// named has the applications that no valid data has left out since they were named.
+	// It is in the table, and stored says that it has ever been.
+	named  []string
+	stored bool
 }
 
 // Require judges what the provider on the endpoint has sent.
@@ -49,11 +66,56 @@ func Require(l *relation.Ledger, endpoint string) (*Requirer, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Requirer{tracker: tracker}
+	r := &Requirer{ledger: l, tracker: tracker}
 	for rec := range tracker.Live() {
 		r.provider = cmp.Or(r.provider, rec.Sender(""))
 	}
-	return r, nil
+	r.stored = l.Shared(r.valueName(), &r.named)
+	for _, rec := range tracker.Records {
+		if ended := rec.Sender("").Served(); rec.Ended && ended != nil && !r.stored {
+			r.named = ended.Apps
+		}
+	}
+	if accepted := r.provider.Served(); accepted != nil {
+		r.named = accepted.Apps
+	}
+	if r.provider != nil && r.provider.Salvage != nil {
+		r.named = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.named, r.provider.Salvage.Apps))))
+	}
+	return r, r.store()
+}
+
+func (r *Requirer) valueName() string { return "named on " + r.tracker.Name }
+
+func (r *Requirer) store() error {
+	r.stored = r.stored || len(r.named) > 0
+	if !r.stored {
+		return nil
+	}
+	return r.ledger.Share(r.valueName(), r.named)
+}
+
+// Release forgets the applications that earlier providers named. Call it in every hook
+// while the operator has forward auth turned off.
+func (r *Requirer) Release() error {
+	r.named = nil
+	return r.store()
+}
+
+// Absence says why an application is [Closed].
+func (r *Requirer) Absence() Absence {
+	switch s := r.provider; {
+	case s != nil && (s.Fault != nil || s.Salvage != nil):
+		return Invalid
+	case s.Served() != nil:
+		return Present
+	case s != nil && (s.Reading == state.Unread || s.Reading == state.Unreachable):
+		return Unreadable
+	}
+	for range r.tracker.Live() {
+		return Silent
+	}
+	return Removed
 }
 
 // Service returns the last accepted service, or the zero Service.
@@ -69,13 +131,11 @@ func (r *Requirer) Service() Service {
 func (r *Requirer) Verdict(named func(app string) bool) Verdict {
 	s := r.provider
 	switch {
-	case s == nil:
-		return Open
-	case s.Accepted != nil && slices.ContainsFunc(s.Accepted.Apps, named):
+	case s.Served() != nil && slices.ContainsFunc(s.Accepted.Apps, named):
 		return Guarded
-	case s.Salvage != nil && slices.ContainsFunc(s.Salvage.Apps, named):
+	case slices.ContainsFunc(r.named, named):
 		return Closed
-	case s.Accepted == nil && s.Salvage == nil && s.Reading != state.Empty && s.Reading != state.Unheard:
+	case s != nil && s.Accepted == nil && s.Salvage == nil && s.Reading != state.Empty && s.Reading != state.Unheard:
 		return Closed // it has sent something, and we cannot tell whom for
 	}
 	return Open

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -33,6 +34,8 @@ type proxy struct {
 	announce   []string
 	service    forwardauth.Service
 	verdicts   verdicts
+	absence    forwardauth.Absence
+	off        bool // The operator has turned forward auth off.
 }
 
 func newProxy(t *testing.T) *proxy {
@@ -42,6 +45,10 @@ func newProxy(t *testing.T) *proxy {
 		if err != nil {
 			return err
 		}
+		if p.off {
+			require.NoError(t, r.Release())
+		}
+		p.absence = r.Absence()
 		on := func(name string) forwardauth.Verdict { return r.Verdict(func(app string) bool { return app == name }) }
 		p.service, p.verdicts = r.Service(), verdicts{on("shop"), on("blog")}
 		return r.Announce(p.announce)
@@ -119,7 +126,7 @@ func TestBadDataFailsClosed(t *testing.T) {
 	}
 }
 
-func TestAGuardStaysUntilValidDataOrTheRelationsEnd(t *testing.T) {
+func TestAGuardStaysUntilValidDataOrTheOperatorLiftsIt(t *testing.T) {
 	p := newProxy(t)
 	assert.Equal(t, verdicts{open, open}, p.verdicts)
 	p.hears(good)
@@ -135,8 +142,29 @@ func TestAGuardStaysUntilValidDataOrTheRelationsEnd(t *testing.T) {
 
 	p.rel.Remove()
 	p.Settle()
-	assert.Equal(t, verdicts{open, open}, p.verdicts)
+	assert.Equal(t, verdicts{open, closed}, p.verdicts)
+	assert.Equal(t, forwardauth.Removed, p.absence)
 	assert.Zero(t, p.service)
+
+	p.rel = p.Relate("edge:auth", "auth:auth")
+	p.Settle()
+	assert.Equal(t, verdicts{open, closed}, p.verdicts)
+	assert.Equal(t, forwardauth.Silent, p.absence)
+
+	p.hears(good, harness.Bag{"headers": "["})
+	assert.Equal(t, verdicts{closed, closed}, p.verdicts)
+	assert.Equal(t, forwardauth.Invalid, p.absence)
+
+	p.hears(good)
+	assert.Equal(t, verdicts{guarded, open}, p.verdicts)
+
+	p.rel.Remove()
+	p.Settle()
+	for _, p.off = range []bool{true, false} {
+		p.UpdateStatus()
+		p.Settle()
+		assert.Equal(t, verdicts{open, open}, p.verdicts)
+	}
 }
 
 func TestWhatIsAnnounced(t *testing.T) {

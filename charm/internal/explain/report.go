@@ -39,8 +39,11 @@ func (r *Report) routes() (routes []Route) {
 
 // Relation is one relation's state.
 type Relation struct {
-	ID       string    `json:"id"`
-	App      string    `json:"application"`
+	ID  string `json:"id"`
+	App string `json:"application"`
+	// Name and Key are those of an application in another model: its own name, and its key in routes.
+	Name     string    `json:"name,omitempty"`
+	Key      string    `json:"key,omitempty"`
 	State    string    `json:"state"`
 	Since    time.Time `json:"since"`
 	Why      string    `json:"why,omitempty"` // it is waiting, or unreadable

@@ -66,7 +66,7 @@ func (r *Report) table() string {
 		}
 	}
 	for _, rel := range r.Relations {
-		relations = append(relations, []string{rel.ID, rel.App, rel.State, rel.Since.Format(time.DateTime) + "Z", cmp.Or(rel.Why, "-")})
+		relations = append(relations, []string{rel.ID, rel.application(), rel.State, rel.Since.Format(time.DateTime) + "Z", cmp.Or(rel.Why, "-")})
 		for _, p := range rel.Problems {
 			problems = append(problems, p.rows(rel.ID)...)
 		}
@@ -90,6 +90,13 @@ func (r *Report) table() string {
 	}
 	s.table(certificates, "Certificate for", "Issuer", "Expires", "Source")
 	return s.text.String()
+}
+
+func (r *Relation) application() string {
+	if r.Key == "" {
+		return r.App
+	}
+	return fmt.Sprintf("%s (%s of another model, key %s)", r.App, cmp.Or(r.Name, "an application"), r.Key)
 }
 
 func (r *Route) rows() [][]string {

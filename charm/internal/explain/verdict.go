@@ -39,6 +39,10 @@ func (r *Report) judge(text string, config *traefikcfg.Config, base string) (Ver
 		verdict.Reason += "taken by no route, so it gets 404: " + r.whyNone(&verdict, u, config, base)
 		return verdict, nil
 	}
+	if key := matches[0].KeptFor; key != "" {
+		verdict.Reason += "kept for " + key + " by the option routes; that is not served there, so it gets 503"
+		return verdict, nil
+	}
 	var takers []string
 	for _, match := range matches {
 		taker := fmt.Sprintf("%s, with the rule %s", cmp.Or(match.Owner, "the redirect to HTTPS"), match.Rule)

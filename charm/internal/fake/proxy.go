@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
@@ -20,11 +21,14 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
 // Epoch is where every test's clock starts.
 var Epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// rsaKey is every RSA key that a proxy makes, since each takes as long as a hundred hooks.
+var rsaKey = sync.OnceValues(certificates.RSA.Generate)
 
 // charmDir is the project's top folder, wherever the test is that runs.
 var charmDir = func() harness.Option {
@@ -75,7 +79,12 @@ func (p *Proxy) Run(h *hooks.Hook) error {
 				probes[i].Result = "asked for " + probes[i].Host + probes[i].Target
 			}
 		},
-		NewKey: func() (crypto.Signer, error) { return testca.NewKey(), nil },
+		NewKey: func(kind certificates.KeyType) (crypto.Signer, error) {
+			if kind == certificates.RSA {
+				return rsaKey()
+			}
+			return kind.Generate()
+		},
 	}, h)
 }
 

@@ -104,6 +104,10 @@ func matches(rule ast.Expr, u *url.URL) bool {
 	switch matcher := call.Fun.(*ast.Ident).Name; matcher {
 	case "Host":
 		return u.Hostname() == arg
+	case "HostRegexp":
+		return once(&patterns, arg, regexp.Compile).MatchString(u.Hostname())
+	case "HeaderRegexp": // The request has no headers.
+		return false
 	case "HostSNI":
 		return arg == "*"
 	case "Path":

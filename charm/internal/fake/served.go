@@ -57,6 +57,9 @@ type servedSection struct {
 	}
 }
 
+// reserved is the service that answers 503 for a route that is away.
+const reserved = "holdfast-reserved"
+
 // ReadServed reads a dynamic file. One that does not parse serves nothing.
 func ReadServed(file []byte) *Served {
 	v := &Served{File: file}
@@ -81,7 +84,7 @@ func (v *Served) add(section *servedSection, tcp bool) {
 		router := section.Routers[name]
 		service, hasBackend := section.Services[router.Service]
 		v.noteRouter(section, name, tcp)
-		if !hasBackend { // the redirect to HTTPS
+		if !hasBackend || router.Service == reserved { // a redirect, or an answer of the proxy's own
 			continue
 		}
 		if service.Failover != nil {

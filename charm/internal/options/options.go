@@ -25,12 +25,14 @@ type Raw struct {
 
 	Routes string `json:"routes"`
 
+	TLS          string `json:"tls"`
 	TLSCert      string `json:"tls-cert"`
 	TLSKey       string `json:"tls-key"`
 	TLSKeySecret string `json:"tls-key-secret"`
 	TLSCA        string `json:"tls-ca"`
 
 	TLSWildcard bool   `json:"tls_wildcard"`
+	TLSKeyType  string `json:"tls_key_type"`
 	CSRSubject  string `json:"csr_subject"`
 
 	BasicAuthUser string `json:"basic_auth_user"`
@@ -61,7 +63,10 @@ type Raw struct {
 
 // Unset returns the configuration with every option at its default.
 func Unset() Raw {
-	return Raw{RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, BalancerEnabled: true, ServiceType: LoadBalancer, TLSWildcard: true, LogLevel: "info"}
+	return Raw{
+		RoutingMode: "path", HTTPPort: 80, HTTPSPort: 443, TLS: "auto", TLSWildcard: true, TLSKeyType: "ecdsa", ForwardAuth: true,
+		BalancerEnabled: true, ServiceType: LoadBalancer, LogLevel: "info",
+	}
 }
 
 // Group is a set of options that apply together or not at all.
@@ -71,6 +76,7 @@ type Group string
 const (
 	GroupRouting     Group = "routing"
 	GroupRoutes      Group = "routes"
+	GroupTLSMode     Group = "TLS mode"
 	GroupTLS         Group = "tls"
 	GroupRequests    Group = "certificate request"
 	GroupAuth        Group = "authentication"
@@ -86,7 +92,9 @@ type Values struct {
 	Routing Routing     `json:"routing"`
 	Routes  site.Routes `json:"routes,omitempty"`
 	TLS     *TLS        `json:"tls,omitempty"`
-	Auth    Auth        `json:"auth,omitzero"`
+	// NoTLS says that the operator has turned TLS off, whatever certificates there are.
+	NoTLS bool `json:"no-tls,omitempty"`
+	Auth  Auth `json:"auth,omitzero"`
 	// Balancer is nil until the group is first valid. Defaults would not do: a
 	// mistyped annotation must not leave an internal proxy with a public address.
 	Balancer *Balancer `json:"balancer,omitempty"`
@@ -131,7 +139,7 @@ type Settings struct {
 // Defaults returns the settings of a unit that has judged nothing yet.
 func Defaults() Settings {
 	unset := Unset()
-	return Settings{Good: Values{Routing: Routing{HTTPPort: unset.HTTPPort, HTTPSPort: unset.HTTPSPort}}}
+	return Settings{Good: Values{Routing: Routing{HTTPPort: unset.HTTPPort, HTTPSPort: unset.HTTPSPort}, Auth: Auth{Forward: unset.ForwardAuth}}}
 }
 
 // Secrets is the part of the valid groups that may not be stored.
@@ -177,6 +185,9 @@ func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
 		next.Good.Routes = routes
 	} else {
 		next.Restricted = site.Restricted(raw.Routes)
+	}
+	if mode, problem := oneOf("tls", raw.TLS, "auto", "none"); valid(GroupTLSMode, problem) {
+		next.Good.NoTLS = mode == "none"
 	}
 	if tls, key, problem := parseTLS(raw, ctx); valid(GroupTLS, problem) {
 		next.Good.TLS, secrets.Key = tls, key

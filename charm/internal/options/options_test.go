@@ -99,7 +99,7 @@ func TestOptionsAsPeopleTypeThem(t *testing.T) {
 	assert.Equal(t, Values{
 		Routing: Routing{Hostname: "gw.test", Subdomains: true, HTTPPort: 80, HTTPSPort: 443, FirstSpare: 20000, LastSpare: 20099, StaticSections: []string{}},
 		Routes:  site.Routes{},
-		Auth:    Auth{Basic: true},
+		Auth:    Auth{Basic: true, Forward: true},
 		Balancer: &Balancer{
 			Annotations: map[string]string{}, TrafficPolicy: "Local", Distribution: "PreferClose", TrustedProxies: []string{"192.0.2.0/24", "2001:db8::1/128"},
 		},

@@ -10,6 +10,8 @@ import (
 type Requests struct {
 	// NoWildcard has each subdomain asked for by its own name.
 	NoWildcard bool `json:"no-wildcard,omitempty"`
+	// RSA is for an authority that signs no ECDSA key.
+	RSA bool `json:"rsa,omitempty"`
 	// Subject is text that [pki.ParseSubject] takes.
 	Subject string `json:"subject,omitempty"`
 }
@@ -24,5 +26,7 @@ func parseRequests(raw Raw) (Requests, *Problem) {
 	if _, err := pki.ParseSubject(r.Subject); err != nil {
 		return r, problemf("csr_subject", "%v", err)
 	}
-	return r, nil
+	kind, problem := oneOf("tls_key_type", raw.TLSKeyType, "ecdsa", "rsa")
+	r.RSA = kind == "rsa"
+	return r, problem
 }

@@ -19,19 +19,31 @@ type policy struct {
 	terms  *terms
 	proxy  admission.Proxy
 	trials *trials
+	// keptHosts are those of the routes option that no route claims for itself.
+	keptHosts []string
 }
 
 // admit returns what is accepted under these terms, which it tells what to remember.
 func admit(q *inquiry, t *terms) Accepted {
+	if q.Role.Decides {
+		t.meetGuests(q.Facts, &q.Held)
+	}
 	a := &policy{q: q, terms: t, trials: newTrials(q, t)}
 	a.proxy = admission.Proxy{Config: t.config, Self: t.self(q.Facts), StaticSections: t.Settings.Good.Routing.StaticSections}
 	a.proxy.Expect(t.tenants(q.Facts, q.Candidates))
+	if q.Role.Decides {
+		var kept []admission.Kept
+		kept, a.keptHosts = t.kept(q.Facts, &q.Held)
+		a.proxy.Keep(kept)
+	}
 	if t.tls.on() {
 		a.proxy.Config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
 	}
 	accepted := q.Allocate(a)
 	if q.Role.Decides {
 		q.probePorts(t, &accepted)
+		t.meetGuests(q.Facts, &accepted)
+		t.noteMatches(q.Unit, &accepted)
 	}
 	a.trials.remember(accepted.Tenants)
 	return accepted
@@ -40,9 +52,14 @@ func admit(q *inquiry, t *terms) Accepted {
 // Reserved implements [Policy].
 func (a *policy) Reserved() []state.Claim {
 	routing := &a.terms.Settings.Good.Routing
-	reserved := append(a.proxy.Reserved(), a.terms.Settings.Sites().Reserved(&a.terms.config)...)
+	reserved := append(a.proxy.Reserved(), a.terms.reservedNames(a.q.Facts)...)
 	for _, port := range append(pod.ReservedPorts(), routing.HTTPPort, routing.HTTPSPort) {
 		reserved = append(reserved, admission.PortClaim(port))
+	}
+	for _, host := range a.keptHosts {
+		if len(a.q.Candidates) > 0 { // Only a tenant's certificates and TLS options can contest these.
+			reserved = append(reserved, admission.HostClaims(host)...)
+		}
 	}
 	if routing.Subdomains {
 		reserved = append(reserved, admission.HostClaims("*."+routing.Hostname)...)
@@ -55,6 +72,9 @@ func (a *policy) Own() map[string]state.Address { return a.terms.wantOwn(a.q.Hel
 
 // CheckRoute implements [Policy].
 func (a *policy) CheckRoute(r state.Route) error {
+	if err := a.terms.checkName(&r); err != nil {
+		return err
+	}
 	if host, _ := a.terms.Settings.Sites().Place(key(&r)); host == "" && !r.TCP {
 		if err := a.terms.checkSubdomain(r.Prefix); err != nil {
 			return err
@@ -120,6 +140,12 @@ func (t *terms) placeOf(r *state.Route) state.Address {
 func (a *policy) RouteClaims(r state.Route) []state.Claim {
 	place := a.terms.placeOf(&r)
 	claims := a.proxy.AddressClaims(place, r.App, a.terms.Settings.Sites().Shared(key(&r)))
+	if place.Scheme != state.TCP {
+		claims = append(claims, a.keptClaims(&r, place)...)
+	}
+	if a.q.Unit.namesItself(&r) {
+		claims = append(claims, a.terms.nameClaim(&r))
+	}
 	switch {
 	case r.TCP != (place.Scheme == state.TCP): // The route is leaving an address of the other kind.
 		return claims

@@ -95,25 +95,3 @@ func (s *Settlement) Advanced(own map[string]state.Binding) {
 
 // Related reports whether an endpoint has a relation.
 func (s *Settlement) Related(endpoint string) bool { return s.plan.related(endpoint) }
-
-// guardable returns the applications that forward-auth can cover, under Juju's
-// names and their own, or nil while it is off. It cannot cover TCP routes.
-func (p *Plan) guardable() []string {
-	if !p.terms.Settings.ForwardAuth() {
-		return nil
-	}
-	apps, onlyTCP := []string{}, map[state.Relation]bool{}
-	for _, r := range p.accepted.Routes {
-		only, seen := onlyTCP[r.Relation]
-		onlyTCP[r.Relation] = r.TCP && (only || !seen)
-		if !r.TCP && r.Model != "" {
-			apps = append(apps, appOf(r.Name))
-		}
-	}
-	for _, r := range p.accepted.Reports {
-		if asksForRoutes(r.Relation.Endpoint) && !onlyTCP[r.Relation] && r.App != "" {
-			apps = append(apps, r.App)
-		}
-	}
-	return apps
-}

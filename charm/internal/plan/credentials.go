@@ -70,7 +70,7 @@ func (c *credentials) find(q *inquiry, t *terms, accepted *Accepted) {
 		}
 	}
 	c.findUsers(q, t)
-	if !c.secure && certificateUnread(q.Facts) {
+	if !c.secure && t.tls.meant && certificateUnread(q.Facts) {
 		c.secure, c.lacking = true, true
 		c.reasons.add(Waiting, "cannot read the certificates relation or its private key, so this unit takes no traffic yet")
 	}

@@ -83,7 +83,7 @@ func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
 	}
 	for i, tenancy := range p.served.config.Tenancies() {
 		tenant, t := p.accepted.Tenants[i], &p.served.config.Tenants[i]
-		route := explain.Route{Name: t.Name, Sender: tenant.App, App: tenant.App, Rules: t.Rules()}
+		route := explain.Route{Name: t.Name, Sender: tenant.App, App: cmp.Or(p.terms.Guests[tenant.App].Name, tenant.App), Rules: t.Rules()}
 		route.Settings, route.NotInEffect = p.served.applied.Tenant(i).Settings, append(p.tenantNotes(i), tenancy.Notes...)
 		for _, service := range tenancy.Services {
 			route.Backends = append(route.Backends, explain.Backends(runtime, service, nil)...)
@@ -94,6 +94,10 @@ func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
 	for i, r := range p.accepted.Reports {
 		relations[i] = explain.Relation{
 			ID: r.Relation.String(), App: r.App, State: string(r.State), Since: r.Since.UTC(), Why: why(&r), Routes: routes[r.Relation],
+		}
+		if r.Foreign != "" && asksForRoutes(r.Relation.Endpoint) {
+			guest := p.terms.Guests[r.App]
+			relations[i].Name, relations[i].Key = guest.Name, cmp.Or(guest.Key, p.facts.Unit.keyOf(r.App))
 		}
 		for _, problem := range r.Problems {
 			relations[i].Problems = append(relations[i].Problems, explain.Problem{

@@ -147,6 +147,9 @@ type Providers struct {
 type ForwardAuth struct {
 	traefikcfg.ForwardAuth
 	Apps []string
+	// Absence completes "the provider", if it cannot judge. Awaited says that it has only yet to speak.
+	Absence string
+	Awaited bool
 	// Verdict says what becomes of the requests of the application that named
 	// reports true for: the service judges them, or nobody can and none may pass.
 	Verdict func(named func(app string) bool) (guarded, closed bool)

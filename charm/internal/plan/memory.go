@@ -12,6 +12,13 @@ type Shared struct {
 	// Secrets is the serial number of the secret that has the options' hashes and keys.
 	Secrets  int            `json:"secrets,omitempty"`
 	Balancer BalancerMemory `json:"balancer,omitzero"`
+	// Guests are the applications of other models, by Juju's names for them. One is remembered
+	// while it is related, or the routes option or forward auth names it.
+	Guests map[string]Guest `json:"guests,omitempty"`
+	// Matched has, sorted, the keys of the routes option that have ever meant an application.
+	Matched []string `json:"matched,omitempty"`
+	// Kept are the certificates of an authority that has gone. They are served until others replace them.
+	Kept []Certificate `json:"kept,omitempty"`
 	// Retired are certificates that are no longer given, and that HTTPS URLs need until they have moved.
 	Retired []Certificate `json:"retired,omitempty"`
 	// Bars counts the times that the leader has barred a pod. When it changes, each unit looks at its own.

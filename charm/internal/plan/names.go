@@ -19,6 +19,9 @@ type CertificateOrder struct {
 	Subject string
 	// Retry says that refused requests are to be made anew.
 	Retry bool
+	// RSA is the option tls_key_type. Serving has the keys of certificates that no authority offers.
+	RSA     bool
+	Serving []string
 
 	// excess are the names that the limit leaves out.
 	excess []string
@@ -170,7 +173,7 @@ func (o *CertificateOrder) limit(have coverage) {
 // OwnCertificate returns the issued one for the proxy's own host, which is the only one
 // that a traefik-k8s replica serves, and the name that it looks for the key under.
 func (s *Settlement) OwnCertificate() (cert *Certificate, name string) {
-	if authority := s.plan.facts.Providers.Authority; authority != nil {
+	if authority := s.plan.terms.tls.issuer; authority != nil {
 		if issued := authority.Certificates(s.plan.terms.host()); len(issued) > 0 {
 			cert = &issued[0]
 			if chain, err := pki.ParseCertificates(cert.Chain); err == nil {

@@ -2,11 +2,9 @@ package plan
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
-	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -21,31 +19,15 @@ func (n *notes) when(condition bool, format string, args ...any) {
 	}
 }
 
-// routeKeys returns the keys of the routes option that would mean something.
-func (p *Plan) routeKeys() []string {
-	keys := map[string]bool{}
-	for _, r := range p.accepted.Routes {
-		keys[key(&r)], keys[appKey(&r)] = true, true
-	}
-	for _, tenant := range p.accepted.Tenants {
-		keys[tenantKey(p.facts.Unit, &tenant)] = true
-	}
-	return slices.Sorted(maps.Keys(keys))
-}
-
 // proxyNotes are those that belong to no one relation.
 func (s *Settlement) proxyNotes() (n notes) {
 	p, settings := s.plan, &s.Shared.Settings
 	for _, problem := range settings.Problems {
 		n.when(true, "%s; the last good %s options stay", problem.String(), problem.Group)
 	}
-	keys := p.routeKeys()
+	nearest := p.nearestKey()
 	for _, key := range slices.DeleteFunc(slices.Clone(p.served.applied.Unused()), settings.Sites().IsCharmless) {
-		nearest := ""
-		if len(keys) > 0 {
-			nearest = "; the nearest is " + typed.Nearest(key, keys)
-		}
-		n.when(true, "routes: %s: no application of that name is related and served%s", key, nearest)
+		n.when(true, "routes: %s: no application of that name is related and served%s", key, nearest(key))
 	}
 	routing, config := &settings.Good.Routing, &p.served.config
 	if config.HTTPPort != routing.HTTPPort || config.HTTPSPort != routing.HTTPSPort {
@@ -78,7 +60,6 @@ func (s *Settlement) processNotes(n *notes) {
 func (p *Plan) authNotes(n *notes) {
 	settings, related := &p.terms.Settings, p.related(ForwardAuthEndpoint)
 	n.when(related && !settings.ForwardAuth(), "forward-auth: related, but enable_experimental_forward_auth is false")
-	n.when(!related && settings.ForwardAuth(), "enable_experimental_forward_auth: nothing is related on %s", ForwardAuthEndpoint)
 	guardable := p.guardable()
 	for _, app := range p.facts.Providers.ForwardAuth.Apps {
 		n.when(guardable != nil && !slices.Contains(guardable, app), "forward-auth: it names %q, which has no HTTP route here", app)
@@ -93,6 +74,7 @@ func (p *Plan) routeNotes(i int) notes {
 	p.guardNotes(&n, guard)
 	if r.TCP {
 		n.when(guard.BasicAuth || guard.ForwardAuth, "authentication: it does not cover a TCP route")
+		n.when(slices.Contains(p.served.bypasses, p.served.config.Routes[i].Name), "closed to all: "+bypassNote)
 		n.when(r.StripPrefix || r.RedirectHTTPS, "strip-prefix and redirect-https: a TCP route has no requests to change")
 		n.when(r.ListenPort() != r.Port, "port %d: it was taken, so this unit has %d from tcp_port_range", r.Port, r.Place.Port)
 		return n
@@ -112,16 +94,19 @@ func (p *Plan) tenantNotes(i int) notes {
 	p.guardNotes(&n, t.Guard)
 	tcp, udp := t.Carries()
 	n.when((tcp || udp) && (t.Guard.BasicAuth || t.Guard.ForwardAuth), "authentication: it does not cover TCP and UDP routers")
+	n.when(slices.Contains(p.served.bypasses, t.Name), "a TCP router is closed to all: "+bypassNote)
 	n.when(udp && len(t.Guard.Allow) > 0, "UDP routers: closed, since allow cannot be applied to them")
 	return n
 }
 
+const bypassNote = "it leads to a port that is behind authentication, and has no allow"
+
 func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
-	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider's data is invalid")
+	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider %s", p.facts.Providers.ForwardAuth.Absence)
 	b := p.terms.Settings.Good.Balancer
-	masked := b != nil && !b.Off && b.Type != options.ClusterIP && b.TrafficPolicy != "Local" && len(b.TrustedProxies) == 0 &&
+	masked := b != nil && !b.Off && b.Type != options.ClusterIP && b.TrafficPolicy == "Cluster" && len(b.TrustedProxies) == 0 &&
 		len(p.served.config.ProxyProtocol) == 0
 	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
 		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+
-			"unless the external traffic policy is Local: set loadbalancer_external_traffic_policy=Local")
+			"since loadbalancer_external_traffic_policy is Cluster")
 }

@@ -34,7 +34,7 @@ func (p *Plan) Preview(next, then *Plan) explain.Preview {
 	}
 	preview.Invalid = append(preview.Invalid, sets.Without(then.relationProblems(), p.relationProblems())...)
 	preview.Before, preview.Next, preview.After = p.outline(), next.outline(), then.outline()
-	if then.facts.Providers.Authority != nil {
+	if then.terms.tls.issuer != nil {
 		asked, toAsk := p.requested(), then.requested()
 		preview.Ask, preview.Drop = sets.Without(toAsk, asked), sets.Without(asked, toAsk)
 	}

@@ -136,14 +136,19 @@ func (s *script) deploy(c command) {
 	s.Observe(s.afterHook)
 }
 
-func (s *script) join(endpoint, name string, units int) fake.Neighbour {
-	app := s.Deploy(name, nil, harness.Units(units))
-	s.neighbours[name] = fake.Neighbour{Relation: s.Relate("edge:"+endpoint, name+":"+endpoint), App: app}
-	return s.neighbours[name]
+// join relates an application, which it deploys unless it has been related before.
+func (s *script) join(c command, endpoint, name string) fake.Neighbour {
+	app := s.neighbours[name].App
+	if app == nil {
+		app = s.Deploy(name, nil, harness.Units(c.number("units", 1)), harness.FromModel(c.value("model", "lab")))
+	}
+	n := fake.Neighbour{Relation: s.Relate("edge:"+endpoint, name+":"+endpoint), App: app}
+	s.neighbours[c.value("as", name)] = n
+	return n
 }
 
 func (s *script) relate(c command) {
-	s.join(c.word(0), c.word(1), c.number("units", 1)).Send(input[harness.Bag](s, c))
+	s.join(c, c.word(0), c.word(1)).Send(input[harness.Bag](s, c))
 }
 
 func (s *script) send(c command) {
@@ -159,15 +164,15 @@ func (s *script) send(c command) {
 
 func (s *script) ask(c command) {
 	name := c.word(0)
-	n := s.join(plan.IngressEndpoint, name, 1)
-	n.Send(harness.Bag{"model": `"lab"`, "name": strconv.Quote(name), "port": "8080"})
+	n := s.join(c, plan.IngressEndpoint, name)
+	n.Send(harness.Bag{"model": strconv.Quote(c.value("model", "lab")), "name": strconv.Quote(name), "port": "8080"})
 	n.Send(input[harness.Bag](s, c))
 	n.SetUnitBag(n.App.Unit(0), harness.Bag{"host": strconv.Quote(name + "-0.test")})
 }
 
 func (s *script) askTCP(c command) {
 	name := c.word(0)
-	n := s.join(plan.PerUnitEndpoint, name, c.number("units", 1))
+	n := s.join(c, plan.PerUnitEndpoint, name)
 	for i, unit := range n.App.Units() {
 		n.SetUnitBag(unit, harness.Bag{
 			"model": "lab", "name": string(unit.Name()), "host": fmt.Sprint(name, "-", i, ".test"), "port": c.value("port", "5432"), "mode": "tcp",
@@ -181,7 +186,7 @@ func (s *script) askTCP(c command) {
 func (s *script) certify(c command) {
 	n, related := s.neighbours["ca"]
 	if !related {
-		n = s.join(plan.CertificatesEndpoint, "ca", 1)
+		n = s.join(c, plan.CertificatesEndpoint, "ca")
 		s.Settle()
 	}
 	n.ReplaceAppBag(n.App, s.ca.Rule(n.AppBag(s.edge.App), s.edge.Now, c.value("refuse", ""), c.value("ignore", "")))
@@ -294,6 +299,18 @@ func (s *script) show(c command) {
 		for line := range strings.Lines(string(text)) {
 			if pattern := c.value("lines", ""); pattern != "" && strings.Contains(line, pattern) && !strings.HasPrefix(line, "#") {
 				s.printf("%s", strings.TrimSpace(line))
+			}
+		}
+	case "takers":
+		for _, url := range strings.Fields(c.Input) {
+			route, redirect, err := container.Request(fake.ParseURL(url))
+			switch {
+			case err != nil:
+				s.printf("%s: %s", url, map[bool]string{true: "503", false: "nobody"}[strings.Contains(err.Error(), "holdfast-reserved")])
+			case redirect != nil:
+				s.printf("%s: redirected", url)
+			default:
+				s.printf("%s: %s, closed %t", url, route.Mark, route.Closed)
 			}
 		}
 	case "environment":

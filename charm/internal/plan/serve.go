@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/relation/state"
@@ -19,6 +18,8 @@ type served struct {
 	config traefikcfg.Config
 	// applied is what became of the routes option.
 	applied site.Applied
+	// bypasses names the routes and tenants whose TCP is closed, as a way round authentication.
+	bypasses []string
 }
 
 // serve turns what is accepted into Traefik's configuration.
@@ -29,14 +30,16 @@ func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	s.config.Routes = make([]traefikcfg.Route, len(accepted.Routes))
 	for i := range accepted.Routes {
 		r := &accepted.Routes[i]
-		s.config.Routes[i], routes[i] = traefikRoute(f, t, r), senderOf(r)
+		s.config.Routes[i], routes[i] = traefikRoute(f, t, r), f.Unit.senderOf(r)
 	}
 	for i, tenant := range accepted.Tenants {
-		s.config.Tenants, tenants[i].Key = append(s.config.Tenants, traefikTenant(f, t, tenant)), tenantKey(f.Unit, &tenant)
+		s.config.Tenants, tenants[i] = append(s.config.Tenants, traefikTenant(f, t, tenant)), t.senderNamed(f.Unit, tenant.App)
 	}
 	option := t.Settings.Sites()
-	option.Self = t.self(f)
-	s.applied = option.Apply(&s.config, routes, tenants, t.charmlessSites(accepted))
+	option.Self, option.SkipsClientCA = t.self(f), skipsClientCA(t.Version)
+	s.applied = option.Apply(&s.config, routes, tenants, t.charmlessSites(f, accepted))
+	s.bypasses = s.config.CloseBypasses()
+	t.reserve(f, accepted, &s.config)
 	if len(s.config.Certificates) > 0 {
 		s.config.Plain = t.plainHosts(accepted, &s.config)
 	}
@@ -79,7 +82,9 @@ func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []stri
 		}
 	}
 	for host := range published[state.HTTP] {
-		plain[host] = plain[host] || !published[state.HTTPS][host]
+		// A route that needs the password would be closed on HTTP, so it is better off redirected.
+		hurried := config.SecureOnly && t.Settings.BasicAuth() && !t.tls.lacks(host)
+		plain[host] = plain[host] || !published[state.HTTPS][host] && !hurried
 	}
 	for i := range config.Routes {
 		r := &config.Routes[i]
@@ -124,23 +129,6 @@ func (s *served) closeAll() {
 	}
 }
 
-// key returns a route's key in the routes option.
-func key(r *state.Route) string { return site.Key(r.Prefix) }
-
-// appKey returns the key of the application that a route is of.
-func appKey(r *state.Route) string { return site.Key(r.Model + "-" + appOf(r.Name)) }
-
-// tenantKey returns a tenant's key in the routes option. Its bag has no names.
-func tenantKey(proxy Unit, t *state.Tenant) string { return site.Key(proxy.Model + "-" + t.App) }
-
-func senderOf(r *state.Route) site.Sender {
-	sender := site.Sender{Key: key(r), IPs: r.IPs}
-	if r.Unit != "" {
-		sender.AppKey = appKey(r)
-	}
-	return sender
-}
-
 // routeAt returns a route with its addresses and nothing else.
 func (t *terms) routeAt(label string, place state.Address, former []state.Address) traefikcfg.Route {
 	route := traefikcfg.Route{Name: label, Host: place.Host, Path: place.Path}
@@ -157,10 +145,12 @@ func (t *terms) routeAt(label string, place state.Address, former []state.Addres
 }
 
 // charmlessSites returns the route of each key that has backends of its own.
-func (t *terms) charmlessSites(accepted *Accepted) (routes []traefikcfg.Route) {
+func (t *terms) charmlessSites(f *Facts, accepted *Accepted) (routes []traefikcfg.Route) {
 	for _, key := range t.Settings.Sites().Charmless() {
 		binding := accepted.Own[siteName(key)]
-		routes = append(routes, t.routeAt(key, t.whereaboutsOfOwn(key, binding).target, binding.Former()))
+		route := t.routeAt(key, t.whereaboutsOfOwn(key, binding).target, binding.Former())
+		route.Guard = t.siteGuard(f, key)
+		routes = append(routes, route)
 	}
 	return routes
 }
@@ -169,26 +159,12 @@ func traefikRoute(f *Facts, t *terms, r *state.Route) traefikcfg.Route {
 	route := t.routeAt(r.Prefix, t.placeOf(r), r.Former)
 	route.App, route.Backends, route.Port, route.Scheme = r.App, r.Hosts, r.Port, string(r.Scheme)
 	route.StripPrefix, route.HealthCheck = r.StripPrefix, r.HealthCheck
-	route.Guard = guard(f, t, func(app string) bool {
-		// An adopted route may have only its prefix, and is then guarded on suspicion.
-		return app == r.App || app == r.Name || app == appOf(r.Name) ||
-			r.Model == "" && strings.Contains(r.Prefix+"-", "-"+app+"-")
-	})
+	route.Guard = t.routeGuard(f, r)
 	return route
 }
 
 func traefikTenant(f *Facts, t *terms, tenant state.Tenant) traefikcfg.Tenant {
 	parsed := t.tenant(f, &tenant)
-	parsed.Guard = guard(f, t, func(app string) bool { return app == tenant.App })
+	parsed.Guard = t.guard(f, func(name string) bool { return t.isApp(name, tenant.App) })
 	return parsed.Tenant
-}
-
-// guard returns what stands before a route, until the routes option is applied.
-// named reports whether an application that forward-auth names is the route's.
-func guard(f *Facts, t *terms, named func(app string) bool) traefikcfg.Guard {
-	guard := traefikcfg.Guard{BasicAuth: t.Settings.BasicAuth()}
-	if t.Settings.ForwardAuth() {
-		guard.ForwardAuth, guard.Unjudged = f.Providers.ForwardAuth.Verdict(named)
-	}
-	return guard
 }

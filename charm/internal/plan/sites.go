@@ -2,27 +2,10 @@ package plan
 
 import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
-	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
-	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
-// This file has what the routes option needs to know of the model. The settings
-// themselves are in package site.
-
-// senders returns everyone whom a key of the routes option may mean, served or not yet.
-func (a *Accepted) senders(proxy Unit) (senders []site.Sender) {
-	named := map[state.Relation]bool{}
-	for i := range a.Routes {
-		senders, named[a.Routes[i].Relation] = append(senders, senderOf(&a.Routes[i])), true
-	}
-	for _, r := range a.Reports {
-		if asksForRoutes(r.Relation.Endpoint) && !named[r.Relation] && r.App != "" {
-			senders = append(senders, site.Sender{Key: site.Key(proxy.Model + "-" + r.App)})
-		}
-	}
-	return senders
-}
+// This file describes the sites that no charm runs. Their settings are in package site.
 
 // siteURL returns where a site that no charm runs is to be reached.
 func (p *Plan) siteURL(key string) string {

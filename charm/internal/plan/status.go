@@ -85,6 +85,7 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 		r.add(Waiting, NewcomerStatus().Message)
 	}
 	r.add(relations.Name, relations.Message)
+	s.guardTroubles(&r)
 	s.certificateTroubles(&r)
 	s.remarks(&r)
 

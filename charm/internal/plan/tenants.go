@@ -38,8 +38,9 @@ func (f *Facts) portClaims(tenant state.Tenant) []state.Claim {
 func (t *terms) tenant(f *Facts, tenant *state.Tenant) *admission.Tenant {
 	parsed := f.parse(tenant.Config).tenant
 	parsed = parsed.Without(tenant.Without)
-	parsed.Name, parsed.App = tenant.Relation.String(), tenant.App
-	parsed.Home, parsed.Shared = "/"+f.Unit.Model+"-"+tenant.App, t.Settings.Sites().Shared(tenantKey(f.Unit, tenant))
+	key, option := t.senderNamed(f.Unit, tenant.App).Key, t.Settings.Sites()
+	parsed.Name, parsed.App, parsed.Foreign = tenant.Relation.String(), tenant.App, tenant.Foreign
+	parsed.Home, parsed.Shared, parsed.NoTwins = "/"+cmp.Or(t.Guests[tenant.App].Key, key), option.Shared(key), option.NoTwins(key)
 	return &parsed
 }
 

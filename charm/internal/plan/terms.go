@@ -76,7 +76,7 @@ func judge(q *inquiry, holders *Accepted) *judgement {
 	settings, secrets := last.Judge(*q.Options, options.Context{
 		Now: q.Now, Upstream: q.Providers.Upstream != "" && !last.Good.Routing.Subdomains, Secret: q.userSecret,
 		PortHolder: func(port int) string { return q.portHolder(holders, port) },
-		Mistyped:   func(next site.Routes) error { return last.Sites().Mistyped(next, holders.senders(q.Unit)) },
+		Mistyped:   func(next site.Routes) error { return last.Sites().Mistyped(next, q.Shared.senders(q.Unit, holders)) },
 	})
 	return &judgement{settings, &secrets}
 }
@@ -157,6 +157,7 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	good := &t.Settings.Good
 	config := traefikcfg.Config{
 		Major: f.Major(), Minor: traefikNumber(f.version()).Minor, Host: t.host(), UpstreamPrefix: upstreamPrefix(t.upstream),
+		SecureOnly:    t.tls.meant,
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
 			DynamicFile: f.Pod.DynamicFile(), ListenIP: f.Pod.IP, APIAddress: f.Pod.APIAddress(),

@@ -10,11 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // MetricsPort is where the watcher serves the charm's own metrics.
-const MetricsPort = 18083
+const MetricsPort = admission.MetricsPort
 
 // DrainLimit is how long a Traefik that has been replaced may keep its connections.
 const DrainLimit = 24 * time.Hour

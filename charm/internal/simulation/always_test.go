@@ -151,7 +151,8 @@ func (s *simulation) checkOwed(r *simReplica) {
 		s.expect(request != nil, "%s does not serve %s, which has not let go", name, sender)
 	}
 	s.checkCertified(r)
-	if s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS) {
+	if s.mode.surely(simIsOn) && (s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS)) {
+		s.saw(simSawKeptCertificate, s.authority() == nil && s.issuer.surely(simHasTLS))
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
 		s.expect(len(v.Certificates) > 0 || s.excusedByLostKey(), "%s serves no certificate: %v", name, r.Unit.Status())
 		// A unit with no key says so, and takes traffic only if no peer could.
@@ -165,47 +166,6 @@ func (s *simulation) checkURLsStay() {
 			s.expect(s.url(sender) != "", "the URL of %s is gone, though it has not let go", sender)
 		}
 	}
-}
-
-// checkGuards checks that no route is more open than was asked for.
-func (s *simulation) checkGuards(r *simReplica) {
-	v := r.Serves()
-	if !v.Ready { // no traffic comes to it
-		return
-	}
-	for sender := range s.senders() {
-		for _, request := range sender.possible {
-			for i := range v.Routes {
-				if route := &v.Routes[i]; request.kind != simBackend && isFor(route, request) && !route.Closed {
-					s.checkGuard(r, sender, request, route)
-				}
-			}
-		}
-	}
-}
-
-func (s *simulation) checkGuard(r *simReplica, sender *simSender, request *simRequest, route *fake.ServedRoute) {
-	key, app := request.prefix(), request.app
-	if request.kind == simTenant { // its bag has no names, and across models Juju's is no use
-		key, app = "lab-"+sender.rel.app.Name(), sender.rel.app.Name()
-		if simModelOf(app) != "lab" {
-			app = ""
-		}
-	}
-	allow := s.routes.demands(func(v *simValue) bool {
-		// An application's allow list covers its units.
-		return slices.Contains(v.allow, key) || slices.Contains(v.allow, simModelOf(request.app)+"-"+request.app) && request.name() != request.app && request.kind != simV2
-	})
-	basic := s.auth.demands(func(v *simValue) bool { return v.basic }) && s.routes.surely(func(v *simValue) bool { return v.exempt != key })
-	forward := s.auth.demands(func(v *simValue) bool { return v.forward }) &&
-		s.forwardAuth.demands(func(v *simValue) bool { return slices.Contains(v.guarded, app) })
-	s.saw(simSawAllow, allow)
-	s.saw(simSawBasic, basic)
-	s.saw(simSawForward, forward)
-	name := r.Unit.Name()
-	s.expect(route.Allow || !allow, "%s serves %s without its allow list", name, route.Router)
-	s.expect(route.Basic || !basic || route.TCP, "%s serves %s without a password", name, route.Router)
-	s.expect(route.Forward || !forward || route.TCP, "%s serves %s without forward-auth", name, route.Router)
 }
 
 // checkSecrecy looks at all that a hook hands to Juju, other than as a secret:

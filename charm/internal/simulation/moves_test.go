@@ -98,7 +98,7 @@ func (s *simulation) obstructMove(d *simDice) {
 
 // startMove asks for a move of some kind. For a port it first brings the route to where it can start.
 func (s *simulation) startMove(sender *simSender, d *simDice) {
-	switch kind := simPick(d, simMoveKinds...); {
+	switch kind := simPick(d, append(simMoveKinds, "path", "web port")...); {
 	case sender.rel.endpoint == plan.PerUnitEndpoint && (kind == "TCP port" || d.roll(4) == 0):
 		for _, port := range simPick(d, []int{5432, 5433}, []int{5433, 5434}) {
 			s.model.Settle()
@@ -110,6 +110,8 @@ func (s *simulation) startMove(sender *simSender, d *simDice) {
 		s.trySetOptions(s.routing, s.routing.values[3])
 		s.model.Settle()
 		s.trySetOptions(s.routing, s.routing.values[4])
+	case kind == "scheme" && d.roll(6) == 0:
+		s.setOptions(s.mode, s.mode.values[map[bool]int{false: 1}[s.mode.now().off]])
 	case kind == "scheme" && d.roll(3) > 0:
 		s.setOptions(s.tls, s.tls.values[map[bool]int{false: 1}[s.tls.now().tls]])
 	case kind == "scheme":
@@ -118,14 +120,8 @@ func (s *simulation) startMove(sender *simSender, d *simDice) {
 		s.trySetOptions(s.routing, simPick(d, s.routing.values[1:4]...))
 	case kind == "host":
 		s.trySetOptions(s.routes, simPick(d, s.routes.values[3:5]...))
-	case d.roll(3) == 0:
-		s.trySetOptions(s.routes, s.routes.values[2])
 	default:
-		r := s.newRequest(sender, d)
-		if r.kind == simV2 || r.kind == simUnitHTTP {
-			r.app = simPick(d, "shop", "blog")
-		}
-		s.send(sender, r)
+		s.trySetOptions(s.routes, s.routes.values[map[bool]int{false: 2, true: 5}[sender.rel.app.Name() != "blog"]])
 	}
 }
 

@@ -28,31 +28,54 @@ func (s *simulation) openSite(d *simDice) {
 	s.provideCertificate(d)
 }
 
-// takesSite reports whether the routes option may give one request a host that another has had.
+// takesSite reports whether the routes option may give one request a host or a path that another has had.
 func (s *simulation) takesSite(taker, other *simRequest) bool {
 	return slices.ContainsFunc(s.routes.good, func(now *simValue) bool {
-		site := now.sites[taker.prefix()]
-		return site != "" && slices.ContainsFunc(s.routes.values, func(then *simValue) bool { return then.sites[other.prefix()] == site })
+		site := now.sites[taker.prefix()] + now.paths[taker.prefix()]
+		return site != "" && slices.ContainsFunc(s.routes.values, func(then *simValue) bool { return then.sites[other.prefix()]+then.paths[other.prefix()] == site })
 	})
 }
 
-// authority returns the certificates relation, if there is one that is staying.
+// authority returns the certificates relation, if there is one that is staying and TLS is not turned off.
 func (s *simulation) authority() *harness.Relation {
 	for _, rel := range s.proxy.Relations(plan.CertificatesEndpoint) {
-		if rel.Life() == harness.Alive {
+		if rel.Life() == harness.Alive && s.mode.surely(simIsOn) {
 			return rel
 		}
 	}
 	return nil
 }
 
-// certified reports whether a unit serves a certificate for a name that is good now.
-func (s *simulation) certified(r *simReplica, name string) bool {
-	return slices.ContainsFunc(r.Serves().Certificates, func(chain string) bool {
-		leaf := simLeaf(chain)
-		return !s.proxy.Now.After(leaf.NotAfter) && len(pki.Uncovered(pki.Names(leaf), []string{name})) == 0
+// underAuthority reports whether a host needs a certificate for its own name: there is an
+// authority, or a unit serves what one has left.
+func (s *simulation) underAuthority(r *simReplica) bool {
+	return s.authority() != nil || s.mode.surely(simIsOn) && slices.ContainsFunc(r.Serves().Certificates, func(chain string) bool {
+		return !simIsOperators(chain)
 	})
 }
+
+// certified reports whether a unit serves a certificate for a name that is good now.
+func (s *simulation) certified(r *simReplica, name string) bool {
+	return slices.ContainsFunc(r.Serves().Certificates, func(chain string) bool { return s.certifies(chain, name) })
+}
+
+func (s *simulation) certifies(chain, name string) bool {
+	leaf := simLeaf(chain)
+	return !s.proxy.Now.After(leaf.NotAfter) && len(pki.Uncovered(pki.Names(leaf), []string{name})) == 0
+}
+
+// awaits reports whether a name has yet to get a certificate that a URL may move to. One that the
+// operator has taken away is served only for the URLs that still name it.
+func (s *simulation) awaits(r *simReplica, name string) bool {
+	if !s.underAuthority(r) {
+		return false
+	}
+	return !slices.ContainsFunc(r.Serves().Certificates, func(chain string) bool {
+		return s.certifies(chain, name) && (s.tls.surely(simHasTLS) || !simIsOperators(chain))
+	})
+}
+
+func simIsOperators(chain string) bool { return strings.HasPrefix(chain, simPKI().cert) }
 
 // formerHosts returns those that URLs may stay on, because the wanted ones lack a certificate.
 func (s *simulation) formerHosts(wanted []string) []string {
@@ -62,7 +85,7 @@ func (s *simulation) formerHosts(wanted []string) []string {
 			wanted = append(slices.Clone(wanted), "*."+v.hostname)
 		}
 	}
-	if s.authority() == nil || !slices.ContainsFunc(wanted, func(name string) bool { return !s.certified(leader, name) }) {
+	if !slices.ContainsFunc(wanted, func(name string) bool { return s.awaits(leader, name) }) {
 		return nil
 	}
 	known := append([]string{"edge.test", "door.test"}, simAddresses...)
@@ -77,7 +100,7 @@ func (s *simulation) checkSite(leader *simReplica, request *simRequest, text str
 	}
 	s.expect(slices.ContainsFunc(s.routes.good, func(v *simValue) bool {
 		if site := v.sites[request.prefix()]; site != "" {
-			return u.Hostname() == site || s.authority() != nil && !s.certified(leader, site)
+			return u.Hostname() == site || s.awaits(leader, site)
 		}
 		return !slices.Contains(simSites, u.Hostname())
 	}), "%s is at %s", request.prefix(), text)

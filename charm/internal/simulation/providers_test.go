@@ -24,7 +24,11 @@ func (s *simulation) provider(endpoint string, g *simSetting, v *simValue) (*har
 	case v == g.values[0]:
 		s.tell("remove %s", endpoint)
 		relations[0].Remove()
+		if g != s.upstream { // A provider's absence lifts no guard, and does not turn TLS off.
+			v = &simValue{silent: true}
+		}
 		g.set(v)
+		s.noteLifted()
 	default:
 		return relations[0], app
 	}
@@ -37,9 +41,6 @@ func (s *simulation) provideForwardAuth(d *simDice) {
 		s.tell("forward-auth writes %v", v.bag)
 		rel.ReplaceAppBag(app, v.bag)
 		s.forwardAuth.set(v)
-		if s.auth.now() == s.auth.values[0] {
-			s.setOptions(s.auth, s.auth.values[3])
-		}
 	}
 }
 
@@ -89,7 +90,7 @@ func (s *simulation) age(d *simDice) {
 // unit's dynamic file, which has it too.
 func (s *simulation) loseKey(d *simDice) {
 	secret, r := s.proxy.Secret("tls-key"), s.anyReplica(d)
-	if secret == nil || !s.issuer.surely(simHasTLS) {
+	if secret == nil || !s.issuer.surely(simHasTLS) || s.authority() == nil {
 		return
 	}
 	s.tell("lose the key, and the file of %s", r.Unit.Name())
@@ -145,7 +146,7 @@ func simLeaf(chain string) *x509.Certificate { return fake.Must(pki.ParseCertifi
 
 func (s *simulation) provideUpstream(d *simDice) {
 	// Under an authority, URLs may stay on subdomains after the option has changed.
-	if slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.subdomains }) || s.hadSubdomains && s.authority() != nil {
+	if slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.subdomains }) || s.hadSubdomains && s.apps[plan.CertificatesEndpoint] != nil {
 		return
 	}
 	v := simPick(d, s.upstream.values...)

@@ -30,6 +30,12 @@ const (
 	simSawUpstream         simSight = "a URL behind an upstream"
 	simSawMore             simSight = "more problems than a status names"
 	simSawForward          simSight = "a route that needs forward-auth"
+	simSawProviderGone     simSight = "a route that is closed while forward auth has no provider"
+	simSawKeptCertificate  simSight = "a certificate whose authority has gone"
+	simSawPasswordWaits    simSight = "a password that waits for TLS"
+	simSawBypass           simSight = "a TCP route to a port that is behind authentication"
+	simSawImpostor         simSight = "another model's application that names one of ours"
+	simSawGuestsTenant     simSight = "a guard on another model's tenant"
 )
 
 func (s *simulation) saw(sight simSight, seen bool) {
@@ -68,6 +74,7 @@ func (r *simReach) check(t *testing.T) {
 		simSawHeld, simSawHeldByNewReplica, simSawHeldCertificate, simSawClash, simSawDyingLeader,
 		simSawNoAddress, simSawAllow, simSawBasic, simSawForward, simSawAdopted, simSawFailedTool,
 		simSawRenewal, simSawLostKey, simSawUpstream, simSawMore, simSawRefusal, simSawDelay, simSawSiteMove,
+		simSawProviderGone, simSawKeptCertificate, simSawPasswordWaits, simSawBypass, simSawImpostor, simSawGuestsTenant,
 	}
 	for _, kind := range simMoveKinds {
 		for _, fault := range simMoveFaults {

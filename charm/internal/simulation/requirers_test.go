@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
@@ -14,14 +15,14 @@ import (
 	"github.com/holdfast-ingress/holdfast/harness"
 )
 
-// simRequirers are the applications that ask for routes. The last is in another model.
+// simRequirers are the honest applications that ask for routes. The last is in another model.
 var simRequirers = []string{"shop", "blog", "wiki"}
 
+// simImpostor is in a third model, and says that it is shop of the proxy's own.
+const simImpostor = "spy"
+
 func simModelOf(app string) string {
-	if app == "wiki" {
-		return "far"
-	}
-	return "lab"
+	return cmp.Or(map[string]string{"wiki": "far", simImpostor: "away"}[app], "lab")
 }
 
 type simRelation struct {
@@ -78,6 +79,11 @@ func (s *simSender) withdraw() {
 	s.wants, s.invalid, s.owed, s.owedURL, s.withdrew = nil, false, false, false, true
 }
 
+// isImpostor reports whether it gives the name of another model's application.
+func (s *simSender) isImpostor() bool {
+	return s.rel.app.Name() == simImpostor && s.rel.endpoint != plan.RouteEndpoint
+}
+
 // isBackend reports whether it is a unit of ingress, which has no route of its own.
 func (s *simSender) isBackend() bool { return s.rel.endpoint == plan.IngressEndpoint && s.number >= 0 }
 
@@ -101,15 +107,16 @@ type simRequest struct {
 	port int
 }
 
-// simReservedPort is one that Traefik has for itself.
-const simReservedPort = 8082
+const (
+	// simReservedPort is one that Traefik has for itself.
+	simReservedPort = 8082
+	// simHTTPPort is where every backend serves HTTP.
+	simHTTPPort = 8000
+)
 
 func (r *simRequest) name() string {
 	if r.kind == simUnitHTTP || r.kind == simUnitTCP {
 		return r.app + "/" + strconv.Itoa(r.unit)
-	}
-	if r.app == "shop0" { // its prefix is also that of the unit shop/0
-		return "shop-0"
 	}
 	return r.app
 }
@@ -194,7 +201,7 @@ func (s *simulation) anyRelation(d *simDice) *simRelation {
 
 // relate adds a relation, and says nothing on it.
 func (s *simulation) relate(d *simDice) {
-	app := s.app(simPick(d, simRequirers...))
+	app := s.app(simPick(d, append(slices.Repeat(simRequirers, 2), simImpostor)...))
 	endpoint := simPick(d, plan.IngressEndpoint, plan.IngressEndpoint, plan.PerUnitEndpoint, plan.PerUnitEndpoint, plan.RouteEndpoint)
 	if len(app.Relations(endpoint)) == 0 {
 		s.addRelation(app, endpoint)
@@ -321,20 +328,23 @@ func (s *simulation) send(sender *simSender, r *simRequest) {
 func (s *simulation) newRequest(sender *simSender, d *simDice) *simRequest {
 	s.serial++
 	own := sender.rel.app.Name()
-	r := &simRequest{mark: "w" + strconv.Itoa(s.serial), app: own, unit: sender.number, port: 8000}
+	if sender.isImpostor() {
+		own = "shop"
+	}
+	r := &simRequest{mark: "w" + strconv.Itoa(s.serial), app: own, unit: sender.number, port: simHTTPPort}
 	switch {
 	case sender.isBackend():
 		r.kind = simBackend
 	case sender.rel.endpoint == plan.RouteEndpoint:
 		r.kind, r.app = simTenant, simPick(d, own, "shop")
 	case sender.rel.endpoint == plan.PerUnitEndpoint && d.roll(2) == 0:
-		r.kind, r.app = simUnitHTTP, simPick(d, own, "shop")
+		r.kind = simUnitHTTP
 	case sender.rel.endpoint == plan.PerUnitEndpoint:
-		r.kind, r.app, r.port = simUnitTCP, simPick(d, own, "shop"), simPick(d, 5432, 5432, 5433, 5433, simReservedPort)
-	case d.roll(4) == 0: // with no backend it shows no mark, so it keeps to its own name
+		r.kind, r.port = simUnitTCP, simPick(d, 5432, 5432, 5433, 5433, simReservedPort, simHTTPPort, simHTTPPort)
+	case d.roll(4) == 0 && !sender.isImpostor(): // With no backend it shows no mark, and is known by its name.
 		r.kind = simV1
 	default:
-		r.kind, r.app = simV2, simPick(d, own, own, "shop", "blog", "shop0")
+		r.kind = simV2
 	}
 	return r
 }
@@ -351,6 +361,13 @@ func (s *simulation) writeInvalid(d *simDice) {
 		bag["config"] = simPick(d, "[", "http: 7", strings.Replace(bag["config"], `"servers"`, `"`+fake.Poison+`": true, "servers"`, 1))
 	case simBackend:
 		bag = simPick(d, harness.Bag{"host": `"no such host"`}, harness.Bag{"ip": `"192.0.2.1"`}, harness.Bag{"host": "{"})
+	case simV2, simUnitHTTP:
+		if simModelOf(sender.rel.app.Name()) == "lab" && d.roll(3) == 0 { // It gives its neighbour's name.
+			r.app = map[string]string{"shop": "blog", "blog": "shop"}[r.app]
+			bag = r.bag()
+			break
+		}
+		fallthrough
 	default:
 		maps.Copy(bag, simPick(d, harness.Bag{"port": "banana"}, harness.Bag{"port": ""}, harness.Bag{"port": "70000"}, harness.Bag{"name": "\"a`) || {{\""}))
 	}

@@ -29,7 +29,7 @@ type simValue struct {
 	port       string // the web port that is not the usual one, if any
 	subdomains bool
 	spare      bool // a TCP unit whose port is taken gets another
-	off        bool // no Service
+	off        bool // no Service, or no TLS
 	tls        bool
 	user       string
 	basic      bool
@@ -38,6 +38,7 @@ type simValue struct {
 	allow      []string          // prefixes with an allow list
 	base       string            // the URL that an upstream gives
 	exempt     string            // a prefix that needs no password
+	paths      map[string]string // the path of each prefix that has its own
 	sites      map[string]string // the host of each prefix that has its own
 	// An authority refuses each request with the one name, and never answers those with the other.
 	refused, ignored string
@@ -111,9 +112,9 @@ var simPKI = sync.OnceValue(func() (pki struct {
 })
 
 type simSettings struct {
-	routing, routes, tls, auth, balancer, logging *simSetting
-	forwardAuth, issuer, upstream                 *simSetting
-	answered                                      string // the requests that the issuer last ruled on
+	routing, routes, tls, mode, auth, balancer, logging *simSetting
+	forwardAuth, issuer, upstream                       *simSetting
+	answered                                            string // the requests that the issuer last ruled on
 	// hadSubdomains says that routing_mode has validly been subdomain at some time.
 	hadSubdomains bool
 	// keyLost says that the secret with the key of the issued certificate has been removed, and
@@ -144,13 +145,20 @@ func newSimSettings() simSettings {
 		),
 		routes: newSimSetting(
 			&simValue{},
-			&simValue{config: routes("{allow: [192.0.2.0/24]}", "{allow: [192.0.2.0/24]}", "{}", "{}"), allow: shop},
-			&simValue{config: routes("{allow: [192.0.2.0/24]}", "{}", "{auth: false, path: /front}", "{}"), allow: shop[:1], exempt: "lab-blog"},
+			&simValue{config: routes("{allow: [192.0.2.0/24]}", "{allow: [192.0.2.0/24]}", "{}", "{allow: [192.0.2.0/24]}"), allow: append(shop, "far-wiki")},
+			&simValue{
+				config: routes("{allow: [192.0.2.0/24]}", "{}", "{auth: false, path: /front}", "{}"),
+				allow:  shop[:1], exempt: "lab-blog", paths: map[string]string{"lab-blog": "/front"},
+			},
 			&simValue{
 				config: routes("{host: shop.test, allow: [192.0.2.0/24]}", "{}", "{host: blog.test}", "{}"),
 				allow:  shop[:1], sites: map[string]string{"lab-shop": "shop.test", "lab-blog": "blog.test"},
 			},
 			&simValue{config: routes("{host: mall.test}", "{}", "{}", "{host: blog.test}"), sites: map[string]string{"lab-shop": "mall.test", "far-wiki": "blog.test"}},
+			&simValue{
+				config: routes("{path: /front}", "{path: /first}", "{}", "{path: /far}"),
+				paths:  map[string]string{"lab-shop": "/front", "lab-shop-0": "/first", "far-wiki": "/far"},
+			},
 			&simValue{config: config{"routes": "lab-shop: {allow: [everyone]}"}, fault: "option routes", allow: shop[:1]},
 			&simValue{config: config{"routes": "["}, fault: "option routes"},
 		),
@@ -160,13 +168,14 @@ func newSimSettings() simSettings {
 			&simValue{config: config{"tls-cert": pki.cert, "tls-key": pki.otherKey}, fault: "tls-cert"},
 			&simValue{config: config{"tls-key": pki.key}, fault: "tls-cert"},
 		),
+		mode: newSimSetting(&simValue{}, &simValue{config: config{"tls": "none"}, off: true}),
 		auth: newSimSetting(
-			&simValue{},
-			&simValue{config: config{"basic_auth_user": simAda}, basic: true, user: simAda},
-			&simValue{config: config{"basic_auth_user": simGrace, forward: true}, basic: true, user: simGrace, forward: true},
-			&simValue{config: config{forward: true}, forward: true},
-			&simValue{config: config{"basic_auth_user": "ada:" + simClearPassword}, fault: "basic_auth_user", basic: true},
-			&simValue{config: config{"basic_auth_user": simAda + ",grace", forward: true}, fault: "basic_auth_user", basic: true, forward: true},
+			&simValue{forward: true},
+			&simValue{config: config{"basic_auth_user": simAda, forward: false}, basic: true, user: simAda},
+			&simValue{config: config{"basic_auth_user": simGrace}, basic: true, user: simGrace, forward: true},
+			&simValue{config: config{forward: false}},
+			&simValue{config: config{"basic_auth_user": "ada:" + simClearPassword, forward: false}, fault: "basic_auth_user", basic: true},
+			&simValue{config: config{"basic_auth_user": simAda + ",grace"}, fault: "basic_auth_user", basic: true, forward: true},
 		),
 		balancer: newSimSetting(
 			&simValue{},
@@ -207,7 +216,7 @@ func newSimSettings() simSettings {
 }
 
 func (s *simSettings) options() []*simSetting {
-	return []*simSetting{s.routing, s.routes, s.tls, s.auth, s.balancer, s.logging}
+	return []*simSetting{s.routing, s.routes, s.tls, s.mode, s.auth, s.balancer, s.logging}
 }
 
 func (s *simSettings) settings() []*simSetting {
@@ -215,6 +224,8 @@ func (s *simSettings) settings() []*simSetting {
 }
 
 func simIsOff(v *simValue) bool       { return v.off }
+func simIsOn(v *simValue) bool        { return !v.off }
+func simForwards(v *simValue) bool    { return v.forward }
 func simHasHostname(v *simValue) bool { return v.hostname != "" }
 func simHasTLS(v *simValue) bool      { return v.tls }
 
@@ -254,4 +265,16 @@ func (s *simulation) setOptions(g *simSetting, v *simValue) {
 	s.hadSubdomains = s.hadSubdomains || v.subdomains
 	s.tampered = s.tampered || g == s.balancer && (v.off || slices.ContainsFunc(g.good, simIsOff))
 	g.set(v)
+	s.noteLifted()
+}
+
+// noteLifted allows for the operator's word. While forward auth or TLS may be turned off, what a
+// provider left may be forgotten, as if there had been no provider.
+func (s *simulation) noteLifted() {
+	if !simAll(slices.Concat(s.auth.good, s.auth.recent), simForwards) {
+		s.forwardAuth.good = append(s.forwardAuth.good, s.forwardAuth.values[0])
+	}
+	if !s.mode.surely(simIsOn) {
+		s.issuer.good = append(s.issuer.good, s.issuer.values[0])
+	}
 }

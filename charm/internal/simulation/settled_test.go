@@ -31,6 +31,7 @@ func (s *simulation) checkSettled() {
 		s.checkOwed(r)
 		s.checkGuards(r)
 		s.checkNoStrays(r)
+		s.checkImpostor(r)
 		s.checkStatus(r, s.checkRequests(r), unreadable)
 		r.witness = true
 	}
@@ -118,6 +119,9 @@ func (s *simSender) hasBackend(served *simRequest) bool {
 // another sender that is still there. That may be at an address which it has yet to leave.
 func (s *simulation) taken(r *simReplica, sender *simSender) bool {
 	wants := sender.wants
+	if sender.isImpostor() && s.mayBeShops() {
+		return true
+	}
 	if wants.kind == simUnitTCP && s.routing.surely(func(v *simValue) bool { return v.spare }) {
 		return false
 	}
@@ -147,7 +151,7 @@ func (s *simulation) names(text string, request *simRequest) bool {
 	}
 	return request.kind != simTenant && (strings.HasSuffix(u.Path, "/"+prefix) || strings.HasPrefix(u.Host, prefix+".") ||
 		slices.ContainsFunc(s.routes.good, func(v *simValue) bool {
-			return v.sites[prefix] == u.Hostname() || v.exempt == prefix && strings.HasSuffix(u.Path, "/front")
+			return v.sites[prefix] == u.Hostname() || v.paths[prefix] != "" && strings.HasSuffix(u.Path, v.paths[prefix])
 		}))
 }
 
@@ -247,7 +251,7 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			owed := hosts != nil && s.forwardsWebPorts() && s.forwards(leader.Port(route.EntryPoint))
 			// Nor is a first one on a subdomain that the authority has yet to certify.
 			if host, _, _ := strings.Cut(strings.TrimPrefix(route.Rule, "Host(`"), "`"); urls[key] == "" && strings.HasSuffix(host, ".edge.test") {
-				owed = owed && (s.authority() == nil || s.certified(leader, host) || len(leader.Serves().Certificates) == 0)
+				owed = owed && (!s.awaits(leader, host) || len(leader.Serves().Certificates) == 0)
 			}
 			s.expect(!owed || route == first, "%s is still served at an address that it has left: %+v", sender, *first)
 			s.expect(!owed || s.leadsTo(urls[key], hosts, leader, route), "%s has the URL %q for %+v", sender, urls[key], *route)
@@ -297,14 +301,14 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 // served for a URL that cannot be changed, and is no reason for any other to say https.
 func (s *simulation) wantsHTTPS(leader *simReplica, u *url.URL) bool {
 	switch {
-	case len(leader.Serves().Certificates) == 0, s.authority() == nil && s.tls.surely(func(v *simValue) bool { return !v.tls }):
+	case len(leader.Serves().Certificates) == 0, s.mode.now().off, !s.underAuthority(leader) && s.tls.surely(func(v *simValue) bool { return !v.tls }):
 		return false
 	case u.Scheme == "https":
 		return true
 	case s.anyRefused() && !s.tls.surely(simHasTLS):
 		return false
 	}
-	return s.authority() == nil || s.certified(leader, u.Hostname())
+	return !s.awaits(leader, u.Hostname())
 }
 
 // promise makes what is served now the thing that must stay.
@@ -317,6 +321,9 @@ func (s *simulation) promise(leader *simReplica) {
 			continue // what is held for it does not show
 		}
 		sender.possible = slices.DeleteFunc(sender.possible, func(r *simRequest) bool { return r != request && r != sender.wants })
+		if sender.isImpostor() { // Its name goes as soon as the real shop or the operator asks for it.
+			continue
+		}
 		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != "" && s.forwards(leader.Port(route.EntryPoint))
 	}
 }

@@ -49,6 +49,11 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	case strings.Contains(status.Message, "certificate") && (awaited || s.issuer.now().silent || s.answered != s.certificateRequest() || !s.issuer.now().tls):
 		want = append(want, hooks.StatusWaiting)
 	}
+	if names := s.guardStatuses(r); slices.Contains(names, hooks.StatusBlocked) {
+		want = []hooks.StatusName{hooks.StatusBlocked}
+	} else if len(names) > 0 {
+		want = append(slices.DeleteFunc(want, func(name hooks.StatusName) bool { return name == hooks.StatusActive }), hooks.StatusWaiting)
+	}
 	// What was last read on an unreadable relation may have been invalid. And a refusal
 	// or an expired answer stands until the authority says something else that is valid.
 	if unreadable || strings.Contains(status.Message, "cannot get a certificate") && s.mayRefuse() {

@@ -58,3 +58,13 @@ func (allow) meantBy(key, value string) bool {
 }
 
 func (allow) fail(d *draft) { d.close("its allow list in routes cannot be applied") }
+
+// NeedsClients reports whether any setting goes by the client's address.
+func (o Option) NeedsClients() bool {
+	for _, own := range o.Routes {
+		if own.Allow.guards() || own.RateLimit > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -19,6 +19,8 @@ type Option struct {
 	BasicAuth bool
 	// Self is [admission.Proxy.Self]. A site whose backends lead back to the proxy is not served.
 	Self []string
+	// SkipsClientCA says that this version of Traefik can be made not to ask for a client's certificate.
+	SkipsClientCA bool
 }
 
 // Applied is what became of the settings in one configuration.
@@ -94,8 +96,8 @@ func (a *applying) hold(r *traefikcfg.Route) {
 
 // Apply puts the settings into effect on the routes and tenants of c, which hold
 // what their requirers asked for and where they were placed. The senders are in
-// the same order as they are. charmless has the name and the addresses of each site that
-// no charm runs. Those are added after the routes.
+// the same order as they are. charmless has the name, the addresses and any forward auth
+// of each site that no charm runs. Those are added after the routes.
 func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender, charmless []traefikcfg.Route) Applied {
 	if len(o.Routes) == 0 && len(o.Restricted) == 0 {
 		return Applied{}
@@ -122,8 +124,13 @@ func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender
 			d.noteApplication()
 		}
 	}
-	for _, sender := range routeSenders {
-		used[sender.AppKey] = true
+	for _, d := range slices.Concat(a.routes, a.sites) { // Only now is every guard known.
+		if d != nil && d.route != nil {
+			d.keepGuardedShares()
+		}
+	}
+	for _, sender := range slices.Concat(routeSenders, tenantSenders) {
+		used[sender.AppKey], used[sender.OtherKey] = true, true
 	}
 	for _, d := range a.sites {
 		used[d.Key] = d.route != nil
@@ -135,10 +142,7 @@ func (o Option) Apply(c *traefikcfg.Config, routeSenders, tenantSenders []Sender
 // draft returns nil if the option has nothing for the sender.
 func (a *applying) draft(sender Sender) *draft {
 	routes := a.option.Routes
-	_, own := routes[sender.Key]
-	_, app := routes[sender.AppKey]
-	_, every := routes[Every]
-	if !own && !app && !every && len(a.option.Restricted) == 0 {
+	if !routes.has(sender.Key, sender.AppKey, sender.OtherKey, Every) && len(a.option.Restricted) == 0 {
 		return nil
 	}
 	return &draft{applying: a, Sender: sender, Settings: routes.of(sender)}
@@ -195,7 +199,7 @@ func (d *draft) restrict() {
 		}
 		own := o.Routes[d.Key]
 		// A default is not in the way of a route that has a value of its own.
-		if !d.has(i) && (asked(d.Key) || asked(d.AppKey) || asked(Every) && own.field(i).IsZero()) {
+		if !d.has(i) && (asked(d.Key) || asked(d.AppKey) || asked(d.OtherKey) || asked(Every) && own.field(i).IsZero()) {
 			d.at(i).(guard).fail(d)
 		}
 	}

@@ -42,8 +42,8 @@ func (b *backends) parse(node *yaml.Node) error {
 			}
 			return expected(wantBackends, text)
 		}
-		if netname.PortOf(u) == traefikcfg.APIPort {
-			return fmt.Errorf("port %d is that of Traefik's own API", traefikcfg.APIPort)
+		if err := admission.CheckBackendPort(netname.PortOf(u)); err != nil {
+			return err
 		}
 		scheme, _, _ := strings.Cut(text, ":")
 		*b = append(*b, scheme+"://"+netname.Authority(netname.Host(u.Hostname()), netname.PortOf(u), 0))
@@ -94,7 +94,7 @@ func (a *applying) addSites(charmless []traefikcfg.Route, related map[string]boo
 		if related[key] {
 			continue
 		}
-		r.URLs, r.Guard = a.option.Routes[key].Backends, traefikcfg.Guard{BasicAuth: a.option.BasicAuth}
+		r.URLs, r.Guard.BasicAuth = a.option.Routes[key].Backends, a.option.BasicAuth
 		if err := a.checkSite(&r); err != nil {
 			d := a.draft(Sender{Key: key})
 			d.note("backends: the site is not served: %v", err)

@@ -65,8 +65,8 @@ func (c *clientCA) render(d *draft) {
 		d.close("client_ca needs TLS, which is off")
 	case d.route.Host == "" || d.route.Host == d.config.Host:
 		d.close("client_ca needs a host of the route's own")
-	case d.config.Major < 3 || d.config.Major == 3 && d.config.Minor < 7:
-		d.note("client_ca: before Traefik 2.11.41 and 3.6.11, a client that splits its TLS hello is not asked for a certificate")
+	case d.option.SkipsClientCA:
+		d.close("in this version of Traefik, a client that splits its TLS hello is not asked for a certificate")
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -118,22 +117,19 @@ func (o Option) Hosts(key string) []string {
 	return slices.Concat([]string(own.Host), own.RedirectFrom)
 }
 
-// Reserved returns the claims that keep tenants' certificates and TLS options off
-// the hosts that no relation claims: all but the one that a route is published at.
-func (o Option) Reserved(c *traefikcfg.Config) (claims []state.Claim) {
-	var unclaimed []string
-	for key, own := range o.Routes {
-		if len(own.Backends) > 0 {
-			unclaimed = append(unclaimed, o.Hosts(key)...)
-		} else if len(own.Host) > 0 {
-			unclaimed = append(unclaimed, o.Hosts(key)[1:]...)
-		}
+// Addresses returns each host and path that the option names for a route, which may be none.
+// usual is where the routing mode would put the route.
+func (o Option) Addresses(key string, usual state.Address) (named []state.Address) {
+	own := o.Routes[key]
+	at := cmp.Or(string(own.Path), usual.Path)
+	if len(own.Host) == 0 && own.Path != "" {
+		return []state.Address{{Host: usual.Host, Path: at}}
 	}
-	slices.Sort(unclaimed)
-	for _, host := range slices.Compact(unclaimed) {
-		if host != c.Host {
-			claims = append(claims, admission.HostClaims(host)...)
-		}
+	for _, host := range own.Host {
+		named = append(named, state.Address{Host: host, Path: at})
 	}
-	return claims
+	for _, host := range own.RedirectFrom {
+		named = append(named, state.Address{Host: host, Path: "/"})
+	}
+	return named
 }

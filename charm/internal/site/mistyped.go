@@ -15,7 +15,7 @@ import (
 func (o Option) Mistyped(next Routes, related []Sender) error {
 	known := map[string]bool{Every: true}
 	for _, sender := range related {
-		known[sender.Key], known[sender.AppKey] = true, true
+		known[sender.Key], known[sender.AppKey], known[sender.OtherKey] = true, true, true
 	}
 	strays := slices.DeleteFunc(slices.Sorted(maps.Keys(next)), func(key string) bool {
 		_, old := o.Routes[key]
@@ -47,8 +47,14 @@ func (o Option) lifts(next Routes, sender Sender, guard int) bool {
 		return before.has(guard)
 	}
 	inherits := func(routes Routes) bool {
-		own, app := routes[sender.Key], routes[sender.AppKey]
-		return own.field(guard).IsZero() && app.field(guard).IsZero()
+		own, app, other := routes[sender.Key], routes[sender.AppKey], routes[sender.OtherKey]
+		return own.field(guard).IsZero() && app.field(guard).IsZero() && other.field(guard).IsZero()
 	}
 	return !inherits(o.Routes) && inherits(next) && !reflect.DeepEqual(before.at(guard), after.at(guard))
+}
+
+// Guards reports whether a key has a setting that keeps somebody out.
+func (o Option) Guards(key string) bool {
+	own := o.Routes[key]
+	return slices.ContainsFunc(guards, own.has)
 }

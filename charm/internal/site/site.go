@@ -124,6 +124,9 @@ type Sender struct {
 	Key string
 	// AppKey is the key of a unit's application. It is empty for any other route.
 	AppKey string
+	// OtherKey is the application's other key, if it has two: one of another model is known
+	// both by its own name and by Juju's name for it.
+	OtherKey string
 	// IPs are the addresses of the route's backends, in the same order. Any or
 	// all may be missing.
 	IPs []string
@@ -132,15 +135,25 @@ type Sender struct {
 // Routes is a valid option, by [Key].
 type Routes map[string]Settings
 
+// has reports whether the option has any of some keys.
+func (r Routes) has(keys ...string) bool {
+	for _, key := range keys {
+		if _, given := r[key]; given {
+			return true
+		}
+	}
+	return false
+}
+
 // of returns the settings that hold for a route: its own, then its
 // application's guards, then the defaults.
 func (r Routes) of(sender Sender) Settings {
-	_, hasApp := r[sender.AppKey]
-	if _, hasDefaults := r[Every]; !hasApp && !hasDefaults {
+	if !r.has(sender.AppKey, sender.OtherKey, Every) {
 		return r[sender.Key] // Most have nothing to inherit, and are spared an allocation.
 	}
 	own := r[sender.Key]
-	if app, ok := r[sender.AppKey]; ok {
+	for _, key := range []string{sender.AppKey, sender.OtherKey} {
+		app := r[key]
 		for i := range app.given {
 			if app.has(i) && own.field(i).IsZero() {
 				own.field(i).Set(app.field(i))

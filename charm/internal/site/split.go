@@ -14,7 +14,7 @@ import (
 )
 
 // split gives percentages of a route's requests to the backends of other routes,
-// by key. The requests meet this route's guards, and not the others'.
+// by key. The requests meet this route's guards, and not the others' allow lists.
 type split map[string]int
 
 const maxShares = 10
@@ -69,6 +69,39 @@ func (s split) render(d *draft) {
 			d.route.Split = append(d.route.Split, traefikcfg.Share{Route: target.Name, Percent: s[key]})
 		}
 	}
+}
+
+// keepGuardedShares takes back each share whose target authenticates its requests in a way
+// that this route does not.
+func (d *draft) keepGuardedShares() {
+	ours := d.guard
+	d.route.Split = slices.DeleteFunc(d.route.Split, func(share traefikcfg.Share) bool {
+		var lacking string
+		switch theirs := &d.byKey[Key(share.Route)].Guard; {
+		case theirs.ClientCA != "" && theirs.ClientCA != ours.ClientCA:
+			lacking = "asks for a client certificate that this route does not"
+		case theirs.Closed || theirs.Unjudged:
+			lacking = "is closed"
+		case theirs.ForwardAuth && !ours.ForwardAuth:
+			lacking = "has forward auth and this route has not"
+		case theirs.BasicAuth && !ours.BasicAuth:
+			lacking = "asks for the password and this route does not"
+		default:
+			return false
+		}
+		d.note("split: %s %s, so its share stays here", Key(share.Route), lacking)
+		return true
+	})
+}
+
+// Named returns every key that the option has, or names as the target of a split. It may repeat one.
+func (o Option) Named() (names []string) {
+	for key, own := range o.Routes {
+		if key != Every {
+			names = slices.AppendSeq(append(names, key), maps.Keys(own.Split))
+		}
+	}
+	return names
 }
 
 func (s split) String() string {

@@ -3,8 +3,7 @@ package vault_test
 import (
 	"crypto"
 	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
+	"crypto/rsa"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -44,17 +43,15 @@ func deploy(t *testing.T) (*harness.App, func(unit int, hook func(*hooks.Hook)))
 	}
 }
 
-func newKey() (crypto.Signer, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) }
-
 func keyring(h *hooks.Hook) *certificates.SecretKeyring {
-	ring := vault.Keyring(h, newKey)
-	ring.Format = vault.NamedKey("gw.test")
+	ring := vault.Keyring(h, certificates.KeyType.Generate)
+	vault.Name(ring, "gw.test")
 	return ring
 }
 
-// pair returns a new key, and the same in PEM.
+// pair returns a new key of the kind that traefik-k8s has, and the same in PEM.
 func pair(t *testing.T) (crypto.Signer, string) {
-	key, err := newKey()
+	key, err := certificates.RSA.Generate()
 	require.NoError(t, err)
 	text, err := pki.EncodeKey(key)
 	require.NoError(t, err)
@@ -76,20 +73,19 @@ func TestHeldSecretsWithNoSerialOpenWhole(t *testing.T) {
 func TestEveryStoredKeyOpensAndTheSecretIsLeftAsItIs(t *testing.T) {
 	_, in := deploy(t)
 	own, ownPEM := pair(t)
-	other, otherPEM := pair(t)
 	option, optionPEM := pair(t)
-	keys, err := json.Marshal(map[string]string{"a.test": otherPEM, "gw.test": ownPEM, "local-config": optionPEM})
+	keys, err := json.Marshal(map[string]string{"a.test": ownPEM, "gw.test": ownPEM, "local-config": optionPEM})
 	require.NoError(t, err)
 	stored := map[string]string{"private-keys": string(keys)}
 	in(leader, func(h *hooks.Hook) { require.NoError(t, h.SetAppSecret("tls-key", stored)) })
 	in(leader, func(h *hooks.Hook) {
 		ring := keyring(h)
-		for key, want := range map[crypto.Signer]bool{own: true, other: true, option: false} {
+		for key, want := range map[crypto.Signer]bool{own: true, option: false} {
 			holds, err := ring.Holds(key.Public())
 			require.NoError(t, err)
 			assert.Equal(t, want, holds)
 		}
-		signer, err := ring.Signer(own.Public())
+		signer, err := ring.Signer(own.Public(), certificates.ECDSA)
 		require.NoError(t, err)
 		assert.Equal(t, own.Public(), signer.Public())
 	})
@@ -107,7 +103,7 @@ func TestAnInheritedKeyIsStoredUnderTheCertificatesName(t *testing.T) {
 		require.NoError(t, h.SetAppSecret("cert-handler-private-vault", map[string]string{"private-key": text}))
 	})
 	in(leader, func(h *hooks.Hook) {
-		signer, err := keyring(h).Signer(nil)
+		signer, err := keyring(h).Signer(nil, certificates.ECDSA)
 		require.NoError(t, err)
 		assert.Equal(t, key.Public(), signer.Public())
 	})
@@ -143,24 +139,24 @@ func TestAKeyIsMadeOnceAndEveryUnitFindsIt(t *testing.T) {
 	in(leader, func(h *hooks.Hook) {
 		ring := keyring(h)
 		var err error
-		key, err = ring.Signer(nil)
+		key, err = ring.Signer(nil, certificates.ECDSA)
 		require.NoError(t, err)
-		again, err := ring.Signer(nil)
+		again, err := ring.Signer(nil, certificates.ECDSA)
 		require.NoError(t, err)
 		assert.Equal(t, key, again)
 	})
-	stranger, err := newKey()
+	stranger, err := certificates.ECDSA.Generate()
 	require.NoError(t, err)
 	in(follower, func(h *hooks.Hook) {
 		ring := keyring(h)
 		for candidate, ours := range map[crypto.Signer]bool{key: true, stranger: false} {
-			found, err := ring.Find(pki.KeyID(candidate.Public()))
+			found, err := ring.PEM(pki.KeyID(candidate.Public()))
 			require.NoError(t, err)
 			holds, err := ring.Holds(candidate.Public())
 			require.NoError(t, err)
-			assert.Equal(t, []bool{ours, ours}, []bool{found != nil, holds})
+			assert.Equal(t, []bool{ours, ours}, []bool{found != "", holds})
 		}
-		again, err := ring.Signer(nil)
+		again, err := ring.Signer(nil, certificates.ECDSA)
 		require.NoError(t, err)
 		assert.Equal(t, key.Public(), again.Public())
 	})
@@ -170,7 +166,7 @@ func TestASecretThatCannotBeReadIsNotTakenForNone(t *testing.T) {
 	app, in := deploy(t)
 	app.Unit(leader).FailTool("update-status", "secret-get", "the backend is away")
 	in(leader, func(h *hooks.Hook) {
-		_, err := keyring(h).Signer(nil)
+		_, err := keyring(h).Signer(nil, certificates.ECDSA)
 		assert.ErrorContains(t, err, "the backend is away", "a new key would replace the stored one")
 	})
 	app.Unit(leader).FailTool("update-status", "secret-get", "the backend is away")
@@ -184,8 +180,46 @@ func TestAKeyThatCannotBeStoredSignsNothing(t *testing.T) {
 	app, in := deploy(t)
 	app.Unit(leader).FailTool("update-status", "secret-add", "the backend is away")
 	in(leader, func(h *hooks.Hook) {
-		key, err := keyring(h).Signer(nil)
+		key, err := keyring(h).Signer(nil, certificates.ECDSA)
 		assert.ErrorContains(t, err, "the backend is away")
 		assert.Nil(t, key)
+	})
+}
+
+func TestOfSeveralStoredKeysTheOneThatIsAskedWithGoesOn(t *testing.T) {
+	_, in := deploy(t)
+	own, ownPEM := pair(t)
+	other, otherPEM := pair(t)
+	in(leader, func(h *hooks.Hook) {
+		require.NoError(t, h.SetAppSecret("tls-key", map[string]string{"private-keys": fmt.Sprintf(`{"a.test": %q, "gw.test": %q}`, otherPEM, ownPEM)}))
+	})
+	for _, current := range []crypto.PublicKey{own.Public(), nil} {
+		in(leader, func(h *hooks.Hook) {
+			ring := keyring(h)
+			signer, err := ring.Signer(current, certificates.ECDSA)
+			require.NoError(t, err)
+			assert.Equal(t, own.Public(), signer.Public())
+			holds, err := ring.Holds(other.Public())
+			require.NoError(t, err)
+			assert.True(t, holds)
+		})
+	}
+}
+
+func TestThePythonCharmFindsAnRSAKeyBesideOurs(t *testing.T) {
+	_, in := deploy(t)
+	in(leader, func(h *hooks.Hook) {
+		key, err := keyring(h).Signer(nil, certificates.ECDSA)
+		require.NoError(t, err)
+		assert.IsType(t, &ecdsa.PrivateKey{}, key)
+	})
+	in(follower, func(h *hooks.Hook) {
+		content, err := h.OwnSecret("tls-key")
+		require.NoError(t, err)
+		var byName map[string]string
+		require.NoError(t, json.Unmarshal([]byte(content["private-keys"]), &byName))
+		spare, err := pki.ParseKey(byName["gw.test"])
+		require.NoError(t, err)
+		assert.IsType(t, &rsa.PrivateKey{}, spare)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
 
 // World is the outside of one hook.
@@ -25,7 +26,7 @@ type World struct {
 	Fleet     func() (Fleet, error)
 	// Probe tries backends, trusting these authorities, and fills in the results.
 	Probe  func(ctx context.Context, probes []explain.Probe, cas []string)
-	NewKey func() (crypto.Signer, error)
+	NewKey func(certificates.KeyType) (crypto.Signer, error)
 }
 
 // Service is the load balancer. Package balancer has the real one.
