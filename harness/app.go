@@ -22,12 +22,13 @@ type App struct {
 	resources map[string][]byte
 	fakeTools map[string]func(Call) (string, error)
 
-	life   Life
-	paused bool
-	scale  int
-	units  []*Unit // those not dead, by number
-	leader *Unit
-	ends   []*end // of its relations that are not dead
+	life    Life
+	paused  bool
+	scale   int
+	units   []*Unit // those not dead, by number
+	leader  *Unit
+	secrets []*Secret // that it or its units own
+	ends    []*end    // of its relations that are not dead
 
 	settings Config // what the operator set
 	config   Config // the same over the defaults

@@ -43,3 +43,17 @@ func BenchmarkPackedToolCall(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(10*b.N), "µs/call")
 }
+
+// BenchmarkCrowd settles a lone unit that answers each of many in its application's bag.
+func BenchmarkCrowd(b *testing.B) {
+	for _, units := range []int{50, 200, 800} {
+		b.Run("units="+strconv.Itoa(units), func(b *testing.B) {
+			hookCount := 0
+			for b.Loop() {
+				hookCount += len(settleCrowd(b, units).Runs())
+			}
+			b.ReportMetric(float64(hookCount)/float64(b.N), "hooks")
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(hookCount), "µs/hook")
+		})
+	}
+}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -61,6 +62,9 @@ func readMetadata(dir string) (*metadata, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkKubernetes(meta); err != nil {
+		return nil, err
+	}
 	config, err := readFile(files, "config.yaml", jujucharm.ReadConfig, jujucharm.NewConfig())
 	if err != nil {
 		return nil, err
@@ -82,6 +86,18 @@ func readMetadata(dir string) (*metadata, error) {
 		config:     config,
 		actions:    actions,
 	}, nil
+}
+
+// checkKubernetes refuses a charm whose hooks may follow a machine's rules, which are not modelled.
+func checkKubernetes(meta *jujucharm.Meta) error {
+	if meta.Subordinate {
+		return errors.New("it is a subordinate charm, and the harness models only Kubernetes")
+	}
+	assumed, _ := json.Marshal(meta.Assumes) // It was parsed from the like.
+	if len(meta.Containers) == 0 && !bytes.Contains(assumed, []byte(`"k8s-api`)) {
+		return errors.New("it is a machine charm, and the harness models only Kubernetes: metadata.yaml needs containers, or k8s-api under assumes")
+	}
+	return nil
 }
 
 // readFile parses one of a charm's files. It is optional if it has a fallback.

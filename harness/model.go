@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/holdfast-ingress/holdfast/hooks"
 )
 
 // T is the part of [testing.T] that a model needs. Fatalf must not return.
@@ -117,25 +119,33 @@ func modelUUID(name string) string {
 // or if one fails other than by an injected fault.
 func (m *Model) Settle() {
 	m.t.Helper()
-	limit := m.hookLimit()
-	for n := 0; m.Step(); n++ {
-		if n > limit {
-			m.t.Fatalf("cannot settle: hooks are still due after %d have run (seed %d):%s", n, m.seed, m.lastRuns(8))
+	// A model that loops runs some hook again and again on one unit, where a large one runs
+	// many hooks a few times each.
+	type sameHook struct {
+		unit, remote hooks.Unit
+		name         string
+		relation     int
+	}
+	repeats := map[sameHook]int{}
+	for m.Step() {
+		run := &m.runs[len(m.runs)-1]
+		key := sameHook{run.Unit, run.Event.RemoteUnit, run.Event.Name, run.Event.Relation.ID}
+		repeats[key]++
+		if n := repeats[key]; n%fewRepeats == 0 && n > m.mostRepeats() {
+			m.t.Fatalf("cannot settle: hooks are still due after %s has run %d times (seed %d):%s", run, n, m.seed, m.lastRuns(8))
 		}
 	}
 }
 
-// hookLimit is far more hooks than charms that converge could need.
-func (m *Model) hookLimit() int {
-	subjects := 0
+const fewRepeats = 100
+
+// mostRepeats lets a hook answer many changes of each bag in the model.
+func (m *Model) mostRepeats() int {
+	bags := 0
 	for _, app := range m.apps {
-		each := 1
-		for _, e := range app.ends {
-			each += 1 + max(e.other.app.scale, len(e.other.members))
-		}
-		subjects += each * max(app.scale, len(app.units))
+		bags += (1 + len(app.ends)) * (1 + len(app.units))
 	}
-	return 200 + 25*subjects
+	return 2*fewRepeats + 10*bags
 }
 
 // Step runs one hook that is due, and reports whether there was one.
@@ -150,13 +160,26 @@ func (m *Model) Step() bool {
 			u.skim(h)
 			continue
 		}
+		logged := len(u.logs)
 		if run, expected := u.runHook(h); run.Err != nil && !expected {
 			m.t.Helper()
-			m.t.Fatalf("cannot run %s (seed %d): %v\n%s", run, m.seed, run.Err, run.Output)
+			m.t.Fatalf("cannot run %s (seed %d): %v%s", run, m.seed, run.Err, logText(u.logs[logged:]))
 		}
 		return true
 	}
 }
+
+func logText(entries []LogEntry) string {
+	var text strings.Builder
+	for _, entry := range entries {
+		fmt.Fprintf(&text, "\n\t%s %s", entry.Level, entry.Message)
+	}
+	return text.String()
+}
+
+// crowd is how many of one application's units take part in the draw for the next hook. If all
+// did, each unit of a large application would hear of each write of a lone one, one by one.
+const crowd = 8
 
 // due picks a unit that has a hook to run.
 func (m *Model) due() (*Unit, hook) {
@@ -164,13 +187,10 @@ func (m *Model) due() (*Unit, hook) {
 		epoch := m.epoch
 		awake := m.awake[:0]
 		for _, app := range m.apps {
-			for _, u := range app.units {
-				if !app.paused && !u.paused && u.idleAt != epoch {
-					awake = append(awake, u)
-				}
-			}
+			awake = app.appendAwake(awake)
 		}
 		m.awake = awake
+		drawn := len(awake)
 		for len(awake) > 0 {
 			i, last := m.rand.IntN(len(awake)), len(awake)-1
 			u := awake[i]
@@ -181,10 +201,24 @@ func (m *Model) due() (*Unit, hook) {
 			awake[i] = awake[last]
 			awake = awake[:last]
 		}
-		if m.epoch == epoch { // or else looking has itself changed something
+		if m.epoch == epoch && drawn == 0 { // Looking may itself have changed something.
 			return nil, hook{}
 		}
 	}
+}
+
+// appendAwake adds up to a crowd of the units that may have a hook due.
+func (a *App) appendAwake(awake []*Unit) []*Unit {
+	first, most := 0, len(awake)+crowd
+	if len(a.units) > crowd {
+		first = a.m.rand.IntN(len(a.units))
+	}
+	for i := 0; i < len(a.units) && len(awake) < most && !a.paused; i++ {
+		if u := a.units[(first+i)%len(a.units)]; !u.paused && u.idleAt != a.m.epoch {
+			awake = append(awake, u)
+		}
+	}
+	return awake
 }
 
 func (m *Model) changed() { m.epoch++ }

@@ -19,7 +19,8 @@ type Secret struct {
 	unit      *Unit // set if one unit owns it
 	label     string
 	revisions []revision
-	granted   []*App
+	granted   []*App // by the test
+	shared    []*end // by its owner, with the application at the other end
 	removed   bool
 }
 
@@ -80,15 +81,19 @@ func (a *App) AddSecret(label string, content map[string]string) *Secret {
 		a.m.t.Fatalf("cannot add a secret to %s: label %q already exists", a.name, label)
 	}
 	s := a.m.AddSecret(content)
-	s.app, s.label = a, label
+	a.own(s, label)
 	return s
+}
+
+func (a *App) own(s *Secret, label string) {
+	s.app, s.label, a.secrets = a, label, append(a.secrets, s)
 }
 
 // Secret returns the secret with this label that the application or one of its
 // units owns, or nil.
 func (a *App) Secret(label string) *Secret {
-	for _, s := range a.m.secrets {
-		if s.exists() && s.app == a && s.label == label {
+	for _, s := range a.secrets {
+		if s.exists() && s.label == label {
 			return s
 		}
 	}
@@ -131,13 +136,18 @@ func (s *Secret) Set(content map[string]string) {
 // Grant lets an application read the secret. No hook tells it so.
 func (s *Secret) Grant(app *App) { s.granted = append(without(s.granted, app), app) }
 
-// Revoke undoes [Secret.Grant]. No hook tells the application.
-func (s *Secret) Revoke(app *App) { s.granted = without(s.granted, app) }
+// Revoke undoes [Secret.Grant], or the owner's own grant. No hook tells the application.
+func (s *Secret) Revoke(app *App) {
+	s.granted = without(s.granted, app)
+	s.shared = slices.DeleteFunc(s.shared, func(e *end) bool { return e.other.app == app })
+}
 
 // Remove removes the secret. No hook tells those who have read it.
 func (s *Secret) Remove() { s.removed = true }
 
-func (s *Secret) exists() bool { return !s.removed && len(s.revisions) > 0 }
+func (s *Secret) exists() bool {
+	return !s.removed && len(s.revisions) > 0 && (s.app == nil || s.app.life != Dead) && (s.unit == nil || s.unit.life != Dead)
+}
 
 func (s *Secret) newest() map[string]string {
 	if len(s.revisions) == 0 {
@@ -157,7 +167,13 @@ func (s *Secret) revise(content map[string]string) bool {
 
 func (s *Secret) ownedBy(u *Unit) bool { return s.app == u.app && (s.unit == nil || s.unit == u) }
 
-func (s *Secret) readableBy(u *Unit) bool { return s.ownedBy(u) || slices.Contains(s.granted, u.app) }
+func (s *Secret) readableBy(u *Unit) bool { return s.ownedBy(u) || s.readableByApp(u.app) }
+
+// readableByApp reports whether there is a grant. The owner's lasts as long as its relation.
+func (s *Secret) readableByApp(app *App) bool {
+	return slices.Contains(s.granted, app) ||
+		slices.ContainsFunc(s.shared, func(e *end) bool { return e.other.app == app && e.rel.life != Dead })
+}
 
 func (s *Secret) isTracked(number int) bool {
 	for _, app := range s.m.apps {
@@ -186,7 +202,7 @@ func (u *Unit) nextSecret() (hook, bool) {
 			return hook{kind: hooks.SecretChanged, secret: s, detail: c.label, version: newest}, true
 		}
 	}
-	for _, s := range u.app.m.secrets {
+	for _, s := range u.app.secrets {
 		if !s.exists() || !s.ownedBy(u) || s.unit == nil && !u.leads() {
 			continue
 		}

@@ -22,7 +22,7 @@ type pendingSecret struct {
 
 	removed          bool
 	removedRevisions []int
-	granted, revoked []*App
+	granted, revoked []*end
 }
 
 func (m *Model) secret(uri string) *Secret {
@@ -33,6 +33,16 @@ func (m *Model) secret(uri string) *Secret {
 		}
 	}
 	return nil
+}
+
+// answersTo reports whether a URI leads from an application's model to the secret. One that
+// names no model is looked for in the reader's.
+func (s *Secret) answersTo(uri string, reader *App) bool {
+	model := reader.modelUUID
+	if rest, named := strings.CutPrefix(uri, "secret://"); named {
+		model, _, _ = strings.Cut(rest, "/")
+	}
+	return s.app == nil || s.app.modelUUID == model
 }
 
 func (c *hookContext) pendingFor(s *Secret) *pendingSecret {
@@ -71,7 +81,7 @@ func (c *hookContext) visible(s *Secret) bool {
 }
 
 func (c *hookContext) ownSecret(label string) *Secret {
-	for _, s := range c.unit.app.m.secrets {
+	for _, s := range c.unit.app.secrets {
 		if s.label == label && s.ownedBy(c.unit) && c.visible(s) {
 			return s
 		}
@@ -136,12 +146,12 @@ func (c *hookContext) secretAdd(cmd command) (any, error) {
 		return nil, errNotLeader
 	}
 	s := c.unit.app.m.newSecret()
-	s.app, s.label = c.unit.app, cmd.flag("label")
+	c.unit.app.own(s, cmd.flag("label"))
 	if owner == "unit" {
 		s.unit = c.unit
 	}
 	c.secrets = append(c.secrets, &pendingSecret{uri: s.URI(), secret: s, added: true, label: s.label, content: content})
-	return s.URI(), nil
+	return "secret://" + s.app.modelUUID + "/" + s.id, nil
 }
 
 func (c *hookContext) secretSet(cmd command) (any, error) {
@@ -193,19 +203,18 @@ func (c *hookContext) setAccess(cmd command, granted bool) error {
 	if err != nil {
 		return err
 	}
-	app := mem.end.other.app
-	p.granted, p.revoked = without(p.granted, app), without(p.revoked, app)
+	p.granted, p.revoked = without(p.granted, mem.end), without(p.revoked, mem.end)
 	if granted {
-		p.granted = append(p.granted, app)
+		p.granted = append(p.granted, mem.end)
 	} else {
-		p.revoked = append(p.revoked, app)
+		p.revoked = append(p.revoked, mem.end)
 	}
 	return nil
 }
 
 func (c *hookContext) findSecret(uri, label string) (*Secret, error) {
 	if uri != "" {
-		if s := c.unit.app.m.secret(uri); c.visible(s) {
+		if s := c.unit.app.m.secret(uri); c.visible(s) && s.answersTo(uri, c.unit.app) {
 			return s, nil
 		}
 		return nil, fmt.Errorf("secret %q not found", uri)
@@ -282,7 +291,7 @@ func (c *hookContext) secretInfoGet(cmd command) (any, error) {
 
 func (c *hookContext) secretIDs(command) (any, error) {
 	ids := []string{}
-	for _, s := range c.unit.app.m.secrets {
+	for _, s := range c.unit.app.secrets {
 		if s.ownedBy(c.unit) && c.visible(s) {
 			ids = append(ids, s.id)
 		}
@@ -302,7 +311,7 @@ func (c *hookContext) commitSecrets() error {
 		if !s.ownedBy(c.unit) {
 			return errDenied
 		}
-		if p.label != "" && slices.ContainsFunc(s.m.secrets, func(other *Secret) bool {
+		if p.label != "" && slices.ContainsFunc(s.app.secrets, func(other *Secret) bool {
 			return other != s && other.exists() && other.ownedBy(c.unit) && other.label == p.label
 		}) {
 			return fmt.Errorf("secret with label %q already exists", p.label)
@@ -327,13 +336,13 @@ func (p *pendingSecret) apply() bool {
 			s.revisions[number-1].content, changed = nil, true
 		}
 	}
-	for _, app := range p.granted {
-		changed = changed || !slices.Contains(s.granted, app)
-		s.Grant(app)
+	for _, e := range p.granted {
+		changed = changed || !slices.Contains(s.shared, e)
+		s.shared = append(without(s.shared, e), e)
 	}
-	for _, app := range p.revoked {
-		changed = changed || slices.Contains(s.granted, app)
-		s.Revoke(app)
+	for _, e := range p.revoked {
+		changed = changed || s.readableByApp(e.other.app)
+		s.Revoke(e.other.app)
 	}
 	return changed
 }

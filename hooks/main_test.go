@@ -46,7 +46,7 @@ func TestMainRunsRealCommands(t *testing.T) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
 		"dispatch":      "#!/bin/sh\nexec '" + self + "'\n",
-		"metadata.yaml": "{name: self, summary: The test., description: The test.}",
+		"metadata.yaml": "{name: self, summary: The test., description: The test., assumes: [k8s-api]}",
 		"actions.yaml":  "act: {description: Fail.}",
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700))
