@@ -3,12 +3,28 @@ package hooks
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
+
+	"github.com/holdfast-ingress/holdfast/internal/fields"
 )
 
-// ActionParams decodes the running action's parameters into a struct with
-// JSON tags.
-func (h *Hook) ActionParams(into any) error { return h.ask(into, "action-get") }
+// ActionParams decodes the running action's parameters into a struct with JSON tags. It
+// fails, naming the parameter, if one breaks its field's validate tag.
+func (h *Hook) ActionParams(into any) error {
+	err := h.ask(into, "action-get")
+	if err != nil || reflect.TypeOf(into).Elem().Kind() != reflect.Struct {
+		return err
+	}
+	err = fields.CheckRules(reflect.TypeOf(into))
+	if err == nil {
+		err = fields.Judge(into)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the action's parameters: %w", err)
+	}
+	return nil
+}
 
 // SetActionResults adds to the running action's results. A key and its value
 // hold at most 128 KiB together; more fails with [ErrQuota].

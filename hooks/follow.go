@@ -18,7 +18,7 @@ const followKey = "hooks.followed"
 // Dispatch runs charm, and then notes whether a library missed this hook: see
 // [Hook.Follow]. [Main] calls it, as a stand-in for Juju should.
 func (h *Hook) Dispatch(charm func(*Hook) error) error {
-	if err := charm(h); err != nil {
+	if err := h.Abort(charm(h)); err != nil {
 		return err
 	}
 	event := h.Event

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,6 +26,8 @@ type Hook struct {
 	tools    Tools
 	state    map[string]string // nil until it is first read
 	followed []string          // the endpoints given to Follow in this hook
+	calls    map[string]int    // by tool
+	aborted  error
 }
 
 // Main runs charm for the event in the process's environment, and exits with
@@ -60,9 +63,18 @@ func New(getenv func(string) string, tools Tools) (*Hook, error) {
 		JujuVersion: getenv("JUJU_VERSION"),
 		getenv:      getenv,
 		tools:       tools,
+		calls:       map[string]int{},
 	}, nil
 }
 
 // Getenv returns a variable of the hook's environment, such as
 // JUJU_CHARM_HTTPS_PROXY. Unlike [os.Getenv], it also works under the harness.
 func (h *Hook) Getenv(name string) string { return h.getenv(name) }
+
+// Abort has the hook fail with err once the charm returns, whatever the charm returns. It is for
+// a library's function that has no error of its own to return. The first error counts, and Abort
+// returns that one, so Abort(nil) only asks.
+func (h *Hook) Abort(err error) error {
+	h.aborted = cmp.Or(h.aborted, err)
+	return h.aborted
+}

@@ -26,8 +26,8 @@ func newLab(t *testing.T, options ...harness.ModelOption) *lab {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"actions.yaml": "act: {description: Act.}",
-		"metadata.yaml": `{name: shop, summary: A shop., description: A shop., provides: {db: {interface: db}},
+		"actions.yaml": "act: {description: Act., params: {days: {type: integer}}}",
+		"metadata.yaml": `{name: shop, summary: A shop., description: A shop., assumes: [k8s-api], provides: {db: {interface: db}},
 			storage: {data: {type: filesystem}}, resources: {stock: {type: file, filename: stock.csv}}}`,
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
@@ -100,6 +100,29 @@ func TestASecretIsGrantedOverARelation(t *testing.T) {
 	require.NoError(t, read())
 	l.do(l.shop, func(h *hooks.Hook) { require.NoError(t, h.RevokeSecret(uri, rel)) })
 	require.ErrorIs(t, read(), hooks.ErrNoSecret)
+
+	l.do(l.shop, func(h *hooks.Hook) { require.NoError(t, h.GrantSecret(uri, rel)) })
+	l.shop.Relations("db")[0].Remove()
+	l.Settle()
+	require.ErrorIs(t, read(), hooks.ErrNoSecret, "a grant ends with its relation")
+}
+
+func TestAnActionsParametersAreHeldToTheirTags(t *testing.T) {
+	l := newLab(t)
+	var good struct {
+		Days int `json:"days" validate:"min=1"`
+	}
+	var misspelt struct {
+		Days int `json:"days" validate:"mni=1"`
+	}
+	l.act = func(h *hooks.Hook) {
+		assert.EqualError(t, h.ActionParams(&good), `cannot use the action's parameters: days: expected at least 1, got "-3"`)
+		assert.ErrorContains(t, h.ActionParams(&misspelt), `bad validate tag "mni=1"`)
+	}
+	l.shop.Unit(0).RunAction("act", harness.Params{"days": -3})
+	l.act = func(h *hooks.Hook) { assert.NoError(t, h.ActionParams(&good)) }
+	l.shop.Unit(0).RunAction("act", harness.Params{"days": 3})
+	assert.Equal(t, 3, good.Days)
 }
 
 func TestStorageOutlivesThePod(t *testing.T) {

@@ -1,5 +1,11 @@
 package hooks
 
+import (
+	"errors"
+	"slices"
+	"strings"
+)
+
 // Network is how this unit is connected for one endpoint.
 type Network struct {
 	Interfaces []Interface `json:"bind-addresses"` // where to listen: on Kubernetes, the pod
@@ -49,6 +55,30 @@ func (h *Hook) Address(endpoint string) (string, error) {
 		}
 	}
 	return "", err
+}
+
+// SetPorts makes these the whole of this unit's open ports. Each is such as "53/udp", or
+// "8080" for TCP. It costs one call while they are right.
+func (h *Hook) SetPorts(ports ...string) error {
+	unwanted, err := h.OpenedPorts()
+	if err != nil {
+		return err
+	}
+	opened := slices.Clone(unwanted)
+	for _, port := range ports {
+		port = strings.ToLower(port)
+		if !strings.Contains(port, "/") && port != "icmp" {
+			port += "/tcp"
+		}
+		unwanted = slices.DeleteFunc(unwanted, func(old string) bool { return old == port })
+		if !slices.Contains(opened, port) {
+			err = errors.Join(err, h.OpenPort(port))
+		}
+	}
+	for _, port := range unwanted {
+		err = errors.Join(err, h.ClosePort(port))
+	}
+	return err
 }
 
 // OpenPort adds a port, such as "8080/tcp", to the application's Service.

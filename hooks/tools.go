@@ -83,18 +83,26 @@ func (h *Hook) Run(tool string, args ...string) ([]byte, error) {
 	if strings.HasPrefix(tool, "state-") {
 		h.state = nil // It may change what State has kept.
 	}
-	return h.tools.Run(tool, args, nil)
+	return h.run(tool, args, nil)
+}
+
+// Calls returns how often this hook has run a tool so far.
+func (h *Hook) Calls(tool string) int { return h.calls[tool] }
+
+func (h *Hook) run(tool string, args []string, stdin []byte) ([]byte, error) {
+	h.calls[tool]++
+	return h.tools.Run(tool, args, stdin)
 }
 
 // do runs a tool for its effect.
 func (h *Hook) do(tool string, args ...string) error {
-	_, err := h.tools.Run(tool, args, nil)
+	_, err := h.run(tool, args, nil)
 	return err
 }
 
 // ask runs a tool and decodes its answer into result.
 func (h *Hook) ask(result any, tool string, args ...string) error {
-	out, err := h.tools.Run(tool, append([]string{"--format=json"}, args...), nil)
+	out, err := h.run(tool, append([]string{"--format=json"}, args...), nil)
 	if err != nil {
 		return err
 	}
@@ -111,7 +119,7 @@ func (h *Hook) send(settings map[string]string, tool string, args ...string) err
 	if err != nil {
 		return fmt.Errorf("cannot encode the input of %s: %w", tool, err)
 	}
-	_, err = h.tools.Run(tool, append(args, "--file", "-"), input)
+	_, err = h.run(tool, append(args, "--file", "-"), input)
 	return err
 }
 

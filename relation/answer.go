@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
-
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
@@ -27,7 +25,7 @@ const answerKey = "ingress"
 func (e *endpoint) readAnswers() error {
 	l := e.tracker.ledger
 	for rec := range e.tracker.Live() {
-		if !l.Leader() || !e.tracker.Due(rec) {
+		if !l.Leader() || !e.tracker.isDue(rec) {
 			continue
 		}
 		bag, err := e.tracker.ownBag(rec, AppBag)
@@ -61,7 +59,7 @@ func (e *endpoint) readAnswers() error {
 }
 
 // claimAnswer takes a sender's URL out of those that were found, and makes it the published one.
-func (e *endpoint) claimAnswer(s *sender, urls map[string]wireURL, rev uint64) {
+func (e *endpoint) claimAnswer(s *sender, urls map[string]string, rev uint64) {
 	name := e.answerName(s, false)
 	if _, listed := urls[name]; !listed && e.perUnit {
 		_, number, _ := strings.Cut(string(s.Unit), "/")
@@ -71,7 +69,7 @@ func (e *endpoint) claimAnswer(s *sender, urls map[string]wireURL, rev uint64) {
 			}
 		}
 	}
-	s.Found(urls[name].URL, rev)
+	s.Found(urls[name], rev)
 	s.Alias = when(name != string(s.Unit), name)
 	delete(urls, name)
 }
@@ -96,13 +94,13 @@ func (e *endpoint) answerName(s *sender, renamed bool) string {
 }
 
 // answers returns a relation's published URLs, by name.
-func (e *endpoint) answers(rec *record, renamed bool) map[string]wireURL {
-	urls := map[string]wireURL{}
+func (e *endpoint) answers(rec *record, renamed bool) map[string]string {
+	urls := map[string]string{}
 	for _, s := range rec.Senders {
 		name := e.answerName(s, renamed)
 		// A name that one unit is giving up and another has taken is the other's.
 		if _, taken := urls[name]; s.Published != nil && (!taken || s.Accepted != nil && s.Accepted.Name == name) {
-			urls[name] = wireURL{s.Published.URL}
+			urls[name] = s.Published.URL
 		}
 	}
 	return urls
@@ -202,31 +200,13 @@ func (p *Provider) eachSender(each func(*record, *sender)) {
 	}
 }
 
-// wireURL is a URL as both interfaces have it.
-type wireURL struct {
-	URL string `yaml:"url"`
-}
-
-// parseAnswers reads a provider's answer, in JSON or YAML, or returns nil. An
-// application's URL comes under the empty name.
-func parseAnswers(text string, perUnit bool) (urls map[string]wireURL) {
-	var one wireURL
-	if perUnit && yaml.Unmarshal([]byte(text), &urls) == nil {
-		return urls
-	}
-	if !perUnit && yaml.Unmarshal([]byte(text), &one) == nil {
-		return map[string]wireURL{"": one}
-	}
-	return nil
-}
-
 // encode writes JSON, which requirers of every version read, with Python's
 // spacing, so that taking over from a Python provider changes no byte. No
 // answer at all deletes the key, since "{}" fails a Python requirer's hook.
-func (e *endpoint) encode(urls map[string]wireURL) string {
+func (e *endpoint) encode(urls map[string]string) string {
 	var entries []string
 	for _, name := range slices.Sorted(maps.Keys(urls)) {
-		entry := `{"url": ` + jsonText(urls[name].URL) + `}`
+		entry := `{"url": ` + jsonText(urls[name]) + `}`
 		if !e.perUnit {
 			return entry
 		}

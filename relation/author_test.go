@@ -71,16 +71,18 @@ func TestAHookThatLeavesTheLibraryOutIsMadeUpFor(t *testing.T) {
 
 func charmDir(t *testing.T, metadata string) harness.Option {
 	dir := t.TempDir()
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "metadata.yaml"), []byte("name: edge\nsummary: s\ndescription: d\n"+metadata), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.yaml"), []byte("options: {port: {type: int}}"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "metadata.yaml"), []byte("name: edge\nsummary: s\ndescription: d\nassumes: [k8s-api]\n"+metadata), 0o600))
 	return harness.CharmDir(dir)
 }
 
 func TestAMistypedNameIsAnError(t *testing.T) {
-	dir := charmDir(t, "provides: {ingress: ingress}\nrequires: {db: db}\npeers: {peers: edge}")
+	dir := charmDir(t, "provides: {ingress: ingress}\nrequires: {db: {interface: ingress}, logs: loki_push_api}\npeers: {peers: edge}")
 	for _, c := range []struct{ endpoint, peers, want string }{
 		{"db", "peers", ""},
-		{"juju-info", "", ""},
-		{"ingres", "", `cannot use endpoint "ingres": metadata.yaml has only [db, ingress, peers]`},
+		{"logs", "", `cannot use endpoint "logs" for ingress: metadata.yaml gives it the interface loki_push_api`},
+		{"juju-info", "", `cannot use endpoint "juju-info" for ingress: metadata.yaml gives it the interface juju-info`},
+		{"ingres", "", `cannot use endpoint "ingres": metadata.yaml has only [db, ingress, logs, peers]`},
 		{"", "", "cannot use an endpoint with no name"},
 		{"ingress", "db", `cannot use peer endpoint "db": metadata.yaml has only [peers]`},
 	} {

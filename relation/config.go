@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/internal/fields"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -19,17 +20,19 @@ type heldConfig struct {
 }
 
 // Config returns the charm's last good options, or nil if they have never been
-// valid. T is a struct with the tags that [Interface] describes. While an option is
-// invalid, all of T stays as it was and [Ledger.Status] is blocked, naming the option.
-// So give options that do not depend on each other a struct each.
+// valid. T is a struct with the tags that [Interface] describes, and config.yaml must have
+// each of its fields. While an option is invalid, all of T stays as it was and
+// [Ledger.Status] is blocked, naming the option. So give options that do not depend on
+// each other a struct each.
 //
 // With [Options.Peers], a new replica starts from its leader's last good options.
-// They are kept in unit state and the peer bag, under the name of T, so give a
-// password as a secret.
+// They are kept in unit state and the peer bag, under the name of T, so take a
+// password in a field of type [Secret].
 func Config[T any](l *Ledger) (*T, error) {
 	t := reflect.TypeFor[T]()
-	if t.Kind() != reflect.Struct {
-		return nil, fmt.Errorf("cannot read the options: %v is not a struct", t)
+	c, err := newCodec[T](l, nil)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the options: %w", err)
 	}
 	memo := "config " + t.Name()
 	if t.Name() == "" {
@@ -38,44 +41,42 @@ func Config[T any](l *Ledger) (*T, error) {
 	var held heldConfig
 	// While an option is at fault, a hook that mends it must not be missed.
 	if !l.Recall(memo, &held) || l.Thorough() || held.Fault != nil {
-		text, err := judgeConfig[T](l.hook)
+		text, err := judgeConfig(c)
 		var invalid bool
-		if held.Fault, invalid = errors.AsType[*state.Fault](err); err != nil && !invalid {
+		held.Fault, invalid = errors.AsType[*state.Fault](err)
+		if err != nil && !invalid {
 			return nil, err
-		} else if !invalid {
-			held.Good = &text
 		}
+		held.Good = cmp.Or(text, held.Good)
 	}
+	leaders := new(json.RawMessage)
+	if held.Fault != nil && l.Shared(memo, leaders) {
+		held.Good = leaders
+	}
+	value, fault := c.open(held.Good)
+	held.Fault = cmp.Or(held.Fault, fault)
 	if held.Fault != nil {
-		leaders := new(json.RawMessage)
-		if l.Shared(memo, leaders) {
-			held.Good = leaders
-		}
 		l.alarms = append(l.alarms, cmp.Or(when(held.Fault.Field == "", "options: "), "option ")+held.Fault.Error())
 	}
-	err := l.Remember(memo, held)
+	err = cmp.Or(l.hook.Abort(nil), l.Remember(memo, held))
 	if held.Good != nil && err == nil {
 		err = l.Share(memo, held.Good)
 	}
-	return stored[T](held.Good), err
+	return value, err
 }
 
-// judgeConfig returns the present options as a T in JSON, or their fault.
-func judgeConfig[T any](h *hooks.Hook) (json.RawMessage, error) {
+// judgeConfig returns the present options as the table has them, or their fault.
+func judgeConfig[T any](c *codec[T]) (*json.RawMessage, error) {
 	var options map[string]json.RawMessage
-	if err := h.Config(&options); err != nil {
+	if err := cmp.Or(c.ledger.checkOptions(fields.Keys(reflect.TypeFor[T]())), c.ledger.hook.Config(&options)); err != nil {
 		return nil, err
 	}
-	bag := hooks.Bag{}
+	bag, value := hooks.Bag{}, new(T)
 	for name, option := range options {
 		bag[name] = string(option)
 	}
-	value, _, err := fill[T](bag)
-	if err != nil {
-		return nil, err
+	if _, err := fields.Fill(value, bag); err != nil {
+		return nil, asFault(err)
 	}
-	if err := judgeStruct(value); err != nil {
-		return nil, err
-	}
-	return json.Marshal(value)
+	return c.accept(value)
 }

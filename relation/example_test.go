@@ -111,10 +111,10 @@ func ExampleLedger() {
 		_, err := relation.RequireIngress(h, "ingress", relation.Request{Port: 9000, Scheme: relation.H2C})
 		return err
 	})
-	m.Deploy("db", func(h *hooks.Hook) error {
-		_, err := relation.RequireIngressPerUnit(h, "ingress", relation.Request{Port: 443, TCP: true})
-		return err
-	})
+	m.Deploy("db", relation.Charm(relation.Options{}, func(l *relation.Ledger) (hooks.Status, error) {
+		in, err := l.RequirePerUnit("ingress", relation.Request{Port: 443, TCP: true})
+		return hooks.Active(in.URL), err
+	}))
 	m.Relate("edge:ingress", "rpc:ingress")
 	m.Relate("edge:ingress-per-unit", "db:ingress")
 	m.Settle()

@@ -51,7 +51,6 @@ func FuzzDecodePerUnit(f *testing.F) {
 }
 
 func checkURLs(t *testing.T, given *urls) {
-	require.NotEmpty(t, given.ByName)
 	for _, url := range given.ByName {
 		assert.NotEmpty(t, url)
 		assert.NotRegexp(t, ledgertest.Unsafe, url)

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/state"
@@ -20,12 +19,17 @@ import (
 //	want:"a TCP port"         what the status is to say that it expected
 //	secret:"true"             keeps a bad value out of the status
 //
-// A struct with a method Validate() error has that called last. A bag with none of
-// the keys has yet to be written. Values are kept in unit state as JSON, so send a
-// password as the URI of a Juju secret.
+// A struct with a method Validate() error has that called last. Values are kept as
+// JSON, and a type that would not come back whole is refused. Take a password in a
+// field of type [Secret].
+//
+// Only an empty bag withdraws a value. One that has none of the keys is waited for
+// until there is a value, and is invalid after that.
 type Interface[App, Unit any] struct {
-	// DecodeApp and DecodeUnit take the place of the tags. They return nil for a bag
-	// that holds no value yet, and their error blocks the sender.
+	// Name, if given, must be the endpoint's interface in metadata.yaml.
+	Name string
+	// DecodeApp and DecodeUnit take the place of the tags. They return nil for a bag that
+	// has none of their keys, and their error blocks the sender. They give a [Secret] only its URI.
 	DecodeApp  func(hooks.Bag) (*App, error)
 	DecodeUnit func(hooks.Bag) (*Unit, error)
 	// Ready tells [Ready] from [Waiting]. By default any value makes a relation ready.
@@ -47,65 +51,53 @@ type Remote[App, Unit any] struct {
 
 // An Endpoint is our side of an [Interface].
 type Endpoint[App, Unit any] struct {
-	tracker *Tracker[json.RawMessage]
-	bags    map[Scope]hooks.Bag
+	tracker         *Tracker[json.RawMessage]
+	app             *codec[App]
+	unit            *codec[Unit]
+	appBag, unitBag hooks.Bag
 }
 
 // Track gives an endpoint what ingress has. A bag is judged when it changes. If it is
 // invalid, its relation is [Blocked], [Ledger.Status] names the field, and the last
-// good value stays.
+// good value stays. To give each relation an answer of its own, use [Serve].
+//
+// On a peer endpoint, App is the application's bag as it is committed, whoever wrote it,
+// and Units are the other units.
 func Track[App, Unit any](l *Ledger, endpoint string, spec Interface[App, Unit]) (*Endpoint[App, Unit], error) {
-	app, appErr := decoder(spec.DecodeApp)
-	unit, unitErr := decoder(spec.DecodeUnit)
-	if err := cmp.Or(appErr, unitErr); err != nil {
+	app, appErr := newCodec(l, spec.DecodeApp)
+	unit, unitErr := newCodec(l, spec.DecodeUnit)
+	err := cmp.Or(appErr, unitErr)
+	if err != nil {
 		return nil, fmt.Errorf("cannot track %s: %w", endpoint, err)
 	}
-	e := &Endpoint[App, Unit]{bags: map[Scope]hooks.Bag{AppBag: {}, UnitBag: {}}}
-	inner := Spec[json.RawMessage]{App: app, Unit: unit, MaxBag: spec.MaxBag}
+	e := &Endpoint[App, Unit]{app: app, unit: unit, appBag: hooks.Bag{}, unitBag: hooks.Bag{}}
+	inner := Spec[json.RawMessage]{Interface: spec.Name, App: app.decoder(), Unit: unit.decoder(), MaxBag: spec.MaxBag}
 	switch {
 	case spec.Ready != nil:
 		inner.Ready = func(rec *state.Record[json.RawMessage]) bool { return spec.Ready(e.remote(rec)) }
-	case app == nil && unit == nil: // There is nothing to wait for.
+	case inner.App == nil && inner.Unit == nil: // There is nothing to wait for.
 		inner.Ready = func(*state.Record[json.RawMessage]) bool { return true }
 	}
-	var err error
 	e.tracker, err = TrackSpec(l, endpoint, inner)
 	if err != nil {
 		return nil, err
 	}
 	l.writers = append(l.writers, e.write)
-	return e, nil
-}
-
-// decoder returns the ledger's decoder for bags that hold a T, or nil for [None]. The
-// ledger gets JSON, which unlike a T is sure to come back from unit state unchanged.
-func decoder[T any](decode func(hooks.Bag) (*T, error)) (func(hooks.Bag) (*json.RawMessage, error), error) {
-	switch t := reflect.TypeFor[T](); {
-	case decode != nil:
-	case t == reflect.TypeFor[None]():
-		return nil, nil
-	case t.Kind() != reflect.Struct:
-		return nil, fmt.Errorf("%v is not a struct, so it needs a decoder", t)
-	default:
-		decode = decodeStruct[T]
+	for rec := range e.tracker.Live() {
+		for _, s := range rec.Senders {
+			if s.Unit == "" {
+				app.follow(s)
+			} else {
+				unit.follow(s)
+			}
+		}
 	}
-	return func(bag hooks.Bag) (*json.RawMessage, error) {
-		value, err := decode(bag)
-		if err == nil && value == nil {
-			return nil, nil
-		}
-		var text json.RawMessage
-		if err == nil {
-			text, err = json.Marshal(value)
-		}
-		if err != nil {
-			return nil, state.AsFault(err)
-		}
-		return &text, nil
-	}, nil
+	e.App() // If Juju will not give its secrets, the charm must not take that for a lack of them.
+	return e, l.hook.Abort(nil)
 }
 
-// Remotes returns what each relation has sent, oldest relation first.
+// Remotes returns what each relation has sent, oldest relation first. Each secret in
+// it costs a call or two.
 func (e *Endpoint[App, Unit]) Remotes() []Remote[App, Unit] {
 	var remotes []Remote[App, Unit]
 	for rec := range e.tracker.Live() {
@@ -115,45 +107,41 @@ func (e *Endpoint[App, Unit]) Remotes() []Remote[App, Unit] {
 }
 
 // App returns the application's value from the oldest relation that has one, or nil.
-func (e *Endpoint[App, Unit]) App() *App {
-	return stored[App](e.tracker.FirstServed())
+func (e *Endpoint[App, Unit]) App() (value *App) {
+	for rec := range e.tracker.Live() {
+		value = e.app.value(rec.Sender(""))
+		if value != nil {
+			break
+		}
+	}
+	return value
 }
 
 func (e *Endpoint[App, Unit]) remote(rec *state.Record[json.RawMessage]) Remote[App, Unit] {
 	remote := Remote[App, Unit]{Relation: e.tracker.Relation(rec), Name: rec.App, Units: map[hooks.Unit]Unit{}}
 	for _, s := range rec.Senders {
 		if s.Unit == "" {
-			remote.App = stored[App](s.Served())
-		} else if unit := stored[Unit](s.Served()); unit != nil {
+			remote.App = e.app.value(s)
+		} else if unit := e.unit.value(s); unit != nil {
 			remote.Units[s.Unit] = *unit
 		}
 	}
 	return remote
 }
 
-// stored returns nil for a value that an earlier version of the charm held in a type
-// that no longer fits.
-func stored[T any](text *json.RawMessage) *T {
-	value := new(T)
-	if text == nil || json.Unmarshal(*text, value) != nil {
-		return nil
-	}
-	return value
+// Publish has [Ledger.Commit] keep these keys in our application's bag on every
+// relation, if this unit leads. An empty value deletes a key. After Commit, it fails the hook.
+func (e *Endpoint[App, Unit]) Publish(bag hooks.Bag) {
+	_ = e.tracker.ledger.mustBeOpen("publish on " + e.tracker.Name) // It has failed the hook.
+	maps.Copy(e.appBag, bag)
 }
 
-// Publish has [Ledger.Commit] keep these keys in our application's bag on every
-// relation, if this unit leads. An empty value deletes a key.
-func (e *Endpoint[App, Unit]) Publish(bag hooks.Bag) { maps.Copy(e.bags[AppBag], bag) }
-
 // PublishUnit is [Endpoint.Publish] for this unit's own bag.
-func (e *Endpoint[App, Unit]) PublishUnit(bag hooks.Bag) { maps.Copy(e.bags[UnitBag], bag) }
+func (e *Endpoint[App, Unit]) PublishUnit(bag hooks.Bag) {
+	e.Publish(nil)
+	maps.Copy(e.unitBag, bag)
+}
 
-func (e *Endpoint[App, Unit]) write() (err error) {
-	if bag := e.bags[AppBag]; len(bag) > 0 {
-		err = e.tracker.Set(bag)
-	}
-	if bag := e.bags[UnitBag]; len(bag) > 0 && err == nil {
-		err = e.tracker.Publish(UnitBag, fmt.Sprintf("%q", bag), func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
-	}
-	return err
+func (e *Endpoint[App, Unit]) write() error {
+	return cmp.Or(e.tracker.set(AppBag, e.appBag), e.tracker.set(UnitBag, e.unitBag))
 }

@@ -16,15 +16,15 @@ import (
 // accepted from it, and the URL that it has.
 //
 // A charm with one ingress endpoint needs none of its own; see [ProvideIngress]
-// and [RequireIngress]. Any other opens one in every hook, passes it to the
-// function for each endpoint, calls [Ledger.Decide] if it provides routes, and
-// ends with [Ledger.Commit].
+// and [RequireIngress]. Any other gets one from [Charm] in every hook, passes it to the
+// function for each endpoint, and calls [Ledger.Decide] if it provides routes.
 type Ledger struct {
 	hook       *hooks.Hook
 	opts       Options
 	depth      depth
 	role       role
 	rehearsing bool
+	committed  bool
 
 	// unit is unit state. shared has the table: it is the peer bag, or else unit state too.
 	unit, shared *store
@@ -32,9 +32,11 @@ type Ledger struct {
 	peers        peers
 	backup       backup
 	metadata     *metadata // nil until it is read
+	secrets      map[secretKey]map[string]string
 
 	table     state.Table
 	trackers  []tracker
+	requirers map[string]*requirer // of ingress, by endpoint
 	own       ownRoutes
 	reserved  []Claim // what Decide was last given
 	undecided bool    // An endpoint with claims is tracked, and Decide has yet to run.
@@ -73,7 +75,7 @@ type Options struct {
 	Leftover func() map[string]string
 }
 
-// Open reads the table. A charm opens it once in a hook.
+// Open reads the table, for a charm that does not use [Charm]. It must end with [Ledger.Commit].
 func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 	opts.Now = cmp.Or(opts.Now, time.Now())
 	stored, err := h.State()
@@ -85,6 +87,7 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 		return nil, err
 	}
 	l := &Ledger{hook: h, opts: opts, unit: unitStore(entries, othersIn(stored)), unitHead: head, depth: depthOf(h.Event.Kind)}
+	l.secrets, l.requirers = map[secretKey]map[string]string{}, map[string]*requirer{}
 	if opts.TakesOver {
 		for key := range entries {
 			l.unit.set(key, "")
@@ -157,12 +160,14 @@ func (l *Ledger) Thorough() bool { return l.depth > quick }
 // as when a policy has learnt something, and the last call counts.
 func (l *Ledger) Decide(reserved ...Claim) {
 	l.reserved, l.undecided = reserved, false
+	l.decide(&l.table, reserved)
+}
+
+func (l *Ledger) decide(table *state.Table, reserved []Claim) {
 	if !l.Decides() {
-		l.table.Follow()
-		return
-	}
-	if l.probe(l.table.Decide(reserved)) {
-		l.table.Decide(reserved)
+		table.Follow()
+	} else if l.probe(table.Decide(reserved)) {
+		table.Decide(reserved)
 	}
 }
 
@@ -235,10 +240,11 @@ func (l *Ledger) Commit() error {
 	if l.rehearsing {
 		return errors.New("cannot commit a rehearsal")
 	}
+	defer func() { l.committed = true }()
 	if l.Leaving() {
 		return l.leave()
 	}
-	for _, step := range append(l.writers, l.advance, l.logChanges, l.stage, l.writeShared, l.follow) {
+	for _, step := range append(l.writers, l.dropRevision, l.advance, l.logChanges, l.stage, l.writeShared, l.follow) {
 		if err := step(); err != nil {
 			return err
 		}
@@ -251,6 +257,14 @@ func (l *Ledger) Commit() error {
 	}
 	l.saveBackup()
 	return writeUnitState(l.hook, l.unit, l.unitHead)
+}
+
+// mustBeOpen fails the hook, and returns the reason, if it is too late to do something.
+func (l *Ledger) mustBeOpen(what string) error {
+	if !l.committed {
+		return nil
+	}
+	return l.hook.Abort(errors.New("cannot " + what + " after Commit"))
 }
 
 // leave is the commit of a unit that is being removed. Juju will soon refuse it the peer

@@ -140,7 +140,7 @@ func (t *Tracker[R]) checkNotes() error {
 	for _, id := range ids {
 		n := t.note(id)
 		t.retryBags(id)
-		t.due[id] = t.Record(id) == nil || t.inTurn(id)
+		t.due[id] = t.inTurn(id)
 		if len(n.Senders) == 0 {
 			continue
 		}

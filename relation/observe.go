@@ -18,7 +18,7 @@ const defaultMaxBag = 64 << 10
 
 // observe brings the records up to date with the event, and in a thorough hook with
 // Juju's listing.
-func (t *Tracker[R]) observe() error {
+func (t *Tracker[R]) observe() (err error) {
 	// The last leader may have gone before it heard of a departure that this unit did.
 	for id, n := range t.local.Notes {
 		if t.Record(id) == nil && n.Since > 0 {
@@ -28,10 +28,25 @@ func (t *Tracker[R]) observe() error {
 	}
 	t.local.Notes = nil
 	t.observeEvent()
-	if t.depth == quick {
-		return nil
+	if t.depth > quick {
+		err = t.survey()
 	}
-	return t.survey()
+	t.readOwnPeerBag()
+	return err
+}
+
+// readOwnPeerBag reads our application's bag on a peer relation, in every hook. Juju may run
+// many others before it tells a leader of its own write, or a new leader of the last one's.
+func (t *Tracker[R]) readOwnPeerBag() {
+	l := t.ledger
+	if rel, _ := l.Peers(); rel.Endpoint == t.Name {
+		t.Meet(rel.ID).App = l.hook.Unit.App()
+	}
+	for rec := range t.Live() {
+		if rec.App == l.hook.Unit.App() {
+			t.read(rec, "")
+		}
+	}
 }
 
 // event returns the hook's event, if it is of this endpoint.
@@ -120,7 +135,7 @@ func (t *Tracker[R]) survey() error {
 		t.due[id] = unknown || rec.Ended || t.inRound(rec)
 		t.reopen(rec)
 		rec.Pardon()
-		if !t.Due(rec) {
+		if !t.isDue(rec) {
 			continue
 		}
 		if units, known := t.surveyRelation(rec, t.depth == resync); sure && known {
@@ -212,6 +227,8 @@ func (t *Tracker[R]) bag(rec *state.Record[R], unit hooks.Unit) (hooks.Bag, erro
 		return t.ledger.hook.UnitBag(t.Relation(rec), unit)
 	case rec.App == "":
 		return nil, hooks.ErrRelationGone
+	case t.Name == t.ledger.opts.Peers && t.ledger.peers.bag != nil:
+		return maps.Clone(t.ledger.peers.bag), nil
 	}
 	return t.ledger.hook.AppBag(t.Relation(rec), rec.App)
 }
@@ -223,7 +240,7 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 	if unit == "" {
 		decode = t.spec.App
 	}
-	if decode == nil {
+	if decode == nil || unit == t.ledger.hook.Unit {
 		return seen, false
 	}
 	bag, err := t.bag(rec, unit)
@@ -252,10 +269,18 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 		seen.Reading, seen.Fault = state.Invalid, fault
 	case err != nil:
 		return state.Seen[R]{Reading: state.Unread}, true
+	case seen.Request == nil && len(bag) > 0 && !t.spec.Sticky && t.holds(rec.ID, unit):
+		seen.Reading, seen.Fault = state.Invalid, state.Faultf("", "has none of the expected keys, only %s", listKeys(bag))
 	case seen.Request == nil:
 		seen.Reading = state.Empty
 	}
 	return seen, true
+}
+
+// holds reports whether a request is accepted from a sender.
+func (t *Tracker[R]) holds(id int, unit hooks.Unit) bool {
+	s := senderOf(t.Record(id), unit)
+	return s != nil && s.Accepted != nil
 }
 
 func checkSize(bag hooks.Bag, limit int) error {
@@ -287,7 +312,7 @@ func (t *Tracker[R]) probe(rel hooks.Relation, unit hooks.Unit) bool {
 	if ids, _, _ := t.list(); !slices.Contains(ids, rel.ID) {
 		return false
 	}
-	t.ledger.table.Undo()
+	t.table.Undo()
 	for _, s := range rec.Senders {
 		if s.Accepted != nil && !s.Withdrawn() {
 			s.Hear(state.Seen[R]{Reading: state.Unreachable}, false)

@@ -90,7 +90,7 @@ func (l *Ledger) findTable() error {
 	known := l.decode(l.unit.get(replicaKey), p)
 	if !known {
 		*p, l.depth = peers{}, resync
-		if err := l.checkName(l.opts.Peers, true); err != nil {
+		if _, err := l.checkEndpoint(l.opts.Peers, "", true); err != nil {
 			return err
 		}
 	}

@@ -50,12 +50,12 @@ func SparePorts(first, last int) func(Route) iter.Seq[Place] {
 // spec describes the endpoint to a tracker in the model with this name.
 func (e *endpoint) spec(model string) Spec[request] {
 	spec := Spec[request]{
-		Unit: decodePerUnit, Backends: !e.perUnit, Located: true,
+		Interface: perUnitInterface, Unit: decodePerUnit, Backends: !e.perUnit, Located: true,
 		Vouch: func(rec *record, unit hooks.Unit, r *request) error { return e.vouch(model, rec, unit, r) },
 		Rules: state.Rules[request]{Claims: e.claims, Offers: e.offers},
 	}
 	if !e.perUnit {
-		spec.App, spec.Unit = decodeApp, decodeUnit
+		spec.Interface, spec.App, spec.Unit = perAppInterface, decodeApp, decodeUnit
 		if e.policy.IPs {
 			spec.Unit = decodeUnitAndIP
 		}

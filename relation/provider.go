@@ -25,20 +25,11 @@ type Endpoints struct {
 // ProvideIngress is the provider of one ingress endpoint, for a charm that
 // provides no other routes. Its routes are decided when it returns.
 func ProvideIngress(h *hooks.Hook, endpoint string) (*Provider, error) {
-	return provideAlone(h, Endpoints{PerApp: endpoint})
-}
-
-// ProvideIngressPerUnit is [ProvideIngress] for ingress_per_unit.
-func ProvideIngressPerUnit(h *hooks.Hook, endpoint string) (*Provider, error) {
-	return provideAlone(h, Endpoints{PerUnit: endpoint})
-}
-
-func provideAlone(h *hooks.Hook, endpoints Endpoints) (*Provider, error) {
 	l, err := Open(h, Options{})
 	if err != nil {
 		return nil, err
 	}
-	p, err := l.Provide(endpoints, Policy{})
+	p, err := l.Provide(Endpoints{PerApp: endpoint}, Policy{})
 	if err == nil {
 		l.Decide()
 	}
@@ -110,6 +101,9 @@ func (p *Provider) Reject(route Route, reason error) {
 // returns "", and in a hook that does not call Publish, the URL that is already published
 // stays. So it does in place of one that a requirer would not take, and the status says so.
 func (p *Provider) Publish(url func(Route) string) {
+	if p.ledger.mustBeOpen("publish URLs") != nil {
+		return
+	}
 	p.ledger.outcome = &Outcome{Loaded: true}
 	var refusal error
 	for _, route := range p.Routes() {

@@ -23,32 +23,60 @@ const (
 // Juju shows the relation.
 const refusedMark = "refused"
 
+// errLater leaves one bag as it is until a later hook.
+var errLater = errors.New("not in this hook")
+
+// A draft is what one of our bags should say.
+type draft struct {
+	// inputs is any text that changes when the bag should. Its digest is the bag's mark.
+	inputs string
+	// changes returns the keys to write. fresh says that the mark has changed, where
+	// otherwise the bag is only being checked.
+	changes func(fresh bool) (hooks.Bag, error)
+}
+
 // Publish keeps one of our bags up to date on every relation of the endpoint. content returns
 // the keys that the bag should have, given what it has. An empty value deletes a key, and
 // keys that it leaves out stay as they are.
 //
-// inputs is any text that changes when the content would. While it is what it
-// was, content is called and the bag is read only where the relation is [Tracker.Due].
+// inputs is any text that changes when the content would. While it is what it was, a
+// thorough hook still checks one relation and those whose turn it is. If the first of
+// those differs, as when the content has the unit's address, it checks them all.
 func (t *Tracker[R]) Publish(scope Scope, inputs string, content func(current hooks.Bag) (hooks.Bag, error)) error {
-	return t.publish(scope, inputs, func(rec *state.Record[R]) (hooks.Bag, error) { return t.changes(rec, scope, content) })
-}
-
-// Set is [Tracker.Publish] for keys of our application's bag that are cheap to
-// make. Unless the relation is due, they are written without reading the bag first.
-func (t *Tracker[R]) Set(bag hooks.Bag) error {
-	return t.publish(AppBag, fmt.Sprint(bag), func(rec *state.Record[R]) (hooks.Bag, error) {
-		if !t.Due(rec) {
-			return bag, nil
-		}
-		return t.changes(rec, AppBag, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+	inputs = digest.Of(inputs) // It may be long, and is digested for each relation.
+	return t.publish(scope, func(rec *state.Record[R]) *draft {
+		return &draft{inputs, func(bool) (hooks.Bag, error) { return t.changes(rec, scope, content) }}
 	})
 }
 
-// publish writes the keys that edit returns, on each relation that is due or has other inputs.
-func (t *Tracker[R]) publish(scope Scope, inputs string, edit func(*state.Record[R]) (hooks.Bag, error)) error {
-	l := t.ledger
-	if len(t.Records) == 0 || l.Leaving() || scope == AppBag && !l.Leader() {
+// Set is [Tracker.Publish] for keys of our application's bag that are cheap to make. New ones
+// are written without reading the bag first.
+func (t *Tracker[R]) Set(bag hooks.Bag) error { return t.set(AppBag, bag) }
+
+func (t *Tracker[R]) set(scope Scope, bag hooks.Bag) error {
+	if len(bag) == 0 {
 		return nil
+	}
+	return t.publish(scope, t.fixed(scope, bag))
+}
+
+func (t *Tracker[R]) fixed(scope Scope, bag hooks.Bag) func(*state.Record[R]) *draft {
+	inputs := digest.Of(fmt.Sprintf("%q", bag))
+	return func(rec *state.Record[R]) *draft {
+		return &draft{inputs, func(fresh bool) (hooks.Bag, error) {
+			if fresh && !t.isDue(rec) {
+				return bag, nil
+			}
+			return t.changes(rec, scope, func(hooks.Bag) (hooks.Bag, error) { return bag, nil })
+		}}
+	}
+}
+
+// publish brings our bag on each relation up to its draft. A nil draft leaves it alone.
+func (t *Tracker[R]) publish(scope Scope, draftFor func(*state.Record[R]) *draft) error {
+	l := t.ledger
+	if err := l.mustBeOpen("publish on " + t.Name); err != nil || l.Leaving() || scope == AppBag && !l.Leader() {
+		return err
 	}
 	marks, write := &t.local.UnitMarks, l.hook.SetUnitBag
 	if scope == AppBag {
@@ -57,22 +85,29 @@ func (t *Tracker[R]) publish(scope Scope, inputs string, edit func(*state.Record
 	if *marks == nil {
 		*marks = map[int]string{}
 	}
-	mark := digest.Of(inputs)
+	// An endpoint with claims may have many requirers, whose bags depend on their inputs alone.
+	sample, all := t.spec.Claims == nil && (t.depth > quick || t.moved), false
 	for rec := range t.Live() {
-		last := (*marks)[rec.ID]
-		if last == refusedMark || last == mark && !t.Due(rec) {
+		last, d := (*marks)[rec.ID], draftFor(rec)
+		if last == refusedMark || d == nil {
 			continue
 		}
-		changes, err := edit(rec)
+		mark := digest.Of(d.inputs)
+		if mark == last && !sample && !all && !t.isDue(rec) {
+			continue
+		}
+		changes, err := d.changes(mark != last)
 		if err == nil && len(changes) > 0 {
 			err = write(t.Relation(rec), changes)
 		}
 		switch {
+		case err == nil && sample && mark == last:
+			sample, all = false, len(changes) > 0
 		case err == nil:
 			(*marks)[rec.ID] = mark
 		case errors.Is(err, hooks.ErrRelationGone):
 			(*marks)[rec.ID] = refusedMark
-		case errors.Is(err, hooks.ErrNotLeader):
+		case errors.Is(err, hooks.ErrNotLeader), errors.Is(err, errLater):
 			delete(*marks, rec.ID)
 		default:
 			return err

@@ -6,11 +6,16 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // Reports returns the state of every relation, in the order of their IDs.
 func (l *Ledger) Reports() []Report {
-	reports := l.table.Reports()
+	var all state.Table
+	for _, t := range l.trackers {
+		all.Parts = append(all.Parts, t)
+	}
+	reports := all.Reports()
 	for i := range reports {
 		reports[i].Since = cmp.Or(reports[i].Since, l.opts.Now)
 	}
@@ -62,7 +67,7 @@ const mostProblems = 3
 func (l *Ledger) Status() hooks.Status {
 	var problems, counts []string
 	var more, waiting, unreadable int
-	for _, r := range l.table.Reports() {
+	for _, r := range l.Reports() {
 		for _, p := range r.Problems {
 			if len(problems) < mostProblems {
 				problems = append(problems, p.String())
@@ -72,7 +77,7 @@ func (l *Ledger) Status() hooks.Status {
 		}
 		if r.Unreadable {
 			unreadable++
-		} else if r.State == Waiting {
+		} else if r.State == Waiting && r.App != l.hook.Unit.App() { // Peers need not have anything to say.
 			waiting++
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-playground/validator/v10"
 
+	"github.com/holdfast-ingress/holdfast/internal/fields"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/period"
 	"github.com/holdfast-ingress/holdfast/relation/state"
@@ -65,4 +66,4 @@ var rules = sync.OnceValue(func() *validator.Validate {
 })
 
 // validate returns the fault of the first field that breaks its rule.
-func (r *request) validate() error { return validate(rules(), r) }
+func (r *request) validate() error { return asFault(fields.Validate(rules(), r)) }

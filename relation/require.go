@@ -3,7 +3,9 @@ package relation
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
@@ -24,119 +26,98 @@ type Request struct {
 	// address, and follows it when it changes. Give a name for HTTPS.
 	Host string
 	// IP is told to the proxy besides Host, which is what it routes to. It
-	// defaults to the unit's address. Not for [RequireIngressPerUnit].
+	// defaults to the unit's address. Not for [Ledger.RequirePerUnit].
 	IP     string
 	Scheme state.Scheme
 
 	StripPrefix   bool // remove the URL's path before forwarding
 	RedirectHTTPS bool // ask for HTTP to be redirected, where the proxy has TLS
 
-	HealthCheck *HealthCheck // not for [RequireIngressPerUnit]
-	TCP         bool         // forward connections; only for [RequireIngressPerUnit]
+	HealthCheck *HealthCheck // not for [Ledger.RequirePerUnit]
+	TCP         bool         // forward connections; only for [Ledger.RequirePerUnit]
 }
 
 // Ingress is the proxy's answer.
 type Ingress struct {
-	// URL is the application's, or with [RequireIngressPerUnit] this unit's,
+	// URL is the application's, or with [Ledger.RequirePerUnit] this unit's,
 	// which for TCP is "host:port". It is empty until the proxy gives one, and
 	// once it is withdrawn or the relation is broken.
 	URL string
-	// Units has every unit's URL, with [RequireIngressPerUnit].
+	// Units has every unit's URL, with [Ledger.RequirePerUnit].
 	Units map[hooks.Unit]string
 	// Problems says why the proxy's latest answer was not accepted. The URLs
 	// are then the last good ones.
 	Problems []Problem
 }
 
-// RequireIngress asks for one URL for the application, with ingress version 2.
-// Call it in every hook on every unit. Where the endpoint has several relations
-// all are asked, and the oldest that has a URL gives it.
+// RequireIngress is [Ledger.Require] for a charm that has no other use for a ledger.
 func RequireIngress(h *hooks.Hook, endpoint string, req Request) (Ingress, error) {
-	return requireAlone(h, endpoint, req, (*Ledger).Require)
-}
-
-// RequireIngressPerUnit is [RequireIngress] for ingress_per_unit: it asks for a
-// URL or a TCP port for each unit.
-func RequireIngressPerUnit(h *hooks.Hook, endpoint string, req Request) (Ingress, error) {
-	return requireAlone(h, endpoint, req, (*Ledger).RequirePerUnit)
-}
-
-func requireAlone(h *hooks.Hook, endpoint string, req Request, require func(*Ledger, string, Request) (Ingress, error)) (Ingress, error) {
 	l, err := Open(h, Options{})
 	if err != nil {
 		return Ingress{}, err
 	}
-	in, err := require(l, endpoint, req)
+	in, err := l.Require(endpoint, req)
 	if err != nil && !errors.Is(err, ErrInvalidRequest) {
 		return Ingress{}, err
 	}
 	return in, cmp.Or(l.Commit(), err)
 }
 
-// Require is [RequireIngress] for a charm that has a ledger of its own.
+// Require asks for one URL for the application, with ingress version 2.
+// Call it in every hook on every unit. Where the endpoint has several relations
+// all are asked, and the oldest that has a URL gives it.
 func (l *Ledger) Require(endpoint string, req Request) (Ingress, error) {
-	upstream, err := l.Upstream(endpoint, nil)
+	in, err := l.Ingress(endpoint, nil)
+	if err != nil {
+		return in, err
+	}
+	r := l.requirers[endpoint]
+	asked, err := r.check(req, l.hook.Unit.App())
+	switch {
+	case req.Port < 1 || req.Port > maxPortV2:
+		err = r.invalid(state.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
+	case err != nil:
+	case req.TCP:
+		err = r.invalid(errors.New("TCP needs ingress_per_unit"))
+	case req.IP != "" && !netname.IsIP(req.IP):
+		err = r.invalid(state.Expected("ip", "an IP address", req.IP))
+	default:
+		r.ask = func() error { return r.askPerApp(req, asked) }
+	}
+	return in, err
+}
+
+// Ingress reads the answer ahead of [Ledger.Require], for a charm whose request depends on
+// it, as a proxy's does. A new URL that check refuses is blocked like an invalid one; check may be nil.
+func (l *Ledger) Ingress(endpoint string, check func(url string) error) (Ingress, error) {
+	r, err := l.requirer(endpoint, false, check)
 	if err != nil {
 		return Ingress{}, err
 	}
-	return upstream.Ingress, upstream.Ask(req)
-}
-
-// An Upstream is the requirer's side of ingress in two steps, for a charm whose
-// request depends on what else the hook finds, as a proxy's does.
-type Upstream struct {
-	Ingress
-	requirer requirer
-}
-
-// Upstream reads the answer on an ingress endpoint. A new URL that check
-// refuses is blocked like an invalid one; check may be nil.
-func (l *Ledger) Upstream(endpoint string, check func(url string) error) (*Upstream, error) {
-	r, err := track(l, endpoint, func(bag hooks.Bag) (*urls, error) {
-		given, err := decodeURLs(bag, false)
-		if given != nil && check != nil {
-			if err := check(given.ByName[""]); err != nil {
-				return nil, state.Faultf(answerKey, "%v", err)
-			}
-		}
-		return given, err
-	})
-	if err != nil {
-		return nil, err
-	}
 	given, problems := r.answer()
-	return &Upstream{Ingress: Ingress{URL: given[""], Problems: problems}, requirer: r}, nil
+	return Ingress{URL: given[""], Problems: problems}, nil
 }
 
-// Ask publishes the request.
-func (u *Upstream) Ask(req Request) error {
-	r := u.requirer
-	asked, err := r.check(req, r.hook.Unit.App())
-	switch {
-	case req.Port < 1 || req.Port > maxPortV2:
-		return r.invalid(state.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
-	case err != nil:
-		return err
-	case req.TCP:
-		return r.invalid(errors.New("TCP needs ingress_per_unit"))
-	case req.IP != "" && !netname.IsIP(req.IP):
-		return r.invalid(state.Expected("ip", "an IP address", req.IP))
-	}
-	inputs := jsonText(req)
-	if err := r.tracker.Publish(AppBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
+func (r *requirer) askPerApp(req Request, asked *request) error {
+	h, inputs := r.ledger.hook, jsonText(req)
+	r.moved = h.Calls("open-port")+h.Calls("close-port") > 0
+	opened := sync.OnceValues(h.OpenedPorts)
+	if err := r.Publish(AppBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
+		ports, err := opened()
 		return hooks.Bag{
 			"model": jsonText(asked.Model), "name": jsonText(asked.Name), "port": jsonText(asked.Port),
+			"is_port_open":       when(slices.Contains(ports, strconv.Itoa(asked.Port)+"/tcp"), "true"),
 			"scheme":             when(asked.Scheme != "", jsonText(asked.Scheme)),
 			"strip-prefix":       when(asked.Strip, "true"),
 			"redirect-https":     when(asked.Redirect, "true"),
 			"healthcheck_params": when(asked.Health != nil, jsonText(asked.Health)),
 			"host":               "", // version 1 had it here
-		}, nil
+		}, err
 	}); err != nil {
 		return err
 	}
-	return r.tracker.Publish(UnitBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
-		ip, err := r.address(req.IP)
+	return r.Publish(UnitBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
+		ip, err := r.addressOr(req.IP)
 		host := cmp.Or(asked.Host, ip)
 		if host == "" {
 			return nil, err
@@ -145,26 +126,32 @@ func (u *Upstream) Ask(req Request) error {
 	})
 }
 
-// RequirePerUnit is [RequireIngressPerUnit] for a charm that has a ledger of its own.
+// RequirePerUnit is [Ledger.Require] for ingress_per_unit: it asks for a URL or a TCP port for
+// each unit. A unit whose new URL is bad keeps its last good one, and the others get theirs.
 func (l *Ledger) RequirePerUnit(endpoint string, req Request) (Ingress, error) {
-	r, err := track(l, endpoint, func(bag hooks.Bag) (*urls, error) { return decodeURLs(bag, true) })
+	r, err := l.requirer(endpoint, true, nil)
 	if err != nil {
 		return Ingress{}, err
 	}
 	given, problems := r.answer()
-	in := Ingress{URL: given[string(r.hook.Unit)], Units: map[hooks.Unit]string{}, Problems: problems}
+	in := Ingress{URL: given[string(l.hook.Unit)], Units: make(map[hooks.Unit]string, len(given)), Problems: problems}
 	for name, url := range given {
 		in.Units[hooks.Unit(name)] = url
 	}
-	asked, err := r.check(req, string(r.hook.Unit))
-	if err != nil {
-		return in, err
+	asked, err := r.check(req, string(l.hook.Unit))
+	switch {
+	case err != nil:
+	case req.HealthCheck != nil || req.IP != "":
+		err = r.invalid(errors.New("ingress_per_unit carries neither a health check nor an IP"))
+	default:
+		r.ask = func() error { return r.askPerUnit(req, asked) }
 	}
-	if req.HealthCheck != nil || req.IP != "" {
-		return in, r.invalid(errors.New("ingress_per_unit carries neither a health check nor an IP"))
-	}
-	return in, r.tracker.Publish(UnitBag, jsonText(req), func(hooks.Bag) (hooks.Bag, error) {
-		host, err := r.address(asked.Host)
+	return in, err
+}
+
+func (r *requirer) askPerUnit(req Request, asked *request) error {
+	return r.Publish(UnitBag, jsonText(req), func(hooks.Bag) (hooks.Bag, error) {
+		host, err := r.addressOr(asked.Host)
 		if host == "" {
 			return nil, err
 		}
@@ -176,6 +163,25 @@ func (l *Ledger) RequirePerUnit(endpoint string, req Request) (Ingress, error) {
 			"redirect-https": when(asked.Redirect, "true"),
 		}, nil
 	})
+}
+
+// An Upstream is [Ledger.Ingress] and [Ledger.Require] on one endpoint.
+type Upstream struct {
+	Ingress
+	l        *Ledger
+	endpoint string
+}
+
+// Upstream reads the answer on an ingress endpoint.
+func (l *Ledger) Upstream(endpoint string, check func(url string) error) (*Upstream, error) {
+	in, err := l.Ingress(endpoint, check)
+	return &Upstream{in, l, endpoint}, err
+}
+
+// Ask publishes the request.
+func (u *Upstream) Ask(req Request) error {
+	_, err := u.l.Require(u.endpoint, req)
+	return err
 }
 
 // when returns text, or else the empty value that deletes a key.

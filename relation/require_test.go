@@ -2,6 +2,7 @@ package relation_test
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,6 +44,15 @@ func newAsker(t *testing.T, ask requireFunc, req request) *asker {
 	return a
 }
 
+func requirePerUnit(h *hooks.Hook, endpoint string, req request) (relation.Ingress, error) {
+	l, err := relation.Open(h, relation.Options{})
+	if err != nil {
+		return relation.Ingress{}, err
+	}
+	in, err := l.RequirePerUnit(endpoint, req)
+	return in, errors.Join(err, l.Commit())
+}
+
 func (a *asker) hears(answer string) {
 	a.rel.SetAppBag(a.edge, bag{"ingress": answer})
 	a.Settle()
@@ -62,7 +72,7 @@ var requirers = map[string]struct {
 	answer func(url string) string
 }{
 	"ingress":          {relation.RequireIngress, func(url string) string { return `{"url": "` + url + `"}` }},
-	"ingress_per_unit": {relation.RequireIngressPerUnit, func(url string) string { return "shop/0:\n  url: " + url + "\n" }},
+	"ingress_per_unit": {requirePerUnit, func(url string) string { return "shop/0:\n  url: " + url + "\n" }},
 }
 
 func TestWhatARequirerSends(t *testing.T) {
@@ -88,10 +98,10 @@ func TestWhatARequirerSends(t *testing.T) {
 			}),
 			bag{"host": `"shop.test"`, "ip": `"192.0.2.9"`},
 		},
-		"per unit":     {relation.RequireIngressPerUnit, request{Port: 8080}, bag{}, plain},
-		"per unit TCP": {relation.RequireIngressPerUnit, request{Port: 8080, TCP: true}, bag{}, with(plain, bag{"mode": "tcp"})},
+		"per unit":     {requirePerUnit, request{Port: 8080}, bag{}, plain},
+		"per unit TCP": {requirePerUnit, request{Port: 8080, TCP: true}, bag{}, with(plain, bag{"mode": "tcp"})},
 		"every key per unit": {
-			relation.RequireIngressPerUnit, request{Port: 8080, Host: "shop.test", Scheme: relation.H2C, StripPrefix: true, RedirectHTTPS: true},
+			requirePerUnit, request{Port: 8080, Host: "shop.test", Scheme: relation.H2C, StripPrefix: true, RedirectHTTPS: true},
 			bag{}, with(plain, bag{"host": "shop.test", "scheme": "h2c", "strip-prefix": "true", "redirect-https": "true"}),
 		},
 	} {
@@ -157,7 +167,7 @@ func TestABadAnswerIsHeld(t *testing.T) {
 				require.NoError(t, a.err)
 				assert.Equal(t, "http://edge.test/good", a.got.URL)
 				require.Len(t, a.got.Problems, 1)
-				assert.Regexp(t, `^ingress:0 edge: ingress(\.url)?: (expected|missing|too large)`, a.got.Problems[0].String())
+				assert.Regexp(t, `^ingress:0 edge: ingress(\.shop/0)?(\.url)?: (expected|missing|too large)`, a.got.Problems[0].String())
 				assert.True(t, a.got.Problems[0].Held)
 
 				a.hears(r.answer("http://edge.test/mended"))
@@ -168,8 +178,60 @@ func TestABadAnswerIsHeld(t *testing.T) {
 	}
 }
 
+func TestAnAnswerWithOnlyUnknownKeysIsHeld(t *testing.T) {
+	for name, r := range requirers {
+		t.Run(name, func(t *testing.T) {
+			a := newAsker(t, r.ask, request{Port: 8080})
+			a.hears(r.answer("http://edge.test/good"))
+			a.rel.ReplaceAppBag(a.edge, bag{"ingres": r.answer("http://edge.test/new")})
+			a.Settle()
+			assert.Equal(t, "http://edge.test/good", a.got.URL)
+			require.Len(t, a.got.Problems, 1)
+			assert.Equal(t, "has none of the expected keys, only [ingres]", a.got.Problems[0].Cause)
+		})
+	}
+}
+
+func TestOneUnitsBadURLWithholdsNoOther(t *testing.T) {
+	a := newAsker(t, requirePerUnit, request{Port: 8080})
+	for _, step := range []struct {
+		answer, field string
+		want          map[hooks.Unit]string
+	}{
+		{`{"shop/0": {"url": "a.test:1"}, "shop/1": {"url": "bad"}}`, "ingress.shop/1.url", map[hooks.Unit]string{"shop/0": "a.test:1"}},
+		{`{"shop/0": 7, "shop/1": {"url": "b.test:1"}}`, "ingress.shop/0.url", map[hooks.Unit]string{"shop/0": "a.test:1", "shop/1": "b.test:1"}},
+		{`{"shop/1": {"url": "bad"}, "shop/2": {"url": "c.test:1"}}`, "ingress.shop/1.url", map[hooks.Unit]string{"shop/1": "b.test:1", "shop/2": "c.test:1"}},
+	} {
+		a.hears(step.answer)
+		a.shop.Unit(0).Churn()
+		a.Settle()
+		assert.Equal(t, step.want, a.got.Units)
+		require.Len(t, a.got.Problems, 1)
+		assert.Equal(t, step.field, a.got.Problems[0].Field)
+	}
+}
+
+func TestARequirerSaysWhetherItsPortIsOpen(t *testing.T) {
+	var ports []string
+	a := newAsker(t, func(h *hooks.Hook, endpoint string, req request) (relation.Ingress, error) {
+		l, err := relation.Open(h, relation.Options{})
+		require.NoError(t, err)
+		in, err := l.Require(endpoint, req)
+		return in, errors.Join(err, h.SetPorts(ports...), l.Commit())
+	}, request{Port: 8080})
+	for i, step := range []struct {
+		ports []string
+		want  string
+	}{{[]string{"8080", "53/UDP"}, "true"}, {[]string{"53/udp"}, ""}} {
+		ports = step.ports
+		a.hears(answerFor(strconv.Itoa(i))) // Even a relation's hook will do.
+		assert.Equal(t, step.want, a.rel.AppBag(a.shop)["is_port_open"])
+	}
+	assert.Equal(t, []string{"53/udp"}, a.shop.Unit(0).Ports())
+}
+
 func TestEveryUnitsURLIsGiven(t *testing.T) {
-	a := newAsker(t, relation.RequireIngressPerUnit, request{Port: 5432, TCP: true})
+	a := newAsker(t, requirePerUnit, request{Port: 5432, TCP: true})
 	a.hears(`{"shop/0": {"url": "edge.test:5432"}, "shop/1": {"url": "[2001:db8::1]:20000"}}`)
 	assert.Equal(t, relation.Ingress{
 		URL: "edge.test:5432", Units: map[hooks.Unit]string{"shop/0": "edge.test:5432", "shop/1": "[2001:db8::1]:20000"},
@@ -189,7 +251,7 @@ func TestTheOldestProviderWithAURLGivesIt(t *testing.T) {
 }
 
 func TestAnInvalidRequestOfOurOwnIsAnError(t *testing.T) {
-	app, unit := relation.RequireIngress, relation.RequireIngressPerUnit
+	app, unit := relation.RequireIngress, requirePerUnit
 	for _, c := range []struct {
 		ask     requireFunc
 		request request
@@ -239,15 +301,15 @@ func TestAnUpstreamsCheckRefusesAURL(t *testing.T) {
 	a := newAsker(t, func(h *hooks.Hook, endpoint string, req request) (relation.Ingress, error) {
 		l, err := relation.Open(h, relation.Options{})
 		require.NoError(t, err)
-		upstream, err := l.Upstream(endpoint, func(url string) error {
+		_, err = l.Ingress(endpoint, func(url string) error {
 			if strings.HasPrefix(url, "http:") {
 				return errors.New("only HTTPS will do")
 			}
 			return nil
 		})
 		require.NoError(t, err)
-		require.NoError(t, upstream.Ask(req))
-		return upstream.Ingress, l.Commit()
+		in, err := l.Require(endpoint, req)
+		return in, errors.Join(err, l.Commit())
 	}, request{Port: 8080})
 	a.hears(`{"url": "https://edge.test/shop"}`)
 	a.hears(answerFor("shop"))

@@ -36,9 +36,9 @@ func depthOf(kind hooks.Kind) depth {
 	return round
 }
 
-// Due reports whether this hook checks a relation against Juju. On any other it
+// isDue reports whether this hook checks a relation against Juju. On any other it
 // trusts its records, and writes our bag without reading it.
-func (t *Tracker[R]) Due(rec *state.Record[R]) bool { return t.depth == resync || t.due[rec.ID] }
+func (t *Tracker[R]) isDue(rec *state.Record[R]) bool { return t.depth == resync || t.due[rec.ID] }
 
 // inRound reports whether a round has a reason to check a relation that Juju lists. A
 // relation that Juju refuses may stay so for good, and waits for its turn.
@@ -50,15 +50,7 @@ func (t *Tracker[R]) inRound(rec *state.Record[R]) bool {
 }
 
 func (t *Tracker[R]) inTurn(id int) bool {
-	switch {
-	case t.spec.EveryRound:
-		return true
-	case t.ledger.hook.Event.Kind == hooks.UpdateStatus:
-		return t.local.Turn == nil || slices.Contains(t.local.Turn, id)
-	}
-	// Endpoints without claims have few relations, and their bags may hold the
-	// unit's address, which only config-changed tells of.
-	return t.spec.Claims == nil
+	return t.spec.EveryRound || t.ledger.hook.Event.Kind == hooks.UpdateStatus && (t.local.Turn == nil || slices.Contains(t.local.Turn, id))
 }
 
 // planRound notes whose turn is next. Endpoints share the turn, and each that has

@@ -2,6 +2,7 @@ package relation
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,15 +15,19 @@ import (
 // the package of an interface; a charm wants [Track]. R is stored as JSON, and must come
 // back equal: use nil for an empty slice or map.
 type Spec[R any] struct {
+	// Interface, if given, must be the endpoint's in metadata.yaml.
+	Interface string
 	// App and Unit decode those bags. A kind of bag with no decoder is not read.
-	// A decoder gets a bag that has content, less Juju's own keys. It returns a
-	// request; or nothing, if the bag holds none; or a [*state.Fault]. Any other error
-	// counts as a failed read.
+	// A decoder gets a bag that has content, less Juju's own keys. It returns a request; or a
+	// [*state.Fault]; or nothing if the bag has none of its keys, which is a fault once a
+	// request is accepted. Any other error counts as a failed read.
 	App, Unit func(hooks.Bag) (*R, error)
 	// MaxBag is the most bytes that a bag may hold. Zero means 64 KiB.
 	MaxBag int
 	// EveryRound has each thorough hook check these relations, and not in turn.
 	EveryRound bool
+	// PerUnit has each unit judge the endpoint for itself, and keep it out of the peer bag.
+	PerUnit bool
 	// Backends says that units claim nothing, though their application does. A follower then
 	// goes by its own reading of them, without waiting for its leader.
 	Backends bool
@@ -41,11 +46,14 @@ type Tracker[R any] struct {
 
 	ledger *Ledger
 	spec   Spec[R]
-	store  *store // that has its records
+	store  *store       // that has its records
+	table  *state.Table // in which its claims are allocated
 	role   role
 	depth  depth
 	local  local
 
+	// moved has even a quick hook check that our bags are right.
+	moved  bool
 	due    map[int]bool // the relations that this hook's round checks
 	probed map[int]bool
 	// listed has the units of each relation of which this hook is sure to know them all.
@@ -56,6 +64,8 @@ type Tracker[R any] struct {
 type local struct {
 	// Role is the one that the unit had when it last tracked the endpoint.
 	Role role `json:"role"`
+	// Peer says that metadata.yaml has the endpoint among its peers.
+	Peer bool `json:"peer,omitempty"`
 	// Turn has the relations that the next update-status checks, or is nil for all.
 	Turn []int `json:"turn,omitempty"`
 	// AppMarks and UnitMarks stand for what [Tracker.Publish] last wrote, by relation.
@@ -67,6 +77,7 @@ type local struct {
 
 // tracker is what the ledger needs of a Tracker, whatever its requests are.
 type tracker interface {
+	state.Part
 	name() string
 	relationIDs() []int
 	turn() *[]int
@@ -79,43 +90,66 @@ type tracker interface {
 
 // TrackSpec brings an endpoint's records up to date with the hook's event.
 func TrackSpec[R any](l *Ledger, endpoint string, spec Spec[R]) (*Tracker[R], error) {
+	t, err := newTracker(l, endpoint, spec)
+	if err != nil {
+		return nil, err
+	}
+	t.table, l.table.Parts = &l.table, append(l.table.Parts, &t.Endpoint)
+	l.undecided = l.undecided || spec.Claims != nil
+	return t, t.update()
+}
+
+// newTracker returns an endpoint's records as the last hook left them.
+func newTracker[R any](l *Ledger, endpoint string, spec Spec[R]) (*Tracker[R], error) {
 	t := &Tracker[R]{
 		Endpoint: state.Endpoint[R]{Name: endpoint, Rules: spec.Rules},
 		ledger:   l, spec: spec, store: l.shared, role: l.role, depth: l.depth,
 	}
-	if endpoint == l.opts.Peers { // Each unit has other peers, so the leader cannot speak for it.
-		t.store = l.unit
-		if l.role == follower && !l.Leaving() {
-			t.role = loner
-		}
+	if err := l.mustBeOpen("track " + endpoint); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(l.trackers, func(other tracker) bool { return other.name() == endpoint }) {
+		return nil, fmt.Errorf("cannot track %s twice in one ledger", endpoint)
 	}
 	if err := t.load(); err != nil {
 		return nil, err
 	}
-	l.trackers, l.table.Parts = append(l.trackers, t), append(l.table.Parts, &t.Endpoint)
-	l.undecided = l.undecided || spec.Claims != nil
-	var err error
+	l.trackers = append(l.trackers, t)
+	return t, nil
+}
+
+func (t *Tracker[R]) update() (err error) {
 	switch {
-	case l.Leaving():
+	case t.ledger.Leaving():
 	case t.role == follower:
 		err = t.listen()
 	default:
 		err = t.observe()
 	}
-	if spec.Claims == nil {
+	if t.spec.Claims == nil {
 		t.AcceptAll()
 	}
-	return t, err
+	return err
 }
 
 // load decodes the endpoint's records, and works out how much of Juju the hook must read.
-func (t *Tracker[R]) load() error {
+func (t *Tracker[R]) load() (err error) {
 	l := t.ledger
 	known := json.Unmarshal([]byte(l.unit.get(localKey(t.Name))), &t.local) == nil
 	if !known {
 		t.local = local{}
-		if err := l.checkName(t.Name, false); err != nil {
+	}
+	if !known || t.depth == resync {
+		t.local.Peer, err = l.checkEndpoint(t.Name, t.spec.Interface, false)
+		if err != nil {
 			return err
+		}
+	}
+	// Each unit has other peers, so the leader cannot speak for it.
+	if t.spec.PerUnit || t.local.Peer || t.Name == l.opts.Peers {
+		t.store = l.unit
+		if l.role == follower && !l.Leaving() {
+			t.role = loner
 		}
 	}
 	missed, err := l.hook.Missed(t.Name)
@@ -233,22 +267,4 @@ func (t *Tracker[R]) awaited() (rev uint64) {
 		}
 	}
 	return rev
-}
-
-// Problems returns why any of the endpoint's senders is blocked.
-func (t *Tracker[R]) Problems() (problems []Problem) {
-	for rec := range t.Live() {
-		problems = append(problems, t.Report(rec).Problems...)
-	}
-	return problems
-}
-
-// FirstServed returns the application's request on the oldest relation that has one, or nil.
-func (t *Tracker[R]) FirstServed() *R {
-	for rec := range t.Live() {
-		if rec.Sender("").Served() != nil {
-			return rec.Sender("").Served()
-		}
-	}
-	return nil
 }

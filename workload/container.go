@@ -38,7 +38,8 @@ var ErrNotReady = errors.New("no answer from Pebble")
 // safe for concurrent use.
 type Container struct {
 	client *client.Client
-	lost   error // Once a call has timed out, no other is made.
+	origin map[string]string // the labels that say whose logs it has
+	lost   error             // Once a call has timed out, no other is made.
 }
 
 // Connect reaches the container that has this name in metadata.yaml, or fails
@@ -47,6 +48,11 @@ func Connect(h *hooks.Hook, name string) (*Container, error) {
 	c, err := Dial(cmp.Or(h.Getenv(socket.Variable(name)), "/charm/containers/"+name+"/pebble.socket"))
 	if errors.Is(err, ErrNotReady) {
 		return nil, fmt.Errorf("cannot reach container %s: %w", name, err)
+	}
+	if err == nil {
+		c.origin = map[string]string{
+			"juju_model": h.Model, "juju_model_uuid": h.ModelUUID, "juju_application": h.Unit.App(), "juju_unit": string(h.Unit),
+		}
 	}
 	return c, err
 }

@@ -20,22 +20,32 @@ const maxBag = 512 << 10
 // PEM, sorted and each once. It reads both versions of the interface. A sender
 // whose data turns invalid is blocked, and its last good certificates stay.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
-	e, err := relation.Track(l, endpoint, relation.Interface[bundle, bundle]{DecodeApp: decodeV1, DecodeUnit: decodeV0, MaxBag: maxBag})
+	e, err := relation.Track(l, endpoint, relation.Interface[bundle, bundle]{
+		Name: "certificate_transfer", DecodeApp: decodeV1, DecodeUnit: decodeV0, MaxBag: maxBag,
+		Ready: func(p provider) bool { return len(certificatesOf(p)) > 0 },
+	})
 	if err != nil {
 		return nil, err
 	}
 	e.Publish(hooks.Bag{"version": "1"})
 	var all []string
-	for _, provider := range e.Remotes() {
-		if provider.App != nil {
-			all = append(all, provider.App.Certificates...)
-		}
-		for _, b := range provider.Units {
-			all = append(all, b.Certificates...)
-		}
+	for _, p := range e.Remotes() {
+		all = append(all, certificatesOf(p)...)
 	}
 	slices.Sort(all)
 	return slices.Compact(all), nil
+}
+
+type provider = relation.Remote[bundle, bundle]
+
+func certificatesOf(p provider) (all []string) {
+	if p.App != nil {
+		all = append(all, p.App.Certificates...)
+	}
+	for _, b := range p.Units {
+		all = append(all, b.Certificates...)
+	}
+	return all
 }
 
 type bundle struct {
@@ -49,7 +59,7 @@ func decodeV1(bag hooks.Bag) (*bundle, error) {
 	if err := b.addList(bag, "certificates"); err != nil {
 		return nil, err
 	}
-	return b.sorted(), nil
+	return b.sorted(bag), nil
 }
 
 func decodeV0(bag hooks.Bag) (*bundle, error) {
@@ -64,7 +74,7 @@ func decodeV0(bag hooks.Bag) (*bundle, error) {
 	if err := b.addList(bag, "chain"); err != nil {
 		return nil, err
 	}
-	return b.sorted(), nil
+	return b.sorted(bag), nil
 }
 
 func (b *bundle) addList(bag hooks.Bag, key string) error {
@@ -88,9 +98,10 @@ func (b *bundle) add(key string, texts ...string) error {
 	return nil
 }
 
-// sorted puts the set in one order, since providers send it in any.
-func (b *bundle) sorted() *bundle {
-	if len(b.Certificates) == 0 {
+// sorted puts the set in one order, since providers send it in any. A bag that has a key of
+// the interface and no certificate is the provider's word that there is none.
+func (b *bundle) sorted(bag hooks.Bag) *bundle {
+	if bag["certificates"]+bag["ca"]+bag["chain"]+bag["certificate"]+bag["version"] == "" {
 		return nil
 	}
 	slices.Sort(b.Certificates)

@@ -13,7 +13,6 @@ import (
 )
 
 func checkBundle(t *testing.T, b *bundle) {
-	assert.NotEmpty(t, b.Certificates)
 	assert.IsIncreasing(t, b.Certificates)
 	for _, text := range b.Certificates {
 		assert.True(t, x509.NewCertPool().AppendCertsFromPEM([]byte(text)), text)

@@ -34,7 +34,7 @@ type Config struct {
 // them. They are parsed, and so can fail, only when they are to be sent.
 // An invalid Config fails with [relation.ErrInvalidRequest].
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
-	t, err := cos.TrackConsumers(l, endpoint)
+	t, err := cos.TrackConsumers(l, endpoint, "grafana_dashboard")
 	if err == nil && config.Charm == "" {
 		err = fmt.Errorf("cannot provide %s: %w", endpoint, wire.InvalidRequest(errors.New("the charm has no name")))
 	}

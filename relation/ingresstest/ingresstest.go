@@ -115,12 +115,16 @@ func (r *Requirer) Corrupt(keys hooks.Bag) {
 }
 
 func (r *Requirer) charm(h *hooks.Hook) error {
-	require, set := relation.RequireIngress, h.SetAppBag
-	if r.perUnit {
-		require, set = relation.RequireIngressPerUnit, h.SetUnitBag
-	}
-	in, err := require(h, "ingress", r.request)
+	l, err := relation.Open(h, relation.Options{})
 	if err != nil {
+		return err
+	}
+	require, set := l.Require, h.SetAppBag
+	if r.perUnit {
+		require, set = l.RequirePerUnit, h.SetUnitBag
+	}
+	in, err := require("ingress", r.request)
+	if err := cmp.Or(err, l.Commit()); err != nil {
 		return err
 	}
 	r.urls[h.Unit] = in.URL

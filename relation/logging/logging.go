@@ -12,18 +12,18 @@ import (
 )
 
 // Require returns the push URLs from all of the endpoint's relations, sorted
-// and each once. Each is fit to be the location of a Pebble log target. A unit
+// and each once. Give them to workload.Container.ForwardLogs. A unit
 // whose data turns invalid is blocked, and its last good URL stays.
 //
-// It sends no alert rules, and withdraws any that an earlier charm sent.
+// It sends an empty set of alert rules, which withdraws any that an earlier charm sent.
 func Require(l *relation.Ledger, endpoint string) ([]string, error) {
 	e, err := relation.Track(l, endpoint, relation.Interface[relation.None, target]{
-		DecodeApp: cos.DecodeEvent[relation.None], DecodeUnit: decode,
+		Name: "loki_push_api", DecodeApp: cos.DecodeEvent[relation.None], DecodeUnit: decode,
 	})
 	if err != nil {
 		return nil, err
 	}
-	e.Publish(hooks.Bag{"alert_rules": "", "metadata": ""})
+	e.Publish(hooks.Bag{"alert_rules": cos.NoRules, "metadata": ""})
 	var urls []string
 	for _, loki := range e.Remotes() {
 		for _, target := range loki.Units {

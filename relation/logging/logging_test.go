@@ -93,7 +93,7 @@ func TestAnEarlierCharmsRulesAreWithdrawn(t *testing.T) {
 	l.rel.SetAppBag(l.shop, harness.Bag{"alert_rules": `{"groups": []}`, "metadata": "{}"})
 	l.shop.Unit(0).Churn()
 	l.Settle()
-	assert.Empty(t, l.rel.AppBag(l.shop))
+	assert.Equal(t, harness.Bag{"alert_rules": "{}"}, l.rel.AppBag(l.shop))
 }
 
 func FuzzDecode(f *testing.F) {

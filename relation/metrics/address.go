@@ -10,17 +10,21 @@ import (
 
 const addressKey = "prometheus_scrape_unit_address"
 
-// unitBag returns where this unit is scraped, or nil to leave that as it is.
-func unitBag(l *relation.Ledger, endpoint string, current hooks.Bag) hooks.Bag {
-	h := l.Hook()
-	if current[addressKey] != "" && !mayHaveMoved(h.Event.Kind) {
-		return nil
-	}
-	address, err := h.Address(endpoint)
+func unitAddress(l *relation.Ledger, endpoint string) string {
+	address, err := l.Hook().Address(endpoint)
 	if err != nil {
 		// Metrics are not worth failing a hook for.
 		l.Report(fmt.Errorf("cannot find the address for %s: %w", endpoint, err))
 	}
+	return address
+}
+
+// unitBag returns where this unit is scraped, or nil to leave that as it is.
+func unitBag(h *hooks.Hook, findAddress func() string, current hooks.Bag) hooks.Bag {
+	if current[addressKey] != "" && !mayHaveMoved(h.Event.Kind) {
+		return nil
+	}
+	address := findAddress()
 	if address == "" {
 		return nil
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
@@ -26,11 +27,15 @@ type Config struct {
 	AlertRules []byte
 }
 
-// A Job is an HTTP endpoint that every unit serves.
+// A Job is an HTTP or HTTPS endpoint that every unit serves.
 type Job struct {
 	Name string // ends the label "job", and so tells several jobs apart; optional
 	Port int
 	Path string // empty means "/metrics"
+	// ServerName makes it HTTPS. Prometheus dials each unit's address, and expects a certificate for
+	// this name, from the authority in CA or else from one that Prometheus already trusts.
+	ServerName string
+	CA         string // in PEM
 }
 
 // Provide publishes the jobs and rules from the leader, and each unit's address
@@ -38,7 +43,7 @@ type Job struct {
 // them. The rules are parsed, and so can fail, only when they are to be sent.
 // An invalid Config fails with [relation.ErrInvalidRequest].
 func Provide(l *relation.Ledger, endpoint string, config Config) error {
-	t, err := cos.TrackConsumers(l, endpoint)
+	t, err := cos.TrackConsumers(l, endpoint, "prometheus_scrape")
 	if err != nil {
 		return err
 	}
@@ -53,8 +58,9 @@ func Provide(l *relation.Ledger, endpoint string, config Config) error {
 	if err != nil {
 		return fmt.Errorf("cannot provide %s: %w", endpoint, err)
 	}
+	address := sync.OnceValue(func() string { return unitAddress(l, endpoint) })
 	return t.Publish(relation.UnitBag, "", func(current hooks.Bag) (hooks.Bag, error) {
-		return unitBag(l, endpoint, current), nil
+		return unitBag(l.Hook(), address, current), nil
 	})
 }
 
@@ -65,6 +71,9 @@ func (c Config) check() error {
 	for _, job := range c.Jobs {
 		if job.Port < 1 || job.Port > 65535 {
 			return fmt.Errorf("port is %d, not from 1 to 65535", job.Port)
+		}
+		if job.CA != "" && job.ServerName == "" {
+			return errors.New("a job with a CA needs a ServerName")
 		}
 		if job.Path != "" && !strings.HasPrefix(job.Path, "/") {
 			return fmt.Errorf("path %q does not start with a slash", job.Path)
@@ -87,6 +96,14 @@ type scrapeJob struct {
 	Name    string         `json:"job_name,omitempty"`
 	Path    string         `json:"metrics_path"`
 	Configs []staticConfig `json:"static_configs"`
+	Scheme  string         `json:"scheme,omitempty"`
+	TLS     tlsConfig      `json:"tls_config,omitzero"`
+}
+
+type tlsConfig struct {
+	ServerName string `json:"server_name"`
+	// CA is the authority itself. The Prometheus charm writes it to a file, and puts the path here.
+	CA string `json:"ca_file,omitempty"`
 }
 
 type staticConfig struct {
@@ -107,6 +124,9 @@ func (c Config) appBag(current hooks.Bag, meta metadata) (hooks.Bag, error) {
 		// Prometheus puts the address of each unit in place of the star.
 		everyUnit := staticConfig{Targets: []string{"*:" + strconv.Itoa(job.Port)}}
 		jobs[i] = scrapeJob{Name: job.Name, Path: cmp.Or(job.Path, "/metrics"), Configs: []staticConfig{everyUnit}}
+		if job.ServerName != "" {
+			jobs[i].Scheme, jobs[i].TLS = "https", tlsConfig{job.ServerName, job.CA}
+		}
 	}
 	jobsText, err := json.Marshal(jobs)
 	if err != nil {

@@ -71,7 +71,16 @@ func TestRulesCarryTheTopology(t *testing.T) {
 	l.config.AlertRules = nil
 	l.UpdateStatus()
 	l.Settle()
-	assert.NotContains(t, l.rel.AppBag(l.shop), "alert_rules")
+	assert.Equal(t, "{}", l.rel.AppBag(l.shop)["alert_rules"])
+}
+
+func TestAJobWithAServerNameIsScrapedOverHTTPS(t *testing.T) {
+	l := newLab(t)
+	l.config.Jobs = []metrics.Job{{Port: 8443, ServerName: "shop.test", CA: "PEM"}}
+	l.UpdateStatus()
+	l.Settle()
+	assert.JSONEq(t, `[{"metrics_path": "/metrics", "static_configs": [{"targets": ["*:8443"]}],
+		"scheme": "https", "tls_config": {"server_name": "shop.test", "ca_file": "PEM"}}]`, l.rel.AppBag(l.shop)["scrape_jobs"])
 }
 
 func TestTheAddressFollowsThePod(t *testing.T) {

@@ -40,7 +40,7 @@ type rule struct {
 // to it, and rules get the labels from which Prometheus narrows them.
 func encodeRules(source []byte, t cos.Topology) (string, error) {
 	if len(source) == 0 {
-		return "", nil
+		return cos.NoRules, nil
 	}
 	var file ruleFile
 	decoder := yaml.NewDecoder(bytes.NewReader(source))

@@ -30,7 +30,7 @@ func FuzzDecodeConfig(f *testing.F) {
 
 func FuzzDecodeGateway(f *testing.F) {
 	ledgertest.Fuzz(f, decodeGateway, func(t *testing.T, g *Gateway) {
-		assert.Contains(t, []string{"http", "https"}, g.Scheme)
+		assert.True(t, g.Scheme == "http" || g.Scheme == "https" || *g == Gateway{}, g)
 		assert.NotRegexp(t, ledgertest.Unsafe, g.Host)
 	}, hooks.Bag{"external_host": "edge.test:8443/outer", "scheme": "https"})
 }

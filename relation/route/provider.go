@@ -52,7 +52,7 @@ type Provider struct {
 func Provide(l *relation.Ledger, endpoint string, policy Policy) (_ *Provider, err error) {
 	p := &Provider{endpoint: endpoint, policy: &policy}
 	spec := relation.Spec[request]{
-		App: decodeRequest, MaxBag: maxSize, Located: true,
+		Interface: interfaceName, App: decodeRequest, MaxBag: maxSize, Located: true,
 		Rules: state.Rules[request]{Claims: p.claims, Offers: offers, Rank: p.rank},
 	}
 	if policy.Check != nil {

@@ -146,10 +146,10 @@ func TestAllocateInvariants(t *testing.T) {
 	})
 }
 
-func TestOnlyClaimsOnHostsIgnoreCase(t *testing.T) {
-	for kind, contested := range map[string]bool{"host": true, "TLS Hostname": true, "path": false} {
-		holder := &claimant{holds: true, held: []Claim{{Kind: kind, Name: "Shop"}}}
-		allocate([]Claim{{Kind: kind, Name: "shop"}, {Kind: "other", Name: "Shop"}}, []*claimant{holder})
-		assert.Equal(t, contested, holder.clash != nil, kind)
+func TestTheCaseOfAClaimCountsOnlyFromItsFirstSlash(t *testing.T) {
+	for name, contested := range map[string]bool{"Shop.Test/cart": true, "shop.test/Cart": false} {
+		holder := &claimant{holds: true, held: []Claim{{Kind: "Adresse", Name: name}}}
+		allocate([]Claim{{Kind: "Adresse", Name: "shop.test/cart"}, {Kind: "other", Name: name}}, []*claimant{holder})
+		assert.Equal(t, contested, holder.clash != nil, name)
 	}
 }

@@ -6,7 +6,7 @@ import "strings"
 // with its holder: a newcomer is blocked, and served once the holder lets go.
 type Claim struct {
 	Kind string // such as "TCP port"; it is shown to operators
-	// Name is such as "5432". Its case is ignored if Kind has the word "host" in it.
+	// Name is such as "5432" or "shop.test/cart". As in a URL, its case counts only from its first slash.
 	Name string
 	// Share, unless empty, lets all who give the same value hold it together.
 	Share string
@@ -19,9 +19,10 @@ type Claim struct {
 type claimKey struct{ kind, name string }
 
 func (c Claim) key() claimKey {
-	lower := strings.ToLower(c.Name)
-	if lower != c.Name && strings.Contains(strings.ToLower(c.Kind), "host") {
-		return claimKey{c.Kind, lower}
+	host, _, _ := strings.Cut(c.Name, "/")
+	lower := strings.ToLower(host)
+	if lower == host {
+		return claimKey{c.Kind, c.Name}
 	}
-	return claimKey{c.Kind, c.Name}
+	return claimKey{c.Kind, lower + c.Name[len(host):]}
 }

@@ -38,10 +38,7 @@ func Faultf(field, format string, args ...any) *Fault {
 
 // Expected returns the fault of a field whose value is not what want describes.
 func Expected(field, want, got string) *Fault {
-	if got == "" {
-		return Faultf(field, "missing, expected %s", want)
-	}
-	return Faultf(field, "expected %s, got %s", want, quote.Value(got))
+	return Faultf(field, "%s", quote.Expected(want, got))
 }
 
 // AsFault returns the fault in err, or makes one of its text.

@@ -34,7 +34,7 @@ type Rules[R any] struct {
 	// Ready tells [Ready] from [Waiting]. By default any sender that is served makes a relation ready.
 	Ready func(*Record[R]) bool
 	// Merge, on an endpoint without Claims, returns what to accept of a new request, given
-	// the accepted one.
+	// the accepted one, which may be zero. It is also given the salvage of an invalid bag.
 	Merge func(accepted, fresh *R) *R
 
 	// Claims lists what an offer needs for itself. With it, requests are accepted by
@@ -66,8 +66,11 @@ type Offer[R any] struct {
 // AcceptAll accepts every valid request on an endpoint that has no claims.
 func (e *Endpoint[R]) AcceptAll() {
 	for _, s := range e.senders() {
-		if s.Pending != nil && s.Accepted != nil && e.Rules.Merge != nil {
-			s.Pending = e.Rules.Merge(s.Accepted, s.Pending)
+		switch merge := e.Rules.Merge; {
+		case merge != nil && s.Salvage != nil:
+			s.Pending, s.Salvage = merge(cmp.Or(s.Accepted, new(R)), s.Salvage), nil
+		case merge != nil && s.Pending != nil && s.Accepted != nil:
+			s.Pending = merge(s.Accepted, s.Pending)
 		}
 		if s.Pending != nil {
 			s.Accepted, s.Pending = s.Pending, nil

@@ -43,7 +43,7 @@ func Require(l *relation.Ledger, endpoint string, protocol Protocol) (url string
 		return "", wire.InvalidRequest(fmt.Errorf("cannot require %s: unknown protocol %q", endpoint, protocol))
 	}
 	offers := func(tempo provider) bool { return tempo.App != nil && (*tempo.App)[protocol] != "" }
-	e, err := relation.Track(l, endpoint, relation.Interface[receivers, relation.None]{DecodeApp: decode, Ready: offers})
+	e, err := relation.Track(l, endpoint, relation.Interface[receivers, relation.None]{Name: "tracing", DecodeApp: decode, Ready: offers})
 	if err != nil {
 		return "", err
 	}
@@ -94,9 +94,6 @@ func decode(bag hooks.Bag) (*receivers, error) {
 			return nil, err
 		}
 		offered[protocol] = strings.TrimRight(url, "/")
-	}
-	if len(offered) == 0 {
-		return nil, nil
 	}
 	return &offered, nil
 }

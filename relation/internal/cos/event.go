@@ -12,11 +12,14 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
+// NoRules is the value of alert_rules that has none, as the Python libraries send it.
+const NoRules = "{}"
+
 // TrackConsumers follows an endpoint whose other side speaks only to complain.
 // So a relation there is never waiting.
-func TrackConsumers(l *relation.Ledger, endpoint string) (*relation.Tracker[struct{}], error) {
+func TrackConsumers(l *relation.Ledger, endpoint, interfaceName string) (*relation.Tracker[struct{}], error) {
 	ready := state.Rules[struct{}]{Ready: func(*state.Record[struct{}]) bool { return true }}
-	return relation.TrackSpec(l, endpoint, relation.Spec[struct{}]{App: DecodeEvent[struct{}], Rules: ready})
+	return relation.TrackSpec(l, endpoint, relation.Spec[struct{}]{Interface: interfaceName, App: DecodeEvent[struct{}], Rules: ready})
 }
 
 // DecodeEvent reads the key in which Prometheus, Grafana and Loki say that they

@@ -28,4 +28,5 @@ func InvalidRequest(err error) error { return invalidRequest{err} }
 
 type invalidRequest struct{ error }
 
-func (e invalidRequest) Unwrap() []error { return []error{ErrInvalidRequest, e.error} }
+func (e invalidRequest) Unwrap() error        { return e.error }
+func (e invalidRequest) Is(target error) bool { return target == ErrInvalidRequest }
