@@ -48,7 +48,7 @@ func (r *relations) publish(s *plan.Settlement) error {
 		if up.Secure {
 			request.Scheme = relation.HTTPS
 		}
-		if err := r.upstream.Ask(request); err != nil {
+		if _, err := r.ledger.Require(plan.UpstreamEndpoint, request); err != nil {
 			return err
 		}
 	}

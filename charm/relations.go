@@ -24,7 +24,6 @@ type relations struct {
 	route       *route.Provider
 	issuer      *certificates.Set
 	forwardAuth *forwardauth.Requirer
-	upstream    *relation.Upstream
 
 	policy plan.Policy // of the latest plan
 }
@@ -59,10 +58,11 @@ func (r *relations) trackProviders(facts *plan.Facts, keys certificates.Keyring)
 		return err
 	}
 	given.ForwardAuth = describeForwardAuth(r.forwardAuth)
-	if r.upstream, err = l.Upstream(plan.UpstreamEndpoint, facts.CheckUpstream); err != nil {
+	upstream, err := l.Ingress(plan.UpstreamEndpoint, facts.CheckUpstream)
+	if err != nil {
 		return err
 	}
-	given.Upstream = r.upstream.URL
+	given.Upstream = upstream.URL
 	return r.trackObservers(facts)
 }
 

@@ -165,25 +165,6 @@ func (r *requirer) askPerUnit(req Request, asked *request) error {
 	})
 }
 
-// An Upstream is [Ledger.Ingress] and [Ledger.Require] on one endpoint.
-type Upstream struct {
-	Ingress
-	l        *Ledger
-	endpoint string
-}
-
-// Upstream reads the answer on an ingress endpoint.
-func (l *Ledger) Upstream(endpoint string, check func(url string) error) (*Upstream, error) {
-	in, err := l.Ingress(endpoint, check)
-	return &Upstream{in, l, endpoint}, err
-}
-
-// Ask publishes the request.
-func (u *Upstream) Ask(req Request) error {
-	_, err := u.l.Require(u.endpoint, req)
-	return err
-}
-
 // when returns text, or else the empty value that deletes a key.
 func when(condition bool, text string) string {
 	if condition {

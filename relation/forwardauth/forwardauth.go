@@ -62,7 +62,9 @@ type Requirer struct {
 
 // Require judges what the provider on the endpoint has sent.
 func Require(l *relation.Ledger, endpoint string) (*Requirer, error) {
-	tracker, err := relation.TrackSpec(l, endpoint, relation.Spec[Service]{App: decode, Rules: state.Rules[Service]{Sticky: true}})
+	tracker, err := relation.TrackSpec(l, endpoint, relation.Spec[Service]{
+		Interface: "forward_auth", App: decode, Rules: state.Rules[Service]{Sticky: true},
+	})
 	if err != nil {
 		return nil, err
 	}
