@@ -33,6 +33,7 @@ var parts = map[string]func(*bench) error{
 	"relations": (*bench).relations,
 	"requests":  (*bench).requests,
 	"rollout":   (*bench).rollout,
+	"streams":   (*bench).streams,
 	"units":     (*bench).units,
 }
 
