@@ -72,6 +72,7 @@ func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcom
 			traefik.TakeTurn = out.takeTurn
 		}
 		outcome.Traefik = traefik.Apply(next.Traefik)
+		traefik.LogCuts(func(line string) error { return out.hook.Log(hooks.LevelWarning, line) })
 		if outcome.Traefik.Loaded {
 			outcome.Failures = append(outcome.Failures, out.python.removeFiles(traefik)...)
 		}

@@ -122,6 +122,30 @@ func TestStaticChangesLoseNothing(t *testing.T) {
 	})
 }
 
+func TestAStreamThatIsCutForMemoryIsToldOf(t *testing.T) {
+	s := deploy(newStory(t), 3)
+	v, pod, db := s.visitor(), s.edge.Pod(0), s.perUnit("db", "tcp", 1, 5432)
+	limit := pod.Path("/sys/fs/cgroup/memory.max")
+	require.NoError(s, os.MkdirAll(filepath.Dir(limit), 0o700))
+	require.NoError(s, os.WriteFile(limit, fmt.Append(nil, 24<<20), 0o600)) // Nothing enforces it.
+	starts := pod.TraefikStarts()
+	require.NoError(s, pod.Pebble().SendSignal(&client.SendSignalOptions{Signal: "SIGKILL", Services: []string{"traefik"}}))
+	s.eventually(func() error { return unless(pod.TraefikStarts() > starts, "no supervisor has read the limit") })
+	s.updateStatus()
+
+	open := v.openStream(db.urls()["db/0"])
+	s.configure(harness.Config{"log_level": "warn"})
+	const told = "1 open connection was cut"
+	s.eventually(func() error {
+		pod.RelayNotices() // No other hook is due.
+		s.edge.Settle()
+		return unless(strings.Contains(fmt.Sprint(s.edge.Unit(0).Logs()), told), "Juju's log does not tell of it")
+	})
+	assert.Error(s, open.echoes())
+	assert.Regexp(s, told+`(?s:.*)24\s+MiB`, s.act("explain", nil)["report"])
+	assert.Equal(s, 1, strings.Count(fmt.Sprint(s.edge.Unit(0).Logs()), told))
+}
+
 func TestAPortInUseBlocksOnlyWhoAskedForIt(t *testing.T) {
 	onBothTraefiks(t, func(st *story, traefik int) {
 		s := deploy(st, traefik)

@@ -47,6 +47,8 @@ type Container struct {
 	// Failing, if set, is why no new Traefik comes up. Taken are ports that others have.
 	Failing string
 	Taken   []supervisor.Port
+	// Cuts are the times that the supervisor has had to cut streams.
+	Cuts []supervisor.Cut
 	// The supervisor's own.
 	held    bool
 	failure string

@@ -31,7 +31,10 @@ func (c *Container) Supervise(order supervisor.Order, _ time.Duration) (status s
 	if c.Working {
 		c.cpu += time.Second
 	}
-	status = supervisor.Status{Held: c.held, Failure: c.failure, Ports: c.ports, CPU: c.cpu}
+	for i, cut := range c.Cuts {
+		c.Cuts[i].Logged = cut.Logged || !cut.At.After(order.Logged)
+	}
+	status = supervisor.Status{Held: c.held, Failure: c.failure, Ports: c.ports, CPU: c.cpu, Cuts: slices.Clone(c.Cuts)}
 	if c.Serving() {
 		status.Serving = supervisor.Digest(c.Static)
 	}

@@ -89,6 +89,26 @@ func TestATraefikWithoutAClientsPortDoesNotCountAsServing(t *testing.T) {
 	}
 }
 
+func TestEachCutIsLoggedOnce(t *testing.T) {
+	c := newContainer(t)
+	c.apply(t, 5432)
+	at := time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
+	c.Cuts = []supervisor.Cut{{At: at, Streams: 20, Why: "of this"}, {At: at.Add(time.Second), Streams: 1, Why: "of that"}}
+	c.open(t).LogCuts(func(string) error { return syscall.EPIPE })
+	var lines []string
+	for range 2 {
+		c.open(t).LogCuts(func(line string) error {
+			lines = append(lines, line)
+			return nil
+		})
+	}
+	assert.Equal(t, []string{
+		"20 open connections were cut at 2026-03-01T12:00:00Z, because of this",
+		"1 open connection was cut at 2026-03-01T12:00:01Z, because of that",
+	}, lines)
+	assert.Equal(t, lines, c.open(t).Supervision().Cuts)
+}
+
 func TestOnlyAPortInUseIsAnObstacle(t *testing.T) {
 	for cause, want := range map[error]string{nil: "", syscall.EADDRINUSE: "address already in use", syscall.EPERM: "", syscall.EACCES: ""} {
 		c := newContainer(t)

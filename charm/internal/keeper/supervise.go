@@ -51,7 +51,22 @@ func (t *Traefik) Supervision() plan.Supervision {
 	for _, port := range t.status.Ports {
 		s.Bound[plan.PodPort(port)] = true
 	}
+	for _, cut := range t.status.Cuts {
+		s.Cuts = append(s.Cuts, cut.String())
+	}
 	return s
+}
+
+// LogCuts passes log a line for each cut of streams that no hook has logged yet.
+func (t *Traefik) LogCuts(log func(line string) error) {
+	if t.status == nil {
+		return
+	}
+	for _, cut := range t.status.Cuts {
+		if !cut.Logged && (log(cut.String()) != nil || t.ask(supervisor.Order{Logged: cut.At}, 0) != nil) {
+			return // The next hook tries again.
+		}
+	}
 }
 
 // Obstacle returns why Traefik could not have a port, or "" unless something else
@@ -134,7 +149,7 @@ func (t *Traefik) handOver(static []byte, afresh bool) error {
 		return fmt.Errorf("cannot start a new Traefik, so the old one serves on: %s", s.Failure)
 	case s.Failure != "":
 		return fmt.Errorf("cannot start Traefik: %s", s.Failure)
-	case s.Busy || s.Serving == "":
+	case s.Busy || s.Serving != supervisor.Digest(static):
 		return errStarting
 	}
 	return nil

@@ -62,6 +62,9 @@ func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
 	if f := s.plan.facts; f.Workload == nil {
 		return notes{"everything: " + strings.Join(f.Failures, "; ")}
 	}
+	for _, cut := range s.plan.facts.Workload.Cuts {
+		n.when(true, "handover: %s", cut)
+	}
 	n.when(seen.Runtime.Err != nil, "backend health: %v", seen.Runtime.Err)
 	n = append(n, seen.Runtime.Value.Disabled()...)
 	n.when(seen.WatcherDown,

@@ -33,6 +33,8 @@ type Supervision struct {
 	Bound map[PodPort]bool
 	// Restarts says why a change of static configuration restarts Traefik, if it does.
 	Restarts string
+	// Cuts has a line for each time lately that it had to cut streams.
+	Cuts []string
 }
 
 // obstacle returns why a port cannot be bound, or "". While Pebble is away there is no

@@ -17,8 +17,9 @@ import (
 // MetricsPort is where the watcher serves the charm's own metrics.
 const MetricsPort = admission.MetricsPort
 
-// DrainLimit is how long a Traefik that has been replaced may keep its connections.
-const DrainLimit = 24 * time.Hour
+// DrainLimit is how long a Traefik that has been replaced would keep its connections if
+// left to itself. It is out of reach, since the supervisor decides when they are cut.
+const DrainLimit = 10 * 365 * 24 * time.Hour
 
 // ReservedPorts are those that others in the pod listen on: the watcher, the
 // Pebble of each container, and the probes of Juju's agent.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -27,6 +28,8 @@ type Order struct {
 	Static string `json:"static,omitempty"`
 	// Afresh replaces even a Traefik that has this configuration already.
 	Afresh bool `json:"afresh,omitempty"`
+	// Logged says that Juju's log has the cuts up to this time.
+	Logged time.Time `json:"logged,omitzero"`
 }
 
 // Status is the supervisor's account of itself.
@@ -34,7 +37,8 @@ type Status struct {
 	// Serving is the [Digest] of the serving Traefik's static configuration, or
 	// empty if none serves.
 	Serving string `json:"serving,omitempty"`
-	// Busy is set while a Traefik is being started, and Held while [Order.Hold] lasts.
+	// Busy is set while a Traefik is being started or the old one's busy clients are
+	// leaving, and Held while [Order.Hold] lasts.
 	Busy bool `json:"busy,omitempty"`
 	Held bool `json:"held,omitempty"`
 	// Failure says why the Traefik that was last wanted did not come up.
@@ -49,6 +53,24 @@ type Status struct {
 	Draining int `json:"draining,omitempty"`
 	// CPU is the processor time that the serving Traefik has used.
 	CPU time.Duration `json:"cpu,omitempty"`
+	// Cuts are the latest, the oldest first.
+	Cuts []Cut `json:"cuts,omitempty"`
+}
+
+// A Cut is the end of an old Traefik that still had streams.
+type Cut struct {
+	At      time.Time `json:"at"`
+	Streams int       `json:"streams"`
+	Why     string    `json:"why"`
+	Logged  bool      `json:"logged,omitempty"` // see [Order.Logged]
+}
+
+func (c Cut) String() string {
+	streams := strconv.Itoa(c.Streams) + " open connections were"
+	if c.Streams == 1 {
+		streams = "1 open connection was"
+	}
+	return fmt.Sprintf("%s cut at %s, because %s", streams, c.At.UTC().Format(time.RFC3339), c.Why)
 }
 
 // Unbound is a port that could not be bound, and why.
@@ -89,17 +111,18 @@ func (socket Client) Send(order Order) (status Status, _ error) {
 }
 
 // Await gives an order to a supervisor that may be only starting, and waits until
-// it is no longer busy. If patience runs out first, the status says so.
+// it is no longer busy. If patience runs out first, the status says so. If the supervisor
+// dies meanwhile, the wait goes on with the next, which has the order from its file.
 func (socket Client) Await(order Order, patience time.Duration) (Status, error) {
 	var status Status
 	var err error
-	began := time.Now()
+	heard := time.Now()
 	poll.Pace{First: 2 * time.Millisecond, Longest: 25 * time.Millisecond}.Within(patience, func() bool {
 		status, err = socket.Send(order)
 		if err != nil {
-			return time.Since(began) > clientTimeout
+			return time.Since(heard) > clientTimeout
 		}
-		order = Order{}
+		order, heard = Order{}, time.Now()
 		return !status.Busy
 	})
 	return status, err

@@ -10,7 +10,7 @@
 //	                      └─ socket 1 ─► Traefik 2   loading, then serving
 //
 // The supervisor copies none of the clients' bytes, and decides nothing about
-// routes. Where sockets cannot be handed over, it stops the old Traefik's
+// where requests go. Where sockets cannot be handed over, it stops the old Traefik's
 // listening and then starts the new one.
 //
 // A hook talks to it through a [Client].

@@ -19,9 +19,8 @@ func (s *supervisor) makeWay(next *static, now time.Time) bool {
 	if len(s.living()) < len(s.draining) {
 		return false
 	}
-	// To make room costs connections, so first the young get to finish their requests.
-	young := slices.ContainsFunc(s.draining, func(t *traefik) bool { return now.Sub(t.retired) < s.settle })
-	if s.serving != nil && len(s.draining) >= s.memory.maxDraining() && young {
+	// The supervisor can reach the API of only one Traefik besides the one that serves.
+	if slices.ContainsFunc(s.draining, func(t *traefik) bool { return t.parting }) || s.awaitsRoom(now) {
 		return false
 	}
 	if s.restarts == "" {
@@ -30,7 +29,7 @@ func (s *supervisor) makeWay(next *static, now time.Time) bool {
 	// Told to finish, Traefik gives up its TCP ports at once, and keeps its streams.
 	s.retire(now)
 	for _, t := range s.draining {
-		t.dismiss(now)
+		s.dismiss(t, now)
 		for _, in := range next.inlets {
 			if slices.Contains(t.ports, in.Port) && now.Sub(t.signalled) < s.settle && Probe(in.ip, in.Port) != nil {
 				if now.Sub(t.signalled) > s.linger {
@@ -136,7 +135,7 @@ func (s *supervisor) turn(now time.Time) {
 		if socket != t.api {
 			err = socket.admit()
 		}
-		if err = errors.Join(err, socket.attract(nil)); err != nil {
+		if err = errors.Join(err, socket.attract(s.serving.scoutedOn(socket.group))); err != nil {
 			s.turnBack()
 			s.fail(fmt.Errorf("cannot steer the connections of port %v: %w", socket.group.Port, err), now)
 			return
@@ -145,14 +144,18 @@ func (s *supervisor) turn(now time.Time) {
 	s.log.Printf("%v serves", t)
 	t.loaded.Store(true)
 	s.retire(now)
+	for _, old := range s.draining {
+		if old.expires.IsZero() && !t.renews {
+			old.expires = now.Add(s.drain)
+		}
+	}
 	// If an order failed, its cause is still the news when the old configuration is back.
 	if s.good == nil || s.good != t.static {
 		s.failure = nil
 	}
 	s.loading, s.serving, s.good = nil, t, t.static
-	if err := os.WriteFile(s.goodFile(), []byte(t.static.text), 0o600); err != nil {
-		s.log.Printf("cannot keep the static configuration, so a restart of this service will wait for a hook: %v", err)
-	}
+	s.store(s.goodFile(), s.good)
+	s.store(s.orderedFile(), nil)
 }
 
 func (s *supervisor) turnBack() {
@@ -182,7 +185,7 @@ func (s *supervisor) closeUnusedPorts() {
 	for _, t := range s.all() {
 		for _, socket := range t.sockets {
 			// Told to finish, Traefik closes a TCP socket, but keeps a UDP one for its replies.
-			used[socket.group] = used[socket.group] || t.signalled.IsZero() || socket.udp
+			used[socket.group] = used[socket.group] || !t.dismissed() || socket.udp
 		}
 	}
 	for e, g := range s.groups {

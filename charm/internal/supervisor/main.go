@@ -7,6 +7,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/canonical/pebble/client"
+
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/internal/version"
 )
@@ -34,11 +36,27 @@ func Main(p pod.Pod, args []string) error {
 	o := options{
 		socket: pod.BesidePebble(os.Getenv("PEBBLE_SOCKET")), dir: p.SupervisorDir(), cgroupDir: p.CgroupDir(),
 		loopback: p.Loopback(), restarts: tooOld(os.Getenv(VersionVar)), output: os.Stdout, pace: usualPace,
+		notify: raiseNotice, hangUp: hangUp,
 	}
 	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 		o.lameDuck = 0 // There is no load balancer to wait for.
 	}
 	return run(ctx, o)
+}
+
+// noticeKey is the key of the supervisor's notices.
+const noticeKey = "holdfast.invalid/supervisor"
+
+// raiseNotice has Pebble tell Juju, which runs a hook.
+func raiseNotice() {
+	pebble, err := client.New(&client.Config{Socket: os.Getenv("PEBBLE_SOCKET")})
+	if err == nil {
+		defer pebble.CloseIdleConnections()
+		_, err = pebble.Notify(&client.NotifyOptions{Type: client.CustomNotice, Key: noticeKey})
+	}
+	if err != nil {
+		fmt.Println("supervisor: cannot raise a notice, so the charm will hear at its next hook:", err)
+	}
 }
 
 // tooOld returns why a version of Traefik cannot be handed its sockets, or "". One

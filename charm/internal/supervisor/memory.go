@@ -23,26 +23,23 @@ func readMemoryLimit(cgroupDir string) memoryLimit {
 	return 0
 }
 
-// environment returns the settings of Traefik's garbage collector. Collecting
-// less often saves processor time and takes memory, so it goes furthest where a
-// limit says that the memory is there and tells Go when to stop. The rest of the
-// limit is left to the Traefiks that drain.
+// forTraefiks returns how much of the limit all Traefiks together may hold. The rest is
+// for the programs' files, Pebble, the supervisor, the watcher and the kernel's buffers.
+func (m memoryLimit) forTraefiks() int64 { return int64(m - min(m/5, 256*mebibyte)) }
+
+// environment returns the settings of Traefik's garbage collector. Collecting less often
+// saves processor time and takes memory, which an old Traefik keeps for minutes, and the
+// settings of a running Traefik cannot be changed. So it goes only as far as leaves room
+// for several. The ceiling is for a Traefik whose clients need most of the memory.
 func (m memoryLimit) environment() []string {
 	ceiling := "GOMEMLIMIT=" + strconv.FormatInt(int64(m)/mebibyte*3/5, 10) + "MiB"
 	switch {
 	case m == 0:
 		return []string{"GOGC=200"}
-	case m < 512*mebibyte:
+	case m < 1024*mebibyte:
 		return []string{"GOGC=100", ceiling}
+	case m < 2048*mebibyte:
+		return []string{"GOGC=200", ceiling}
 	}
 	return []string{"GOGC=400", ceiling}
-}
-
-// maxDraining returns how many old Traefiks may drain at once.
-func (m memoryLimit) maxDraining() int {
-	const most, each = 8, 256 * mebibyte
-	if m == 0 {
-		return most
-	}
-	return int(min(max(m/each, 1), most))
 }

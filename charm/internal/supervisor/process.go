@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -40,47 +41,51 @@ type traefik struct {
 	ports   []Port
 	unbound []Unbound
 
-	stopScouting context.CancelFunc
-	loaded       atomic.Bool
+	// life ends when it is killed or has exited.
+	life    context.Context
+	endLife context.CancelFunc
+	loaded  atomic.Bool
+	renews  bool      // It was started to shed its predecessor's stalled clients.
+	frozen  *routes   // what it keeps, while it does not follow their file
+	counted time.Time // when its connections were last looked at
 
-	retired   time.Time // when it stopped getting new connections
-	signalled time.Time // when it was told to finish
-	counted   time.Time // when its connections were last counted
-	inUse     time.Time // when it was last seen to have any
-	killed    bool
+	// The rest is for a Traefik that drains.
+	doors       map[int]door
+	retired     time.Time // when it stopped getting new connections
+	parting     bool      // Its busy clients have yet to leave.
+	putOffUntil time.Time // when its dismissal is next considered
+	signalled   time.Time // when it was dismissed
+	inUse       time.Time // when it was last seen to have a stream
+	expires     time.Time // is zero while only renewals have followed it
+	killed      bool
+}
+
+func (t *traefik) dismissed() bool { return !t.signalled.IsZero() }
+
+// hasQueue reports whether a client waits to be accepted.
+func (t *traefik) hasQueue() bool { return slices.ContainsFunc(t.sockets, (*socket).queued) }
+
+// scoutedOn returns the socket of a Traefik's API, if it is one of this group.
+func (t *traefik) scoutedOn(g *group) *socket {
+	if t == nil || t.api == nil || t.api.group != g {
+		return nil
+	}
+	return t.api
 }
 
 func (t *traefik) String() string { return "Traefik " + strconv.Itoa(t.number) }
 
 // news is what a Traefik has done.
 type news struct {
-	from   *traefik
-	exited bool
+	from           *traefik
+	exited, parted bool
 	// failure is nil if it has loaded its routes.
 	failure error
 }
 
-// routesLink leads to the directory of the routes' file. Traefik watches that
-// directory, but reads through the link, so without the link it keeps the routes
-// that it has. Routes that are written for its successor may not suit it.
-func (t *traefik) routesLink() string { return filepath.Join(t.dir, "routes") }
-
-func (t *traefik) freezeRoutes() { os.Remove(t.routesLink()) }
-
-func (t *traefik) linkRoutes() error {
-	return os.Symlink(filepath.Dir(t.static.Providers.File.Filename), t.routesLink())
-}
-
-// thawRoutes has it load the routes' file again, and follow it from then on.
-func (t *traefik) thawRoutes() {
-	if t.linkRoutes() == nil {
-		_ = os.Chtimes(t.static.Providers.File.Filename, time.Time{}, time.Now()) // Whoever writes a lost file again wakes it too.
-	}
-}
-
 // prepare writes its files, and returns the path of its static configuration.
 func (t *traefik) prepare(unbound []inlet) (string, error) {
-	routes := t.static.Providers.File.Filename
+	routes := t.routesFile()
 	if info, err := os.Stat(routes); err != nil || info.Size() == 0 {
 		return "", fmt.Errorf("there are no routes in %s", routes)
 	}
@@ -128,11 +133,10 @@ func (t *traefik) launch(cmd *exec.Cmd, log io.Writer, tell func(news)) error {
 		output.Close()
 		return err
 	}
-	var ctx context.Context
-	ctx, t.stopScouting = context.WithCancel(context.Background())
-	t.process, t.started = cmd.Process, time.Now()
+	t.life, t.endLife = context.WithCancel(context.Background())
+	t.process, t.started, t.counted = cmd.Process, time.Now(), time.Now()
 	go func() {
-		if t.scout(ctx) {
+		if t.scout(t.life, receiptPrefix) {
 			tell(news{from: t})
 		}
 	}()
@@ -140,7 +144,7 @@ func (t *traefik) launch(cmd *exec.Cmd, log io.Writer, tell func(news)) error {
 		defer output.Close()
 		last := t.relay(output, log, func(refusal string) { tell(news{from: t, failure: errors.New(refusal)}) })
 		_ = cmd.Wait() // Its state says the same.
-		t.stopScouting()
+		t.endLife()
 		if cmd.ProcessState.ExitCode() <= 0 || last == "" {
 			last = cmd.ProcessState.String()
 		}
@@ -188,12 +192,11 @@ func gist(line string) string {
 	return quote.Line(strings.TrimSpace(line), 300)
 }
 
-// scout reports whether Traefik's API came to show a file of routes loaded. Every
-// such file has a receipt among its middlewares.
-func (t *traefik) scout(ctx context.Context) bool {
+// scout reports whether Traefik's API came to show a middleware with this in its name.
+func (t *traefik) scout(ctx context.Context, middleware string) bool {
 	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: scoutAddress}}
 	web := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
-	url := "http://" + t.static.EntryPoints[apiEntryPoint].Address + "/api/http/middlewares?per_page=1&search=" + receiptPrefix
+	url := "http://" + t.static.EntryPoints[apiEntryPoint].Address + "/api/http/middlewares?per_page=1&search=" + middleware
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return false
@@ -204,13 +207,14 @@ func (t *traefik) scout(ctx context.Context) bool {
 			return false
 		}
 		defer reply.Body.Close()
-		body, _ := io.ReadAll(reply.Body) // A part without the receipt means asking again.
-		return reply.StatusCode == http.StatusOK && bytes.Contains(body, []byte(receiptPrefix))
+		body, _ := io.ReadAll(reply.Body) // A part without the name means asking again.
+		return reply.StatusCode == http.StatusOK && bytes.Contains(body, []byte(middleware))
 	})
 	// Traefik gives its entry points their routes one by one, and the API's may be first.
 	return loaded && poll.Sleep(ctx, 50*time.Millisecond)
 }
 
+// receiptPrefix starts the name of a middleware that every file of routes has.
 const receiptPrefix = "holdfast-receipt-"
 
 func (t *traefik) signal(signal syscall.Signal) {
@@ -219,6 +223,6 @@ func (t *traefik) signal(signal syscall.Signal) {
 
 func (t *traefik) kill() {
 	t.killed = true
-	t.stopScouting()
+	t.endLife()
 	t.signal(syscall.SIGKILL)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
 // apiEntryPoint is the name of the entry point on which Traefik serves its API.
@@ -74,6 +76,19 @@ func parseStatic(text string) (*static, error) {
 
 func (ep entryPoint) speaksHTTP3() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(ep.Rest)), func(key string) bool { return strings.EqualFold(key, "http3") })
+}
+
+// balancers returns the peers from which an entry point takes a PROXY header.
+func (ep entryPoint) balancers() (ranges []netip.Prefix) {
+	for _, text := range schema.ValuesAt(ep.Rest, "proxyProtocol.trustedIPs") {
+		prefix, err := netip.ParsePrefix(text)
+		if err != nil {
+			ip, _ := netip.ParseAddr(text) // What is neither gives a range with nothing in it.
+			prefix = netip.PrefixFrom(ip, ip.BitLen())
+		}
+		ranges = append(ranges, prefix)
+	}
+	return ranges
 }
 
 // render returns the configuration for one Traefik, which reads its routes by a

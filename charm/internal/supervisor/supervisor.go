@@ -11,8 +11,6 @@ import (
 	"runtime"
 	"slices"
 	"time"
-
-	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 )
 
 // StopLimit is when, after SIGTERM, the supervisor is gone whatever is in flight.
@@ -29,25 +27,37 @@ type options struct {
 	restarts string
 	// output takes the supervisor's lines and Traefik's, from several goroutines.
 	output io.Writer
+	// notify brings a hook. It may block.
+	notify func()
+	hangUp func(pid int, connections []connection) error
 	pace
 }
 
-// pace has the supervisor's waits, which tests shorten.
+// pace has the supervisor's waits and bounds, which tests lower.
 type pace struct {
 	load   time.Duration // for a new Traefik to load its routes
 	hold   time.Duration // for an order to follow a hold
-	linger time.Duration // for clients that the old Traefik has just accepted to speak
-	settle time.Duration // for an old Traefik to finish requests, when its place is needed
-	idle   time.Duration // before an old Traefik without connections is killed
-	drain  time.Duration // for an old Traefik's connections to end
+	part   time.Duration // for an old Traefik to load its parting routes
+	grace  time.Duration // for its busy clients to leave, and for those that it has just accepted to speak
+	linger time.Duration // for its slower clients to do so, while its routes are the present ones
+	settle time.Duration // for it to finish requests, when its place is needed
+	idle   time.Duration // before an old Traefik without streams is killed
+	drain  time.Duration // for an old Traefik's streams to end
+
+	stall     time.Duration // for a client to send a request's headers
+	keepAlive time.Duration // after which Traefik has closed an idle connection
 
 	// After SIGTERM a pod goes on accepting for lameDuck, while load balancers let go of it.
 	lameDuck, stop time.Duration
+
+	mostOld     int // Traefiks that drain
+	mostStalled int // clients, before Traefik is renewed
 }
 
 var usualPace = pace{
-	load: 2 * time.Minute, hold: 30 * time.Second, linger: 3 * time.Second, settle: 10 * time.Second,
-	idle: 12 * time.Second, drain: pod.DrainLimit, lameDuck: 10 * time.Second, stop: StopLimit,
+	load: 2 * time.Minute, hold: 30 * time.Second, part: 5 * time.Second, grace: 500 * time.Millisecond, linger: 3 * time.Second,
+	settle: 10 * time.Second, idle: 12 * time.Second, drain: 24 * time.Hour, stall: time.Minute, keepAlive: 200 * time.Second,
+	lameDuck: 10 * time.Second, stop: StopLimit, mostOld: 8, mostStalled: 500,
 }
 
 // supervisor is used by one goroutine, which all news and orders go to.
@@ -67,6 +77,7 @@ type supervisor struct {
 	wanted  *static // has been ordered, and is not loading yet
 	good    *static // has served, and is what a crash comes back with
 	failure error
+	cuts    []Cut
 
 	heldUntil time.Time
 	retryAt   time.Time     // of the good configuration, while nothing serves
@@ -85,9 +96,7 @@ func run(ctx context.Context, o options) error {
 	if err := errors.Join(os.RemoveAll(s.traefiksDir()), os.MkdirAll(s.traefiksDir(), 0o700)); err != nil {
 		return fmt.Errorf("cannot make the supervisor's directory: %w", err)
 	}
-	if text, err := os.ReadFile(s.goodFile()); err == nil {
-		s.good, s.failure = parseStatic(string(text))
-	}
+	resumed := s.resume()
 	if s.restarts == "" {
 		if err := checkSteering(s.loopback, (*socket).attract); err != nil {
 			s.restarts = err.Error()
@@ -99,6 +108,9 @@ func run(ctx context.Context, o options) error {
 		return fmt.Errorf("cannot listen for orders: %w", err)
 	}
 	defer server.Close()
+	if resumed {
+		go s.notify() // A hook may have found no supervisor, and given up on a change.
+	}
 
 	for term := ctx.Done(); ; {
 		if s.advance(time.Now()); !s.stopping.IsZero() && len(s.all()) == 0 {
@@ -120,9 +132,6 @@ func run(ctx context.Context, o options) error {
 
 func (s *supervisor) traefiksDir() string { return filepath.Join(s.dir, "traefik") }
 
-// goodFile lets a supervisor that Pebble has restarted go on without a hook.
-func (s *supervisor) goodFile() string { return filepath.Join(s.dir, "static.yaml") }
-
 func (s *supervisor) all() []*traefik {
 	return slices.DeleteFunc(append([]*traefik{s.loading, s.serving}, s.draining...), func(t *traefik) bool { return t == nil })
 }
@@ -130,16 +139,24 @@ func (s *supervisor) all() []*traefik {
 // nextLook wakes the supervisor while anything waits for time to pass.
 func (s *supervisor) nextLook() <-chan time.Time {
 	switch {
-	case s.wanted != nil:
+	case s.wanted != nil, slices.ContainsFunc(s.draining, func(t *traefik) bool { return !t.dismissed() }):
 		return time.After(10 * time.Millisecond)
 	case s.loading != nil, len(s.draining) > 0, !s.heldUntil.IsZero(), !s.stopping.IsZero(), s.serving == nil && s.good != nil:
 		return time.After(100 * time.Millisecond)
+	case s.serving != nil:
+		return time.After(time.Until(s.serving.counted.Add(s.stall / 2)))
 	}
 	return nil
 }
 
 func (s *supervisor) obey(order Order, now time.Time) {
+	for i := range s.cuts {
+		s.cuts[i].Logged = s.cuts[i].Logged || !s.cuts[i].At.After(order.Logged)
+	}
 	if order.Hold && s.serving != nil {
+		if s.loading != nil && s.loading.renews { // It would load routes that may not suit it.
+			s.abandonLoading(now)
+		}
 		s.serving.freezeRoutes()
 		s.heldUntil = now.Add(s.hold)
 	}
@@ -154,18 +171,23 @@ func (s *supervisor) obey(order Order, now time.Time) {
 	has := func(t *traefik) bool {
 		return t != nil && next != nil && t.static.digest == next.digest && !order.Afresh
 	}
-	if has(s.loading) {
-		s.wanted = nil
-		return
+	if !has(s.loading) {
+		s.abandonLoading(now)
 	}
-	if s.abandonLoading(now); has(s.serving) && !s.serving.couldBindMore() {
+	if has(s.loading) || has(s.serving) && !s.serving.couldBindMore() {
 		s.wanted = nil
 	}
+	s.store(s.orderedFile(), next)
 }
 
 func (s *supervisor) hear(n news, now time.Time) {
 	t := n.from
 	switch {
+	case n.parted:
+		t.parting = false
+		if n.failure != nil && t.life.Err() == nil {
+			s.log.Printf("%v will close its keep-alive connections while they are idle: %v", t, n.failure)
+		}
 	case t == s.loading && n.failure == nil:
 		s.turn(now)
 	case t == s.loading:
@@ -189,6 +211,7 @@ func (s *supervisor) hear(n news, now time.Time) {
 func (s *supervisor) fail(cause error, now time.Time) {
 	s.log.Printf("cannot start Traefik: %v", cause)
 	s.failure = cause
+	s.store(s.orderedFile(), nil)
 	if s.abandonLoading(now); s.serving == nil {
 		s.putOffRetry(now)
 	}
@@ -229,6 +252,7 @@ func (s *supervisor) advance(now time.Time) {
 	if s.serving != nil && s.loading == nil && s.wanted == nil && now.After(s.heldUntil) {
 		s.heldUntil = time.Time{}
 		s.serving.thawRoutes()
+		s.shedStalled(now)
 	}
 	s.tend(now)
 	s.closeUnusedPorts()
@@ -245,7 +269,7 @@ func (s *supervisor) stopAccepting(now time.Time) {
 	s.retire(now)
 	for _, t := range s.draining {
 		if t.sockets == nil { // It binds its own ports, so only this stops it accepting.
-			t.dismiss(now)
+			s.dismiss(t, now)
 		}
 		if now.Sub(s.stopping) >= s.stop {
 			t.kill()
@@ -254,7 +278,10 @@ func (s *supervisor) stopAccepting(now time.Time) {
 }
 
 func (s *supervisor) status() Status {
-	status := Status{Busy: s.loading != nil || s.wanted != nil, Held: !s.heldUntil.IsZero(), Restarts: s.restarts}
+	parting := slices.ContainsFunc(s.draining, func(t *traefik) bool { return t.parting })
+	status := Status{
+		Busy: s.loading != nil || s.wanted != nil || parting, Held: !s.heldUntil.IsZero(), Restarts: s.restarts, Cuts: s.recentCuts(time.Now()),
+	}
 	if s.failure != nil {
 		status.Failure = s.failure.Error()
 	}
@@ -262,7 +289,7 @@ func (s *supervisor) status() Status {
 		status.Serving, status.Unbound, status.CPU = t.static.digest, t.unbound, t.cpuTime()
 	}
 	for _, t := range s.all() {
-		if t.sockets == nil && t.signalled.IsZero() {
+		if t.sockets == nil && !t.dismissed() {
 			status.Ports = append(status.Ports, t.ports...)
 		}
 	}

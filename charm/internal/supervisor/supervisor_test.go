@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -61,7 +62,7 @@ func TestOnlyTheServingTraefikFollowsTheRoutes(t *testing.T) {
 	s := &supervisor{options: options{dir: t.TempDir(), pace: usualPace}, log: log.New(io.Discard, "", 0)}
 	now := time.Now()
 	load := func() *traefik {
-		s.loading = &traefik{static: config, dir: t.TempDir()}
+		s.loading = &traefik{static: config, dir: t.TempDir(), process: idleProcess(t)}
 		require.NoError(t, s.loading.linkRoutes())
 		return s.loading
 	}
@@ -84,6 +85,14 @@ func TestOnlyTheServingTraefikFollowsTheRoutes(t *testing.T) {
 	assert.True(t, follows(successor))
 }
 
+// idleProcess stands for a Traefik with no connections.
+func idleProcess(t *testing.T) *os.Process {
+	cmd := exec.CommandContext(t.Context(), "sleep", "600")
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // It is killed.
+	return cmd.Process
+}
+
 func TestPebbleStartsWithTheStoredCheckBesideTheImagesLayers(t *testing.T) {
 	dir := t.TempDir()
 	layers := filepath.Join(dir, "layers")
@@ -104,19 +113,20 @@ func TestMemoryLimit(t *testing.T) {
 	for _, c := range []struct {
 		file, text  string
 		environment []string
-		draining    int
+		traefiks    int64 // in MiB
 	}{
-		{"memory.max", "max\n", []string{"GOGC=200"}, 8},
-		{"memory/memory.limit_in_bytes", "9223372036854771712\n", []string{"GOGC=200"}, 8},
-		{"memory.max", "209715200\n", []string{"GOGC=100", "GOMEMLIMIT=120MiB"}, 1},
-		{"memory/memory.limit_in_bytes", "1073741824\n", []string{"GOGC=400", "GOMEMLIMIT=614MiB"}, 4},
+		{"memory.max", "max\n", []string{"GOGC=200"}, 0},
+		{"memory/memory.limit_in_bytes", "9223372036854771712\n", []string{"GOGC=200"}, 0},
+		{"memory.max", "209715200\n", []string{"GOGC=100", "GOMEMLIMIT=120MiB"}, 160},
+		{"memory/memory.limit_in_bytes", "1073741824\n", []string{"GOGC=200", "GOMEMLIMIT=614MiB"}, 819},
+		{"memory.max", "4294967296\n", []string{"GOGC=400", "GOMEMLIMIT=2457MiB"}, 3840},
 	} {
 		dir := t.TempDir()
 		require.NoError(t, os.Mkdir(dir+"/memory", 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(dir, c.file), []byte(c.text), 0o600))
 		limit := readMemoryLimit(dir)
 		assert.Equal(t, c.environment, limit.environment(), c.text)
-		assert.Equal(t, c.draining, limit.maxDraining(), c.text)
+		assert.Equal(t, c.traefiks, limit.forTraefiks()/mebibyte, c.text)
 	}
 }
 

@@ -1,16 +1,10 @@
 package supervisor
 
 import (
-	"bufio"
-	"bytes"
-	"context"
 	"fmt"
 	"io"
-	"log"
 	"net"
-	"net/http"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,225 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/internal/admission"
-	"github.com/holdfast-ingress/holdfast/internal/confine"
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 	"github.com/holdfast-ingress/holdfast/relation/state"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
-
-func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == Command {
-		log.Fatal(Main(pod.Pod{}, os.Args[2:]))
-	}
-	m.Run()
-}
-
-const (
-	webPort, streamPort, otherPort = 8080, 5432, 6379
-	patience                       = time.Minute
-)
-
-// bed is a supervisor of real Traefiks, with a web route and a TCP route.
-type bed struct {
-	*testing.T
-	ip     string
-	config traefikcfg.Config
-	client Client
-	stop   func() // sends SIGTERM, and waits
-	// edit changes the static configuration in ways that traefikcfg would not.
-	edit func(string) string
-
-	mu  sync.Mutex
-	log bytes.Buffer
-}
-
-func (b *bed) Write(line []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.log.Write(line)
-}
-
-func (b *bed) logged() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.log.String()
-}
-
-func newBed(t *testing.T, major int, adjust ...func(*options)) *bed {
-	t.Setenv("PATH", filepath.Dir(testbed.Program(t, fmt.Sprintf("traefik%d/bin/traefik", major))))
-	dir, err := os.MkdirTemp("", "supervisor-") //nolint:usetesting // The test's own is too long for a socket.
-	require.NoError(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	b := &bed{T: t, ip: testbed.Address(t), client: Client(dir + "/socket"), edit: func(s string) string { return s }}
-	web, stream := testbed.StartHTTP(t, "web", 0), testbed.StartTCP(t, "stream", 0)
-	b.config = traefikcfg.Config{
-		Major: major, HTTPPort: webPort, HTTPSPort: 8443,
-		Routes: []traefikcfg.Route{
-			{Name: "web", Backends: []string{web.Host}, Port: web.Port, Scheme: "http"},
-			{Name: "stream", Backends: []string{stream.Host}, Port: stream.Port, ListenPort: streamPort},
-		},
-		Process: traefikcfg.Process{
-			DynamicFile: dir + "/routes.yaml", ListenIP: b.ip, APIAddress: b.address(traefikcfg.APIPort), DrainTimeout: pod.DrainLimit,
-		},
-	}
-	o := options{socket: string(b.client), dir: dir + "/run", cgroupDir: dir, loopback: b.ip, output: b, pace: usualPace}
-	o.linger, o.lameDuck, o.stop = 500*time.Millisecond, 0, 2*time.Second
-	if major < 3 {
-		o.restarts = "it is too old"
-	}
-	for _, f := range adjust {
-		f(&o)
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { assert.NoError(t, confine.Run(func() error { return run(ctx, o) })) })
-	b.stop = func() {
-		cancel()
-		running.Wait()
-	}
-	t.Cleanup(func() {
-		if b.stop(); t.Failed() {
-			t.Log(b.logged())
-		}
-	})
-	b.handOver()
-	return b
-}
-
-func (b *bed) address(port int) string { return net.JoinHostPort(b.ip, strconv.Itoa(port)) }
-
-func (b *bed) writeRoutes() {
-	routes, _, err := b.config.Dynamic()
-	require.NoError(b, err)
-	file := b.config.Process.DynamicFile
-	require.NoError(b, os.WriteFile(file+".new", routes, 0o600))
-	require.NoError(b, os.Rename(file+".new", file))
-}
-
-// order does what a hook does for a new static configuration.
-func (b *bed) order() (_ Status, digest string) {
-	_, err := b.client.Await(Order{Hold: true}, patience)
-	require.NoError(b, err)
-	b.writeRoutes()
-	static, err := b.config.Static()
-	require.NoError(b, err)
-	text := b.edit(string(static))
-	status, err := b.client.Await(Order{Static: text, Afresh: true}, patience)
-	require.NoError(b, err)
-	return status, Digest([]byte(text))
-}
-
-func (b *bed) handOver() Status {
-	b.Helper()
-	status, digest := b.order()
-	require.Equal(b, digest, status.Serving, status.Failure)
-	return status
-}
-
-func (b *bed) status() Status {
-	status, err := b.client.Send(Order{})
-	require.NoError(b, err)
-	return status
-}
-
-func (b *bed) eventually(what string, done func() bool) {
-	b.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
-		require.True(b, time.Now().Before(deadline), "waited for %s", what)
-	}
-}
-
-// get makes a request on a connection of its own, and returns the status or the error.
-func (b *bed) get(path string) string {
-	web := http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
-	reply, err := web.Get("http://" + b.address(webPort) + path)
-	if err != nil {
-		return err.Error()
-	}
-	defer reply.Body.Close()
-	return strconv.Itoa(reply.StatusCode)
-}
-
-// flow repeats an exchange from four clients. stop returns a count of each outcome.
-func flow(exchange func() string) (stop func() map[string]int) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
-	var mu sync.Mutex
-	var clients sync.WaitGroup
-	outcomes := map[string]int{}
-	for range 4 {
-		clients.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(5 * time.Millisecond) {
-				outcome := exchange()
-				mu.Lock()
-				outcomes[outcome]++
-				mu.Unlock()
-			}
-		})
-	}
-	return func() map[string]int {
-		cancel()
-		clients.Wait()
-		return outcomes
-	}
-}
-
-func (b *bed) losesNothing(exchange func() string, want string) (check func()) {
-	stop := flow(exchange)
-	return func() {
-		b.Helper()
-		outcomes := stop()
-		assert.Equal(b, map[string]int{want: max(1, outcomes[want])}, outcomes)
-	}
-}
-
-func (b *bed) getWeb() string { return b.get("/web") }
-
-// greeting returns the name of the backend behind a TCP port, or the error.
-func (b *bed) greeting(port int) string {
-	conn, err := net.DialTimeout("tcp", b.address(port), patience)
-	if err != nil {
-		return err.Error()
-	}
-	defer conn.Close()
-	return readLine(conn)
-}
-
-func readLine(conn net.Conn) string {
-	_ = conn.SetDeadline(time.Now().Add(patience))
-	line, err := bufio.NewReader(conn).ReadString('\n')
-	if err != nil {
-		return err.Error()
-	}
-	return strings.TrimSpace(line)
-}
-
-func (b *bed) openStream() net.Conn {
-	conn, err := net.Dial("tcp", b.address(streamPort))
-	require.NoError(b, err)
-	b.Cleanup(func() { conn.Close() })
-	require.Equal(b, "stream", readLine(conn))
-	return conn
-}
-
-func alive(stream net.Conn) bool {
-	_, err := io.WriteString(stream, "hello\n")
-	return err == nil && readLine(stream) == "hello"
-}
-
-// crash kills the Traefiks of this test, which are the children of its threads.
-func (b *bed) crash() {
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for child := range strings.FieldsSeq(string(children)) {
-			pid, err := strconv.Atoi(child)
-			require.NoError(b, err)
-			require.NoError(b, syscall.Kill(pid, syscall.SIGKILL))
-		}
-	}
-}
 
 func TestHandoverLosesNothing(t *testing.T) {
 	b := newBed(t, 3)
@@ -375,42 +154,6 @@ func TestClientsWaitOutACrash(t *testing.T) {
 	}
 }
 
-func TestOldTraefiksAreBounded(t *testing.T) {
-	b := newBed(t, 3, func(o *options) {
-		require.NoError(t, os.WriteFile(o.cgroupDir+"/memory.max", fmt.Append(nil, 512*mebibyte), 0o600))
-		o.settle, o.idle = time.Second, 600*time.Millisecond
-	})
-	crowd := []net.Conn{b.openStream(), b.openStream()}
-	b.handOver()
-	lone := b.openStream()
-	b.handOver()
-	last := b.openStream()
-	assert.Equal(t, 2, b.handOver().Draining)
-	assert.False(t, alive(lone), "the Traefik with the fewest connections makes room")
-	assert.True(t, alive(crowd[0]) && alive(crowd[1]) && alive(last))
-}
-
-func TestADrainEnds(t *testing.T) {
-	t.Run("at its limit", func(t *testing.T) {
-		b := newBed(t, 3, func(o *options) { o.drain = time.Second })
-		stream := b.openStream()
-		b.handOver()
-		b.eventually("the stream to be cut", func() bool { return !alive(stream) })
-	})
-	t.Run("when Traefik waits for a client that has left", func(t *testing.T) {
-		b := newBed(t, 3, func(o *options) { o.idle = 600 * time.Millisecond })
-		late, err := net.Dial("tcp", b.address(webPort))
-		require.NoError(t, err)
-		b.handOver()
-		b.eventually("the old Traefik to be told", func() bool { return strings.Contains(b.logged(), "Stopping server") })
-		time.Sleep(200 * time.Millisecond) // for it to close its listeners
-		_, err = io.WriteString(late, "GET /web HTTP/1.0\r\n\r\n")
-		require.NoError(t, err)
-		late.Close()
-		b.eventually("the old Traefik to exit", func() bool { return b.status().Draining == 0 })
-	})
-}
-
 func TestSIGTERMLetsBalancersGoFirst(t *testing.T) {
 	b := newBed(t, 3, func(o *options) { o.lameDuck, o.stop = 2*time.Second, patience })
 	stream := b.openStream()
@@ -454,4 +197,219 @@ func TestARestartKeepsStreams(t *testing.T) {
 	assert.Contains(t, status.Failure, "wotch")
 	b.eventually("the last good configuration", func() bool { return b.status().Serving == good })
 	assert.Equal(t, "200", b.getWeb())
+}
+
+func TestAClientThatFirstSpeaksAfterAHandoverDoesNotHang(t *testing.T) {
+	const proxyHeader = "PROXY TCP4 192.0.2.99 192.0.2.1 4000 8080\r\n"
+	for _, major := range []int{2, 3} {
+		t.Run(fmt.Sprint("Traefik ", major), func(t *testing.T) {
+			b := newBed(t, major, func(o *options) { o.idle = time.Hour })
+			b.config.ProxyProtocol = []string{"127.0.0.0/8"}
+			b.handOver()
+			b.awaitDraining(0)
+			arrived, release := b.addSlowRoute()
+			mute, announced := b.connect(""), b.connect(proxyHeader)
+			waiting := b.connect("GET /slow HTTP/1.1\r\nHost: edge\r\nUser-Agent: " + strings.Repeat("x", 100) + "\r\n\r\n")
+			<-arrived
+			stream := b.openStream(proxyHeader)
+
+			b.handOver()
+			b.awaitDismissals(2)
+			assert.Equal(t, "closed", mute.send(aRequest))
+			assert.Equal(t, "closed", announced.send(aRequest))
+			release()
+			assert.Equal(t, "200 and close", waiting.send(""), "it has had no answer either, but it has spoken")
+			assert.True(t, alive(stream))
+			stream.Close()
+			b.awaitDraining(0)
+		})
+	}
+}
+
+func TestAStreamOnWhichNobodyHasSpokenOutlivesAHandover(t *testing.T) {
+	b := newBed(t, 3)
+	backend, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer backend.Close()
+	b.config.Routes[1].Backends, b.config.Routes[1].Port = []string{"127.0.0.1"}, backend.Addr().(*net.TCPAddr).Port
+	b.handOver()
+	near, err := net.Dial("tcp", b.address(streamPort))
+	require.NoError(t, err)
+	defer near.Close()
+	far, err := backend.Accept()
+	require.NoError(t, err)
+	defer far.Close()
+
+	b.handOver()
+	b.awaitDismissals(2)
+	_, err = io.WriteString(near, "hello\n")
+	require.NoError(t, err)
+	assert.Equal(t, "hello", readLine(far))
+}
+
+func TestWhereHangingUpIsForbidden(t *testing.T) {
+	forbid := func(o *options) { o.hangUp = func(int, []connection) error { return syscall.EPERM } }
+	t.Run("a mute client is answered", func(t *testing.T) {
+		b := newBed(t, 3, forbid)
+		mute, stream := b.connect(""), b.openStream()
+		_, err := b.client.Await(Order{Static: b.static(), Afresh: true}, patience)
+		require.NoError(t, err)
+		time.Sleep(3 * b.options.linger)
+		assert.Contains(t, mute.send(aRequest), "200")
+		b.awaitDismissals(1)
+		assert.True(t, alive(stream))
+	})
+	t.Run("it keeps no Traefik alive", func(t *testing.T) {
+		b := newBed(t, 3, forbid, func(o *options) { o.idle = 600 * time.Millisecond })
+		mute := b.connect("")
+		b.handOver()
+		b.awaitDraining(0)
+		assert.Equal(t, "closed", mute.send(aRequest))
+		assert.Empty(t, b.status().Cuts)
+	})
+}
+
+func TestKeepAliveClientsLeaveAfterAResponseAndNeverGetOldRoutes(t *testing.T) {
+	for name, routes := range map[string]int{"few routes": 0, "routes under parents": 70} {
+		t.Run(name, func(t *testing.T) {
+			b := newBed(t, 3, func(o *options) { o.linger, o.part = time.Hour, patience })
+			for i := range routes {
+				b.config.Routes = append(b.config.Routes, b.config.Routes[0])
+				b.config.Routes[2+i].Name = fmt.Sprint("more", i)
+			}
+			b.handOver()
+			busy, idle := b.connect(""), b.connect("")
+			require.Equal(t, "200", busy.send(aRequest))
+			require.Equal(t, "200", idle.send(aRequest))
+
+			_, err := b.client.Await(Order{Static: b.static(), Afresh: true}, patience)
+			require.NoError(t, err)
+			assert.Equal(t, "200 and close", busy.send(aRequest))
+			assert.Equal(t, "200", b.connect("").send(aRequest), "the new Traefik keeps its connections")
+
+			b.config.Routes[0].Port = 1
+			b.writeRoutes()
+			assert.Equal(t, "closed", idle.send(""))
+			assert.NotContains(t, b.logged(), " ERR ")
+		})
+	}
+}
+
+func TestTheOldTraefikWithTheFewestStreamsMakesRoom(t *testing.T) {
+	b := newBed(t, 3, func(o *options) { o.mostOld, o.settle, o.idle = 2, time.Second, time.Hour })
+	crowd := []net.Conn{b.openStream(), b.openStream()}
+	b.handOver()
+	lone := b.openStream()
+	b.handOver()
+
+	for range 5 {
+		require.Equal(t, "200", b.connect("").send(aRequest))
+	}
+	b.handOver()
+	b.awaitDraining(2)
+	require.True(t, alive(lone), "idle connections are no streams")
+	assert.Empty(t, b.status().Cuts)
+	assert.Zero(t, b.notices.Load())
+
+	crowd = append(crowd, b.openStream(), b.openStream())
+	b.handOver()
+	b.awaitDraining(2)
+	assert.False(t, alive(lone))
+	for _, stream := range crowd {
+		assert.True(t, alive(stream))
+	}
+	b.eventually("a notice", func() bool { return b.notices.Load() == 1 })
+	cuts := b.status().Cuts
+	require.Len(t, cuts, 1)
+	assert.Regexp(t, "^1 open connection was cut at .*, because only 2 old Traefiks may stay at once$", cuts[0].String())
+	assert.False(t, cuts[0].Logged)
+	status, err := b.client.Send(Order{Logged: cuts[0].At})
+	require.NoError(t, err)
+	assert.True(t, status.Cuts[0].Logged)
+}
+
+func limitMemory(t *testing.T, mebibytes int) func(*options) {
+	return func(o *options) {
+		require.NoError(t, os.WriteFile(o.cgroupDir+"/memory.max", fmt.Append(nil, mebibytes*mebibyte), 0o600))
+		o.settle = time.Second
+	}
+}
+
+func TestOldTraefiksShareTheMemoryLimit(t *testing.T) {
+	t.Run("they stay while they fit", func(t *testing.T) {
+		b := newBed(t, 3, limitMemory(t, 384))
+		var streams []net.Conn
+		for range 3 {
+			streams = append(streams, b.openStream())
+			b.handOver()
+		}
+		b.awaitDismissals(3)
+		time.Sleep(3 * b.options.grace)
+		assert.True(t, alive(streams[0]) && alive(streams[1]) && alive(streams[2]))
+	})
+	t.Run("one that does not fit is cut", func(t *testing.T) {
+		b := newBed(t, 3, limitMemory(t, 16))
+		stream := b.openStream()
+		b.handOver()
+		b.awaitDraining(0)
+		assert.False(t, alive(stream))
+		assert.Contains(t, fmt.Sprint(b.status().Cuts), "memory limit of 16 MiB")
+		assert.Equal(t, "200", b.getWeb())
+	})
+}
+
+func TestADrainEndsAtItsLimit(t *testing.T) {
+	b := newBed(t, 3, func(o *options) { o.drain = time.Second })
+	stream := b.openStream()
+	b.handOver()
+	b.eventually("the stream to be cut", func() bool { return !alive(stream) })
+	assert.Contains(t, fmt.Sprint(b.status().Cuts), "may stay for only 1s")
+}
+
+func TestClientsThatStallAreShed(t *testing.T) {
+	b := newBed(t, 3, func(o *options) { o.stall, o.mostStalled, o.drain = 2*time.Second, 10, time.Millisecond })
+	arrived, release := b.addSlowRoute()
+	stream := b.openStream()
+	var uploads []visitor
+	for range 12 {
+		uploads = append(uploads, b.connect("POST /slow HTTP/1.1\r\nHost: edge\r\nContent-Length: 4\r\n\r\nab"))
+		<-arrived
+	}
+	assert.Equal(t, "closed", b.connect("").send(""), "a client that says nothing")
+	require.NotContains(t, b.logged(), "renewed", "slow uploads are no cause")
+
+	var stalled []visitor
+	for range 15 {
+		stalled = append(stalled, b.connect(halfARequest))
+	}
+	for _, c := range stalled {
+		require.Equal(t, "closed", c.send(""))
+	}
+	release()
+	for _, c := range uploads {
+		assert.Equal(t, "200 and close", c.send("cd"))
+	}
+	assert.True(t, alive(stream), "a renewal starts no limit on the drain")
+	assert.Equal(t, 1, strings.Count(b.logged(), "renewed"))
+}
+
+func TestAnOrderOutlivesTheSupervisor(t *testing.T) {
+	// The first Traefik parts for longer than the test, so that the next order has to wait.
+	b := newBed(t, 3, func(o *options) { o.grace, o.stop = time.Hour, 0 })
+	require.Equal(t, "200", b.connect("").send(aRequest))
+	_, err := b.client.Send(Order{Static: b.static(), Afresh: true})
+	require.NoError(t, err)
+	b.awaitDraining(1)
+	b.config.Process.AccessLog = true
+	status, err := b.client.Send(Order{Static: b.static()})
+	require.NoError(t, err)
+	require.NotEqual(t, Digest([]byte(b.static())), status.Serving)
+
+	b.stop()
+	b.options.grace = usualPace.grace
+	b.run()
+	status, err = b.client.Await(Order{}, patience)
+	require.NoError(t, err)
+	assert.Equal(t, Digest([]byte(b.static())), status.Serving)
+	b.eventually("a notice", func() bool { return b.notices.Load() == 1 })
 }

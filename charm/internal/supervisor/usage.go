@@ -1,8 +1,10 @@
 package supervisor
 
 import (
-	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -12,43 +14,41 @@ import (
 
 func (t *traefik) procDir() string { return "/proc/" + strconv.Itoa(t.process.Pid) }
 
-// connections counts the clients that have a TCP connection open to a Traefik.
-// Traefik's own count never forgets a client that connected before it was told to
-// finish and spoke afterwards. Where the kernel will not say, the answer is 1.
-func (t *traefik) connections() (count int) {
-	descriptors, err := os.ReadDir(t.procDir() + "/fd")
-	if err != nil {
+// findDoors returns a Traefik's doors by port. If its routes cannot be read, every door
+// counts as raw, so that no client is taken for mute.
+func (t *traefik) findDoors(loaded *routes) map[int]door {
+	raw, err := loaded.rawEntryPoints()
+	doors := map[int]door{}
+	for _, in := range t.static.inlets {
+		if !in.UDP && slices.Contains(t.ports, in.Port) {
+			doors[in.Number] = door{raw: err != nil || slices.Contains(raw, in.name), balancers: t.static.EntryPoints[in.name].balancers()}
+		}
+	}
+	return doors
+}
+
+// census sorts the connections of a Traefik that has been retired.
+func (t *traefik) census() (census, error) {
+	connections, err := t.connections()
+	return takeCensus(connections, t.doors), err
+}
+
+// streams counts the clients that a retired Traefik is serving. Where the kernel will not
+// say, the answer is 1.
+func (t *traefik) streams() int {
+	all, err := t.census()
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 1
 	}
-	inodes := map[string]bool{}
-	for _, descriptor := range descriptors {
-		target, _ := os.Readlink(t.procDir() + "/fd/" + descriptor.Name()) // It may have been closed since.
-		if inode, isSocket := strings.CutPrefix(target, "socket:["); isSocket {
-			inodes[strings.TrimSuffix(inode, "]")] = true
-		}
-	}
-	for _, name := range []string{"tcp", "tcp6"} {
-		table, err := os.Open(t.procDir() + "/net/" + name)
-		if err != nil {
-			if name == "tcp" {
-				return 1
-			}
-			continue // The kernel has no IPv6.
-		}
-		for rows := bufio.NewScanner(table); rows.Scan(); {
-			const local, state, inode, established = 1, 3, 9, "01"
-			row := strings.Fields(rows.Text())
-			if len(row) <= inode || row[state] != established || !inodes[row[inode]] {
-				continue
-			}
-			_, hex, _ := strings.Cut(row[local], ":")
-			if port, _ := strconv.ParseUint(hex, 16, 16); slices.Contains(t.ports, Port{Number: int(port)}) {
-				count++
-			}
-		}
-		table.Close()
-	}
-	return count
+	return all.streams()
+}
+
+// memory returns the bytes that a Traefik holds besides its program's file, which all share.
+func (t *traefik) memory() int64 {
+	var size, resident, shared int64
+	pages, _ := os.ReadFile(t.procDir() + "/statm") // One that has gone holds nothing.
+	_, _ = fmt.Sscan(string(pages), &size, &resident, &shared)
+	return (resident - shared) * int64(os.Getpagesize())
 }
 
 // cpuTime returns how long a Traefik has run on a processor.
