@@ -174,8 +174,8 @@ options:
   trusted_proxies:
     type: string
     description: |
-      Addresses or CIDR ranges, separated by commas, whose X-Forwarded-* headers
-      are believed.
+      Addresses or CIDR ranges, separated by commas, whose Forwarded and
+      X-Forwarded-* headers are believed.
 
   # Connections
   proxy_protocol:
@@ -189,12 +189,6 @@ options:
     description: |
       How long a client may take to send a whole request, such as 90s or 5m. It
       cuts longer uploads too. By default there is no limit.
-  fast_proxy:
-    type: boolean
-    default: false
-    description: |
-      Whether to use Traefik's experimental proxy for HTTP/1 backends, which takes
-      less CPU. It needs Traefik 3.2 or later.
 
   # Resources
   cpu:

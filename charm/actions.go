@@ -106,6 +106,7 @@ func (out *outside) inspect(rels *relations, s *plan.Settlement) plan.Inspection
 	seen := plan.Inspection{Routes: rels.ingress.Routes(), Waits: rels.ledger.Waits()}
 	if traefik, err := out.traefik(); err == nil {
 		seen.Runtime.Value, seen.Runtime.Err = traefik.Runtime()
+		seen.Traffic.Value, seen.Traffic.Err = out.world.Traffic()
 		running, err := traefik.Running()
 		seen.WatcherDown = err == nil && !slices.Contains(running, keeper.WatcherService)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/probe"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/charm/internal/watcher"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -35,6 +36,7 @@ func Run(h *hooks.Hook) error {
 		Service:   func() (world.Service, error) { return balancer.Connect(p, h.Model, h.Unit.App()) },
 		Fleet:     func() (world.Fleet, error) { return fleet.Connect(p, h.Unit.App()) },
 		Probe:     probe.Try,
+		Traffic:   func() (traefikapi.Traffic, error) { return watcher.RecentTraffic(p) },
 		NewKey:    certificates.KeyType.Generate,
 	}, h)
 }

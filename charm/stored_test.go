@@ -152,7 +152,11 @@ func assertSameSettings(t *testing.T, was, is map[string]map[string]any) {
 	chain := func(config map[string]map[string]any, router string) (definitions []any) {
 		names, _ := config["http"]["routers"].(map[string]any)[router].(map[string]any)["middlewares"].([]any)
 		for _, name := range names {
-			if name != "holdfast-retry" {
+			switch {
+			case name == "holdfast-retry":
+			case name == "holdfast-redirect", name == "holdfast-before-compress", strings.HasPrefix(name.(string), "juju-sidecar-noprefix-"):
+				definitions = append(definitions, name) // Earlier versions did the same by other means.
+			default:
 				definitions = append(definitions, config["http"]["middlewares"].(map[string]any)[name.(string)])
 			}
 		}

@@ -44,7 +44,7 @@ func TestConnectionOptions(t *testing.T) {
 		s.settle()
 		socket := v.openSocket("ws" + strings.TrimPrefix(chat.url(), "http"))
 		s.configure(harness.Config{
-			"proxy_protocol": balancer, "read_timeout": "1s", "access_log": true, "access_log_format": "JSON", "fast_proxy": true,
+			"proxy_protocol": balancer, "read_timeout": "1s", "access_log": true, "access_log_format": "JSON",
 		})
 		s.isActive()
 		open := v.from(balancer).openStream(db.urls()["db/0"], []byte(proxyHeader)...)
@@ -64,7 +64,7 @@ func TestConnectionOptions(t *testing.T) {
 			assert.NoError(s, open.echoes())
 		})
 
-		s.step("the access log is JSON, and the metrics are by router", func() {
+		s.step("the access log is JSON, and the metrics are by route", func() {
 			v.reaches(shop.url()+"/logged", "shop/0")
 			s.eventually(func() error {
 				return unless(regexp.MustCompile(`\{.*"RequestPath":"/lab-shop/logged"`).MatchString(v.pod.Log()), "it is not logged")
@@ -74,13 +74,11 @@ func TestConnectionOptions(t *testing.T) {
 			defer response.Body.Close()
 			metrics, err := io.ReadAll(response.Body)
 			require.NoError(s, err)
-			assert.Regexp(s, `traefik_router_requests_total\{.*router="juju-lab-shop-router`, string(metrics))
+			assert.Regexp(s, `traefik_service_requests_total\{.*service="juju-lab-shop-service`, string(metrics))
 		})
 
-		s.step("the fast proxy is used where there is one", func() {
-			assert.Equal(s, traefik == 3, strings.Contains(s.act("show-config", nil)["static"], "fastProxy"))
-			assert.Equal(s, traefik == 2, strings.Contains(s.act("explain", nil)["report"], "fast_proxy"))
-			v.exchangesFrame(v.openSocket("ws" + strings.TrimPrefix(chat.url(), "http")))
+		s.step("explain says how each route's requests have fared", func() {
+			assert.Regexp(s, `lab-shop +\d+ +0% +[\d.]+ ms`, s.act("explain", nil)["report"])
 		})
 
 		s.step("a WebSocket outlives the Traefik that it was opened on being told to stop", func() {

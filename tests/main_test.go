@@ -6,15 +6,12 @@
 package tests_test
 
 import (
-	"flag"
 	"testing"
 
 	"github.com/holdfast-ingress/holdfast/internal/dev/testbed"
 )
 
 var cluster testbed.Cluster
-
-var fastProxy = flag.Bool("fast-proxy", false, "deploy with the option fast_proxy")
 
 func TestMain(m *testing.M) {
 	defer cluster.Close()

@@ -49,7 +49,6 @@ func deploy(st *story, traefik int, options ...harness.Option) *site {
 	st.Helper()
 	s := &site{story: st, model: harness.NewModel(st, "lab"), roots: x509.NewCertPool()}
 	s.edge = testbed.Deploy(st, s.model, "edge", testbed.Options{Traefik: traefik}, options...)
-	s.edge.Configure(harness.Config{"fast_proxy": *fastProxy})
 	s.configure(standalone(hostname))
 	s.isActive()
 	return s

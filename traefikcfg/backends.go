@@ -2,40 +2,31 @@ package traefikcfg
 
 import (
 	"cmp"
+	"crypto/sha1" //nolint:gosec // Traefik names its cookies with it.
+	"encoding/hex"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/holdfast-ingress/holdfast/internal/period"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
-// This file keeps a dead backend from costing a request. A route with one backend
-// and no health check has nowhere else to turn, and gets none of it.
-//
-// Traefik retries only a request of which nothing was written, so no request is
-// sent twice.
+// This file has the services of routes. They keep a dead backend from costing a request, by
+// the checks of health.go and the tries of resend.go. A route with one backend and no health
+// check has nowhere else to turn, and gets none of it.
 
 const (
-	ownRetry  = schema.OwnPrefix + "retry"
 	systemCAs = "/etc/ssl/certs/ca-certificates.crt"
 
-	// dialTimeout is how long a backend has to accept, where another could be tried.
-	dialTimeout = time.Second
-	// attempts is far more than the number of backends, since concurrent requests
-	// share one round robin and each may draw the dead one again. If none answers,
-	// they take about as long as Traefik's own 30 s for one attempt.
-	attempts = 32
+	ownSplit     = schema.OwnPrefix + "split-"
+	ownUnchecked = schema.OwnPrefix + "unchecked-"
+
+	// dialTimeout is how long a backend has to be looked up and to accept, where another could
+	// be tried. It outlasts a slow resolver, and the kernel's second try of a full queue at 3 s.
+	dialTimeout = 4 * time.Second
 	// idleConnections is Traefik's default, which a transport of our own lacks.
 	idleConnections = 200
-	// usualWeight is how many requests a backend gets for each that it gets as a
-	// last resort.
-	usualWeight = 500
 )
-
-// passiveCheck rests a backend that fails again and again. Traefik counts a 5xx as
-// a failure too, so one alone must not be enough.
-var passiveCheck = &passiveHealthCheck{MaxFailedAttempts: 3, FailureWindow: "10s"}
 
 // rootCAs names the system's bundle too, since a list replaces it. Traefik
 // passes over a path that the image does not have.
@@ -52,9 +43,9 @@ func (b *builder) addBackends(r *Route) (name string, several bool) {
 		if target == nil || target.Name == r.Name || target.size() == 0 || share.Percent <= 0 {
 			continue // its share stays with the route's own backends
 		}
-		part := weightedPart{Name: target.front(target.Service()), Weight: share.Percent}
+		part := weightedPart{Name: b.front(target, target.Service()), Weight: share.Percent}
 		if target.Timeout != r.Timeout || target.Sticky != r.Sticky || !target.hasChoice() {
-			part.Name = b.addPool(schema.OwnPrefix+"split-"+r.Name+"+"+target.Name, target, r)
+			part.Name = b.addPool(ownSplit+r.Name+"+"+target.Name, target, r)
 		}
 		parts, left = append(parts, part), left-share.Percent
 	}
@@ -64,8 +55,8 @@ func (b *builder) addBackends(r *Route) (name string, several bool) {
 	if left > 0 && r.size() > 0 {
 		parts = append(parts, weightedPart{Name: name, Weight: left})
 	}
-	name = schema.OwnPrefix + "split-" + r.Name
-	b.HTTP.Services[name] = service{Weighted: &weighted{Services: parts, Sticky: b.sticky(r)}}
+	name = ownSplit + r.Name
+	b.HTTP.Services[name] = service{Weighted: &weighted{Services: parts, Sticky: b.sticky(name, r)}}
 	return name, true
 }
 
@@ -87,8 +78,8 @@ func (r *Route) size() int { return cmp.Or(len(r.URLs), len(r.Backends)) }
 func (r *Route) hasChoice() bool { return r.size() > 1 || len(r.Split) > 0 }
 
 // front returns the service that stands before the pool of r with this name.
-func (r *Route) front(pool string) string {
-	if r.HealthCheck == nil {
+func (b *builder) front(r *Route, pool string) string {
+	if r.HealthCheck == nil && b.LivenessPath(r) == "" {
 		return pool
 	}
 	return schema.OwnPrefix + "failover-" + pool
@@ -97,73 +88,81 @@ func (r *Route) front(pool string) string {
 // addPool adds the backends of one route as a service for the requests of
 // another, or of the same, and returns the service to send them to.
 func (b *builder) addPool(name string, of, asked *Route) string {
-	urls := of.Servers()
-	all := &loadBalancer{Servers: make([]server, len(urls)), Sticky: b.sticky(asked), Transport: b.addTransport(of, asked)}
-	for i, url := range urls {
-		all.Servers[i].URL = url
+	probed := *of
+	probed.Sticky = asked.Sticky
+	front, plain := b.front(&probed, name), b.balancer(name, of, asked, false)
+	if front == name {
+		b.HTTP.Services[name] = service{LoadBalancer: plain}
+		return name
 	}
-	if len(urls) > 1 && b.atLeast(3, 6) {
-		all.PassiveHealthCheck = passiveCheck
-	}
-	front := of.front(name)
-	if front != name {
-		// A check that condemns every backend is not believed.
-		checked, check := *all, *of.HealthCheck
-		check.Path, check.Timeout = cmp.Or(check.Path, "/"), cmp.Or(check.Timeout, "5s")
-		check.Interval = period.AtLeastFloor(cmp.Or(check.Interval, "30s"))
-		checked.HealthCheck = &check
-		fallback := schema.OwnPrefix + "unchecked-" + name
-		b.HTTP.Services[name] = service{LoadBalancer: &checked}
-		b.HTTP.Services[front] = service{Failover: &failover{Service: name, Fallback: fallback}}
-		name = fallback
-	}
-	if all.PassiveHealthCheck != nil {
-		all.Servers = withLastResort(all.Servers, asked.Sticky)
-	}
-	b.HTTP.Services[name] = service{LoadBalancer: all}
+	// A check that condemns every backend is not believed.
+	checked := b.balancer(name, of, asked, true)
+	checked.HealthCheck = b.activeCheck(&probed)
+	b.HTTP.Services[name] = service{LoadBalancer: checked}
+	b.HTTP.Services[ownUnchecked+name] = service{LoadBalancer: plain}
+	b.HTTP.Services[front] = service{Failover: &failover{Service: name, Fallback: ownUnchecked + name}}
 	return front
 }
 
-// withLastResort lists each server a second time, with a small weight, so that a
-// route is still served when the passive check rests them all. Otherwise a few
-// requests that cause a 500 would shut everyone out, as a failover cannot follow
-// a passive check. Traefik rests a server by its URL in the normal form, so it
-// never rests one whose scheme is in capitals.
+// balancer returns a pool without its active check.
 //
-// The usual entry gets a final slash, which Traefik ignores. Its metrics call a
-// server down for good if a reload comes while it rests, and the slash lets alerts
-// pass over those. A sticky cookie stands for a URL, though, so that must not change.
-func withLastResort(servers []server, sticky bool) []server {
-	both := make([]server, 2*len(servers))
-	for i, s := range servers {
-		scheme, rest, _ := strings.Cut(s.URL, ":")
-		both[len(servers)+i] = server{URL: strings.ToUpper(scheme) + ":" + rest, Weight: 1}
-		if both[i] = (server{URL: s.URL, Weight: usualWeight}); !sticky {
-			both[i].URL += "/"
-		}
+// A URL gets a final slash, which Traefik ignores, wherever the metric of a server's health would
+// mislead, so that alerts can pass over it. A passive check's stays down if a reload comes while
+// the server rests, and a liveness probe's is down all along if the page is missing. A sticky
+// cookie stands for a URL, so both pools of a sticky route have the same.
+func (b *builder) balancer(name string, of, asked *Route, probed bool) *loadBalancer {
+	pool := &loadBalancer{Sticky: b.sticky(name, asked), Transport: b.addTransport(of, asked), PassiveHealthCheck: b.passiveCheck(of, asked, probed)}
+	marked := pool.PassiveHealthCheck != nil && !probed
+	if asked.Sticky {
+		marked = of.HealthCheck == nil && of.size() > 1
 	}
-	return both
+	pool.Servers = make([]server, of.size())
+	for i, url := range of.Servers() {
+		if marked {
+			url += "/"
+		}
+		pool.Servers[i].URL = url
+	}
+	if pool.PassiveHealthCheck != nil && !probed {
+		pool.Servers = withLastResort(pool.Servers)
+	}
+	return pool
 }
 
-func (b *builder) sticky(r *Route) *sticky {
+// sticky names the cookie as Traefik would for a service, so that a fallback can share it.
+func (b *builder) sticky(service string, r *Route) *sticky {
 	if !r.Sticky {
 		return nil
 	}
-	return &sticky{cookie{HTTPOnly: true, Secure: b.SecureAt(b.HostOf(r))}}
+	sum := sha1.Sum([]byte("_TRAEFIK_BACKEND_" + service + schema.FileProvider)) //nolint:gosec // It is only a name.
+	return &sticky{cookie{Name: "_" + hex.EncodeToString(sum[:])[:5], HTTPOnly: true, Secure: b.SecureAt(b.HostOf(r))}}
+}
+
+// CountedUnder returns the [Route.Service] of the route that a service of Traefik's metrics
+// takes requests for. Any other service is returned as it is.
+func CountedUnder(service string) string {
+	service = strings.TrimPrefix(service, ownUnchecked)
+	routes, split := strings.CutPrefix(service, ownSplit)
+	if !split {
+		return service
+	}
+	asked, _, _ := strings.Cut(routes, "+")
+	return (&Route{Name: asked}).Service()
 }
 
 // addTransport returns the name of how a pool's backends are reached, which is
 // empty for Traefik's own way. Routes that need the same share one.
 func (b *builder) addTransport(of, asked *Route) string {
 	name, timeouts := schema.OwnTransport, forwardingTimeouts{}
+	dial := 30 * time.Second // Traefik's own
 	if asked.hasChoice() {
-		name, timeouts.Dial = name+"-quick", dialTimeout.String()
+		name, dial, timeouts.Dial = name+"-quick", dialTimeout, dialTimeout.String()
 	}
 	if asked.Timeout > 0 {
 		timeouts.ResponseHeader = asked.Timeout.String()
 		name += "-within-" + timeouts.ResponseHeader
 		// A backend that never accepts has not sent its first byte either.
-		timeouts.Dial = cmp.Or(timeouts.Dial, min(asked.Timeout, 30*time.Second).String())
+		timeouts.Dial = min(asked.Timeout, dial).String()
 	}
 	if name == schema.OwnTransport && !of.speaksTLS() {
 		return ""
@@ -185,7 +184,7 @@ func (b *builder) addTCP(r *Route) {
 		balancer.Servers[i].Address = address
 	}
 	if r.size() > 1 && b.atLeast(3, 6) { // Traefik never retries a TCP connection
-		balancer.HealthCheck = &tcpHealthCheck{Interval: "1s", Timeout: dialTimeout.String()}
+		balancer.HealthCheck = &tcpHealthCheck{Interval: "1s", Timeout: "1s"}
 	}
 	b.TCP.Services[r.Service()] = service{LoadBalancer: balancer}
 	b.addTCPRouter("juju-"+r.Name+"-tcp-router", schema.Router{

@@ -69,8 +69,7 @@ func TestABackendThatVanishedFailsNoRequest(t *testing.T) {
 		shop := r.route("lab-shop")
 		shop.Backends = append(shop.Backends, testbed.Vanished(r, backendPort))
 		r.serve(shop)
-		r.client.Timeout = 5 * time.Second
-		requests := 3
+		requests := 2
 		if r.Major == 3 {
 			requests = 100
 		}
@@ -83,21 +82,32 @@ func TestABackendThatVanishedFailsNoRequest(t *testing.T) {
 	})
 }
 
-// retries counts the attempts that timed out, from Traefik's metrics.
-func (r *running) retries() (count int) {
+func TestBackendsThatAreSlowToAcceptCostNoRequest(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		backends := []string{testbed.StartHesitant(r, "slow", backendPort).Host, testbed.StartHesitant(r, "slow", backendPort).Host}
+		r.serve(traefikcfg.Route{Name: "lab-shop", Backends: backends, Port: backendPort})
+		assert.Equal(r, "slow", r.who(plainURL+"/lab-shop"))
+	})
+}
+
+func (r *running) metrics() string {
 	r.Helper()
 	response, err := r.client.Get(fmt.Sprintf("http://gw.test:%d/metrics", traefikcfg.DiagnosticsPort))
 	require.NoError(r, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	require.NoError(r, err)
-	_, line, found := strings.Cut(string(text), "\ntraefik_service_retries_total{")
-	if !found {
-		_, line, found = strings.Cut(string(text), "\ntraefik_service_requests_total{code=\"504\"")
-	}
+	return string(text)
+}
+
+// retries counts the attempts that timed out.
+func (r *running) retries() (count int) {
+	r.Helper()
+	text := r.metrics()
+	_, line, found := strings.Cut(text, "\ntraefik_service_requests_total{code=\"504\"")
 	require.True(r, found, "%s", text)
 	_, line, _ = strings.Cut(line, "} ")
-	_, err = fmt.Sscan(line, &count)
+	_, err := fmt.Sscan(line, &count)
 	require.NoError(r, err)
 	return count
 }

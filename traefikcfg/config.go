@@ -25,9 +25,9 @@ const (
 // Config is all that Traefik is to do. Fields left at zero mean Traefik 3.0, the
 // ports 80 and 443, /etc/traefik/dynamic.yaml and the API on [APIPort] of loopback.
 type Config struct {
-	// Major and Minor are Traefik's version. From 3.6, backends that fail are
+	// Major, Minor and Patch are Traefik's version. From 3.6, backends that fail are
 	// rested and routes are grouped, so that a request costs the same among many.
-	Major, Minor int
+	Major, Minor, Patch int
 
 	// Host is the proxy's own name or address, if it has one.
 	Host                string
@@ -105,6 +105,11 @@ type Guard struct {
 
 	// Before runs ahead of all checks, so it also shapes their refusals.
 	Before []Middleware
+}
+
+// Restricts reports whether the guard may refuse a request.
+func (g Guard) Restricts() bool {
+	return g.Closed || len(g.Allow) > 0 || g.RateLimit > 0 || g.ForwardAuth || g.Unjudged || g.BasicAuth || g.ClientCA != ""
 }
 
 // Middleware is one of Traefik's for HTTP.

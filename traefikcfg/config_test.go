@@ -34,12 +34,12 @@ func TestARouteHasTheNamesOfTraefikK8s(t *testing.T) {
 	twin := l.HTTP.Routers["juju-lab-shop-router-tls"]
 	assert.Equal(t, []string{"websecure"}, twin.EntryPoints)
 	assert.NotNil(t, twin.TLS)
-	assert.Equal(t, []string{"juju-sidecar-noprefix-lab-shop", "holdfast-retry"}, twin.Middlewares)
+	assert.Equal(t, []string{"juju-sidecar-noprefix-lab-shop", "holdfast-retry-slowly"}, twin.Middlewares)
 	equalYAML(t, `{stripPrefix: {prefixes: [/lab-shop]}}`, l.HTTP.Middlewares[twin.Middlewares[0]])
 	equalYAML(t, `loadBalancer:
   servers: [{url: "https://shop-0.test:8080"}, {url: "https://[2001:db8::1]:8080"}]
-  healthCheck: {path: /healthz, interval: 30s, timeout: 5s}
-  sticky: {cookie: {httpOnly: true, secure: true}}
+  healthCheck: {path: /healthz, hostname: gw.test, interval: 1.5s, timeout: 5s}
+  sticky: {cookie: {name: _fa9ee, httpOnly: true, secure: true}}
   serversTransport: holdfast-trusted-cas-quick`, l.HTTP.Services["juju-lab-shop-service"])
 	assert.Equal(t, "holdfast-failover-juju-lab-shop-service", twin.Service)
 	text, err := yaml.Marshal(&l.TLS)
@@ -95,9 +95,7 @@ func TestAPathEndsAtASlash(t *testing.T) {
 
 func TestTLSRedirectsHTTPUnlessATrustedProxyEndedIt(t *testing.T) {
 	c := traefiktest.Secured(traefiktest.Proxy(traefiktest.Shop()))
-	c.HTTPSPort = 8443
 	assert.Empty(t, traefiktest.Owner(t, c, "http://gw.test/lab-shop"))
-	equalYAML(t, `{redirectScheme: {scheme: https, port: "8443", permanent: true}}`, traefiktest.Load(t, c).HTTP.Middlewares["holdfast-redirect"])
 
 	c.TrustedProxies = []string{"192.0.2.0/24"}
 	assert.Contains(t, traefiktest.Load(t, c).HTTP.Routers["holdfast-redirect"].Rule, "!HeaderRegexp(")
@@ -152,7 +150,7 @@ func TestStatic(t *testing.T) {
 	c.Process = traefikcfg.Process{DynamicFile: "/routes.yaml", APIAddress: "127.0.0.1:18082", TracingURL: "http://tempo.test:4318"}
 	static, err := c.Static()
 	require.NoError(t, err)
-	transport := `transport: {respondingTimeouts: {readTimeout: 0s}, lifeCycle: {graceTimeOut: 3s}}`
+	transport := `http: {encodeQuerySemicolons: true}, transport: {respondingTimeouts: {readTimeout: 0s}, lifeCycle: {graceTimeOut: 3s}}`
 	assert.YAMLEq(t, `
 global: {checkNewVersion: false, sendAnonymousUsage: false}
 entryPoints:
@@ -165,7 +163,7 @@ entryPoints:
 providers: {providersThrottleDuration: 10ms, file: {filename: /routes.yaml, watch: true}}
 api: {insecure: true, dashboard: false}
 ping: {entryPoint: diagnostics}
-metrics: {prometheus: {entryPoint: diagnostics, addRoutersLabels: true}}
+metrics: {prometheus: {entryPoint: diagnostics, addEntryPointsLabels: false}}
 log: {level: INFO, noColor: true}
 tracing: {otlp: {http: {endpoint: "http://tempo.test:4318/v1/traces"}}}`, string(static))
 	assert.Equal(t, []traefikcfg.Port{

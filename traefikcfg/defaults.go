@@ -50,3 +50,8 @@ func (r *Route) backendPort() int {
 func (c *Config) atLeast(major, minor int) bool {
 	return c.Major > major || c.Major == major && c.Minor >= minor
 }
+
+// between reports whether Traefik is of this minor version, from one patch up to but not including another.
+func (c *Config) between(major, minor, from, to int) bool {
+	return c.Major == major && c.Minor == minor && from <= c.Patch && c.Patch < to
+}

@@ -30,6 +30,7 @@ const (
 	hostBand     = 3 * pathBand
 	solverBand   = 5 * pathBand
 	redirectBand = 6 * pathBand
+	refusalBand  = 7 * pathBand
 )
 
 // Dynamic returns the dynamic configuration, and a path of Traefik's API that
@@ -42,6 +43,8 @@ func (c *Config) Dynamic() (file []byte, receiptPath string, err error) {
 	}
 	b := c.build()
 	b.groupRouters()
+	b.resendReads()
+	b.correctForwardedHeaders()
 	b.addSecondEntryPoints()
 	body, err := flowyaml.Marshal(&b.Dynamic)
 	if err != nil {
@@ -105,6 +108,7 @@ func (c *Config) build() *builder {
 	b.addFences()
 	b.addTenants()
 	b.demandClientCertificates()
+	b.addRefusals()
 	return b
 }
 

@@ -115,9 +115,9 @@ func (g group) parent(places []string) schema.Router {
 		}
 	}
 	oneOf := "^(?:" + strings.Join(quoted, "|") + ")"
-	r := schema.Router{EntryPoints: schema.Names{schema.Web}, Rule: "PathRegexp(`" + oneOf + "(?:/(?s:.*))?$`)", Priority: priority(pathBand)}
+	r := schema.Router{EntryPoints: schema.Names{schema.Web}, Rule: "PathRegexp(`" + oneOf + "(?:/(?s:.*))?$`)", Priority: priority(pathBand + 1)}
 	if g.hosts {
-		r.Rule, r.Priority = "HostRegexp(`"+oneOf+`\.?$`+"`)", priority(hostBand)
+		r.Rule, r.Priority = "HostRegexp(`"+oneOf+`\.?$`+"`)", priority(hostBand+1)
 	}
 	if g.tls {
 		r.EntryPoints, r.TLS = schema.Names{schema.WebSecure}, &schema.RouterTLS{}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,8 @@ type Match struct {
 	Rule   string
 	// KeptFor is the name of the absent route whose address this is. The router answers 503.
 	KeptFor string
+	// Refused says that the router answers 400, since the path could pass a guard.
+	Refused bool
 	// Sure is false if the rule also looks at what a URL does not tell, such as
 	// the method, a header or the client's address.
 	Sure bool
@@ -49,13 +52,29 @@ func (c *Config) Match(u *url.URL) []Match {
 		if err != nil {
 			continue
 		}
-		verdict := parsed.Matches(strings.ToLower(u.Hostname()), cmp.Or(u.Path, "/"))
+		verdict := parsed.Matches(strings.ToLower(u.Hostname()), routingPath(u))
+		if r.Refusal && verdict == schema.Maybe { // Traefik 2's patterns are not read.
+			continue
+		}
 		if verdict != schema.No && !r.Fence {
-			matches = append(matches, Match{Router: name, Owner: r.Owner, Rule: text, KeptFor: r.KeptFor, Sure: verdict == schema.Yes})
+			matches = append(matches, Match{Router: name, Owner: r.Owner, Rule: text, KeptFor: r.KeptFor, Refused: r.Refusal, Sure: verdict == schema.Yes})
 		}
 		if verdict == schema.Yes {
 			break
 		}
 	}
 	return matches
+}
+
+var escapes = regexp.MustCompile(`%[[:xdigit:]]{2}`)
+
+// routingPath returns a URL's path as Traefik matches it, with only the reserved characters encoded.
+func routingPath(u *url.URL) string {
+	return escapes.ReplaceAllStringFunc(cmp.Or(u.EscapedPath(), "/"), func(escape string) string {
+		plain, _ := url.PathUnescape(escape)
+		if strings.Contains(reserved+"/%", plain) {
+			return strings.ToUpper(escape)
+		}
+		return plain
+	})
 }

@@ -110,7 +110,6 @@ func TestAFormerPortHasItsRoutesGuards(t *testing.T) {
 
 func TestAFormerAddressSharesItsRoutesService(t *testing.T) {
 	shop := traefiktest.Shop()
-	shop.Sticky = true
 	before := traefiktest.Load(t, traefiktest.Proxy(shop)).HTTP
 	shop.Path, shop.Former = "/new", []state.Address{{Scheme: state.HTTP, Path: "/lab-shop"}}
 	after := traefiktest.Load(t, traefiktest.Proxy(shop)).HTTP

@@ -1,6 +1,9 @@
 package traefikcfg
 
-import "github.com/holdfast-ingress/holdfast/internal/schema"
+import (
+	"github.com/holdfast-ingress/holdfast/internal/schema"
+	"github.com/holdfast-ingress/holdfast/relation/state"
+)
 
 // This file has the services, middlewares and TLS options that we write ourselves.
 
@@ -11,8 +14,9 @@ func newSection(routes int) schema.Section {
 	}
 }
 
-// service has exactly one field set.
+// service has exactly one of its pointers set.
 type service struct {
+	Middlewares  []string      `json:"middlewares,omitempty"` // from Traefik 3.7
 	LoadBalancer *loadBalancer `json:"loadBalancer,omitempty"`
 	Failover     *failover     `json:"failover,omitempty"`
 	Weighted     *weighted     `json:"weighted,omitempty"`
@@ -20,7 +24,7 @@ type service struct {
 
 type loadBalancer struct {
 	Servers            []server            `json:"servers"`               // none answers 503
-	HealthCheck        any                 `json:"healthCheck,omitempty"` // a *state.HealthCheck or a *tcpHealthCheck
+	HealthCheck        any                 `json:"healthCheck,omitempty"` // a *healthCheck or a *tcpHealthCheck
 	PassiveHealthCheck *passiveHealthCheck `json:"passiveHealthCheck,omitempty"`
 	Sticky             *sticky             `json:"sticky,omitempty"`
 	Transport          string              `json:"serversTransport,omitempty"`
@@ -30,6 +34,12 @@ type server struct {
 	URL     string `json:"url,omitempty"`
 	Address string `json:"address,omitempty"`
 	Weight  int    `json:"weight,omitempty"`
+}
+
+type healthCheck struct {
+	state.HealthCheck
+	UnhealthyInterval string `json:"unhealthyInterval,omitempty"`
+	FollowRedirects   *bool  `json:"followRedirects,omitempty"`
 }
 
 type passiveHealthCheck struct {
@@ -43,8 +53,14 @@ type tcpHealthCheck struct {
 }
 
 type failover struct {
-	Service  string `json:"service"`
-	Fallback string `json:"fallback"`
+	Service  string          `json:"service"`
+	Fallback string          `json:"fallback"`
+	Errors   *failoverErrors `json:"errors,omitempty"`
+}
+
+type failoverErrors struct {
+	Status              []string `json:"status"`
+	MaxRequestBodyBytes int      `json:"maxRequestBodyBytes"`
 }
 
 type weighted struct {
@@ -62,8 +78,9 @@ type sticky struct {
 }
 
 type cookie struct {
-	HTTPOnly bool `json:"httpOnly"`
-	Secure   bool `json:"secure,omitempty"`
+	Name     string `json:"name"`
+	HTTPOnly bool   `json:"httpOnly"`
+	Secure   bool   `json:"secure,omitempty"`
 }
 
 type transport struct {
@@ -79,17 +96,18 @@ type forwardingTimeouts struct {
 
 // middleware has exactly one field set.
 type middleware struct {
-	StripPrefix    *stripPrefix    `json:"stripPrefix,omitempty"`
-	RedirectScheme *redirectScheme `json:"redirectScheme,omitempty"`
-	BasicAuth      *basicAuth      `json:"basicAuth,omitempty"`
-	ForwardAuth    *forwardAuth    `json:"forwardAuth,omitempty"`
-	IPAllowList    *ipAllowList    `json:"ipAllowList,omitempty"`
-	RateLimit      *rateLimit      `json:"rateLimit,omitempty"`
-	Compress       *struct{}       `json:"compress,omitempty"`
-	RedirectRegex  *redirectRegex  `json:"redirectRegex,omitempty"`
-	ReplacePath    *replacePath    `json:"replacePath,omitempty"`
-	Headers        *headers        `json:"headers,omitempty"`
-	Retry          *retry          `json:"retry,omitempty"`
+	StripPrefix      *stripPrefix      `json:"stripPrefix,omitempty"`
+	ReplacePathRegex *replacePathRegex `json:"replacePathRegex,omitempty"`
+	Errors           *errorPage        `json:"errors,omitempty"`
+	BasicAuth        *basicAuth        `json:"basicAuth,omitempty"`
+	ForwardAuth      *forwardAuth      `json:"forwardAuth,omitempty"`
+	IPAllowList      *ipAllowList      `json:"ipAllowList,omitempty"`
+	RateLimit        *rateLimit        `json:"rateLimit,omitempty"`
+	Compress         *struct{}         `json:"compress,omitempty"`
+	RedirectRegex    *redirectRegex    `json:"redirectRegex,omitempty"`
+	ReplacePath      *replacePath      `json:"replacePath,omitempty"`
+	Headers          *headers          `json:"headers,omitempty"`
+	Retry            *retry            `json:"retry,omitempty"`
 }
 
 type redirectRegex struct {
@@ -107,17 +125,22 @@ type headers struct {
 }
 
 type retry struct {
-	Attempts int `json:"attempts"`
+	Attempts        int    `json:"attempts"`
+	InitialInterval string `json:"initialInterval,omitempty"`
 }
 
 type stripPrefix struct {
 	Prefixes []string `json:"prefixes"`
 }
 
-type redirectScheme struct {
-	Scheme    string `json:"scheme"`
-	Port      string `json:"port,omitempty"`
-	Permanent bool   `json:"permanent"`
+type replacePathRegex struct {
+	Regex       string `json:"regex"`
+	Replacement string `json:"replacement"`
+}
+
+type errorPage struct {
+	Status  []string `json:"status"`
+	Service string   `json:"service"`
 }
 
 type basicAuth struct {

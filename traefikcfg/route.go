@@ -33,8 +33,7 @@ func (b *builder) addHTTP(r *Route) {
 			plain.Priority, plain.Spot = priority(1), nil
 		}
 		if plain.Middlewares = b.addPrefix(r, s); several {
-			b.HTTP.Middlewares[ownRetry] = middleware{Retry: &retry{Attempts: attempts}}
-			plain.Middlewares = append(plain.Middlewares, ownRetry)
+			plain.Middlewares = append(plain.Middlewares, b.addRetry(r))
 		}
 		guard := r.Guard
 		if guard.ClientCA != "" && b.sites[s.Host].clientCA != guard.ClientCA {
@@ -87,26 +86,6 @@ func ruleFor(s schema.Spot) string {
 	}
 }
 
-// addPrefix adds the middlewares that take a route's path off its requests, and
-// tell the backend all that was taken off on the way.
-func (b *builder) addPrefix(r *Route, s schema.Spot) (chain schema.Names) {
-	var taken string
-	if r.StripPrefix && s.Path != "" {
-		name := "juju-sidecar-noprefix-" + r.Name
-		b.HTTP.Middlewares[name] = middleware{StripPrefix: &stripPrefix{Prefixes: []string{s.Path}}}
-		chain, taken = schema.Names{name}, s.Path
-	}
-	if b.UpstreamPrefix != "" && s.Host == "" {
-		name := schema.OwnPrefix + "prefix"
-		if taken != "" {
-			name += "-" + r.Name
-		}
-		b.HTTP.Middlewares[name] = middleware{Headers: &headers{Request: map[string]string{"X-Forwarded-Prefix": b.UpstreamPrefix + taken}}}
-		chain = append(chain, name)
-	}
-	return chain
-}
-
 // A site is a host that routes have for their own.
 type site struct {
 	whole    bool // something of ours takes its root, and so every request for it
@@ -155,11 +134,14 @@ func (b *builder) addFences() {
 // addRedirect sends plain HTTP to HTTPS, all but an ACME challenge. It is a
 // router, because a redirect on the entry point would take a restart.
 func (b *builder) addRedirect() {
-	redirect := &redirectScheme{Scheme: "https", Permanent: true}
+	// Traefik's redirectScheme drops the brackets of an IPv6 host that comes with a port.
+	origin := "https://${1}"
 	if b.HTTPSPort != 443 {
-		redirect.Port = strconv.Itoa(b.HTTPSPort)
+		origin += ":" + strconv.Itoa(b.HTTPSPort)
 	}
-	b.HTTP.Middlewares[ownRedirect] = middleware{RedirectScheme: redirect}
+	b.HTTP.Middlewares[ownRedirect] = middleware{RedirectRegex: &redirectRegex{
+		Regex: `^[a-z]+://(\[[^]]*]|[^:/?]*)[^/?]*(.*)$`, Replacement: origin + "${2}", Permanent: true,
+	}}
 	// The token is one plain segment, since Traefik 2 would pass on a "../".
 	const token = `(?:[\w-][\w.-]*)?`
 	challenge := "PathRegexp(`^" + strings.ReplaceAll(challenges, ".", `\.`) + "/" + token + "$`)"

@@ -46,11 +46,12 @@ func TestAnACMEChallengeIsNotRedirected(t *testing.T) {
 		office.Host, office.Path, office.Guard.BasicAuth = "office.test", "/", true
 		r.Tenants = []traefikcfg.Tenant{r.tenant("own", `r: {service: s, entryPoints: [web], rule: "PathPrefix('/.well-known/acme-challenge/')"}`)}
 		r.serve(shop, office)
+		refused := map[int]string{2: "403", 3: "400"}[r.Major]
 		for url, want := range map[string]string{
 			plainURL + challenge: "own", "http://shop.test:8080" + challenge: "lab-shop",
 			"http://office.test:8080" + challenge:     "301", // or the password would be asked for in the clear
-			"http://shop.test:8080/.well-known/other": "301", "http://shop.test:8080" + challenge + "/../../../admin": "301",
-			"http://shop.test:8080/.well-known/acme-challenge/..": "301", "http://shop.test:8080/.well-known/acme-challenge/a%2F..%2F..": "301",
+			"http://shop.test:8080/.well-known/other": "301", "http://shop.test:8080" + challenge + "/../../../admin": refused,
+			"http://shop.test:8080/.well-known/acme-challenge/..": refused, "http://shop.test:8080/.well-known/acme-challenge/a%2F..%2F..": refused,
 		} {
 			assert.Equal(r, want, r.who(url), url)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"slices"
 	"strconv"
@@ -33,8 +34,9 @@ type Process struct {
 	// ReadTimeout bounds the reading of a whole request. Zero means no bound. Before
 	// Traefik 3 it holds only on the ports for HTTP and HTTPS.
 	ReadTimeout time.Duration
-	// FastProxy turns on the experimental proxy of Traefik 3.2 and later.
-	FastProxy bool
+	// Scraped has Traefik count requests by entry point, as well as by service. Each kind of
+	// count costs about a twentieth of a request's processor time.
+	Scraped bool
 
 	LogLevel  string
 	AccessLog bool
@@ -73,8 +75,8 @@ type static struct {
 	Ping    onEntryPoint `yaml:"ping"`
 	Metrics struct {
 		Prometheus struct {
-			EntryPoint string `yaml:"entryPoint"`
-			ByRouter   bool   `yaml:"addRoutersLabels"`
+			EntryPoint   string `yaml:"entryPoint"`
+			ByEntryPoint bool   `yaml:"addEntryPointsLabels"`
 		} `yaml:"prometheus"`
 	} `yaml:"metrics"`
 	Log struct {
@@ -141,7 +143,7 @@ func (c *Config) Static() ([]byte, error) {
 	s.Providers.File.Filename, s.Providers.File.Watch, s.Providers.Throttle = p.DynamicFile, true, "10ms"
 	s.API.Insecure = true
 	s.Ping.EntryPoint, s.Metrics.Prometheus.EntryPoint = schema.Diagnostics, schema.Diagnostics
-	s.Metrics.Prometheus.ByRouter = true
+	s.Metrics.Prometheus.ByEntryPoint = p.Scraped || c.Major < 3 // Traefik 2 would have to restart for it.
 	s.Log.Level, s.Log.NoColor = strings.ToUpper(cmp.Or(p.LogLevel, "info")), c.Major >= 3
 	if p.Scratch {
 		s.Log.Format = "json"
@@ -163,9 +165,6 @@ func (c *Config) Static() ([]byte, error) {
 				s.Tenants[strings.ToLower(name)] = section
 			}
 		}
-	}
-	if p.FastProxy && c.Major >= 3 {
-		s.Tenants = withFallback(s.Tenants, map[string]any{}, "experimental", "fastProxy")
 	}
 	text, err := yaml.Marshal(&s)
 	if err != nil {
@@ -193,6 +192,11 @@ func (c *Config) listener(ep schema.EntryPoint) listener {
 	// Traefik's own read timeout, of 60 s, cuts uploads and streams.
 	l.Options = withFallback(l.Options, p.ReadTimeout.String(), "transport", "respondingTimeouts", "readTimeout")
 	l.Options = withFallback(l.Options, cmp.Or(p.DrainTimeout, 3*time.Second).String(), "transport", "lifeCycle", "graceTimeOut")
+	// Traefik would turn ?q=a;admin=1 into two parameters, and /a//b into /a/b.
+	l.Options = withFallback(l.Options, true, "http", "encodeQuerySemicolons")
+	if c.tidiesPaths() && c.takesRawPaths(ep.Name) {
+		l.Options = withFallback(l.Options, false, "http", "sanitizePath")
+	}
 	if len(c.TrustedProxies) > 0 {
 		l.Options = withFallback(l.Options, c.TrustedProxies, "forwardedHeaders", "trustedIPs")
 	}
@@ -200,6 +204,11 @@ func (c *Config) listener(ep schema.EntryPoint) listener {
 		l.Options = withFallback(l.Options, c.ProxyProtocol, "proxyProtocol", "trustedIPs")
 	}
 	return l
+}
+
+// tidiesPaths reports whether this Traefik has the setting sanitizePath. One without would not start with it.
+func (c *Config) tidiesPaths() bool {
+	return c.atLeast(3, 4) || c.between(3, 3, 6, math.MaxInt) || c.between(2, 11, 23, math.MaxInt)
 }
 
 // withFallback returns a copy of settings that has a value at a path of keys,

@@ -35,19 +35,19 @@ func withStatic(t *testing.T, static string) traefikcfg.Config {
 }
 
 func TestAnEntryPointKeepsTheDefaultsThatItDoesNotSet(t *testing.T) {
-	const grace = "lifeCycle: {graceTimeOut: 3s}"
+	const grace, start = "lifeCycle: {graceTimeOut: 3s}", `{address: ":9000", http: {encodeQuerySemicolons: true}, `
 	for given, want := range map[string]string{
 		`"transport": {"respondingTimeouts": {"idleTimeout": "9s"}}`:  `transport: {respondingTimeouts: {idleTimeout: 9s, readTimeout: 0s}, ` + grace + `}`,
 		`"Transport": {"respondingtimeouts": {"READTIMEOUT": "9s"}}`:  `Transport: {respondingtimeouts: {READTIMEOUT: 9s}, ` + grace + `}`,
 		`"transport": {"keepAliveMaxRequests": 5, "lifecycle": null}`: `transport: {keepAliveMaxRequests: 5, respondingTimeouts: {readTimeout: 0s}, ` + grace + `}`,
 	} {
 		c := withStatic(t, `{"entryPoints": {"own": {"address": ":9000", `+given+`}}}`)
-		assert.YAMLEq(t, `{address: ":9000", `+want+`}`, staticPart(t, c, "entryPoints", "own"))
+		assert.YAMLEq(t, start+want+`}`, staticPart(t, c, "entryPoints", "own"))
 
 		c.Process.ReadTimeout = time.Minute
 		staticPart(t, c)
 		c.Process.ReadTimeout = 0
-		assert.YAMLEq(t, `{address: ":9000", `+want+`}`, staticPart(t, c, "entryPoints", "own"), "the tenant is left as it was")
+		assert.YAMLEq(t, start+want+`}`, staticPart(t, c, "entryPoints", "own"), "the tenant is left as it was")
 	}
 }
 
@@ -56,15 +56,29 @@ func TestProcessSettings(t *testing.T) {
 	c.ProxyProtocol = []string{"192.0.2.0/24"}
 	c.Process = traefikcfg.Process{
 		DrainTimeout: time.Hour, ReadTimeout: time.Minute,
-		FastProxy: true, AccessLog: true, AccessLogJSON: true,
+		AccessLog: true, AccessLogJSON: true,
 	}
-	assert.YAMLEq(t, `{address: ":80", proxyProtocol: {trustedIPs: [192.0.2.0/24]},
+	assert.YAMLEq(t, `{address: ":80", http: {encodeQuerySemicolons: true}, proxyProtocol: {trustedIPs: [192.0.2.0/24]},
 		transport: {respondingTimeouts: {readTimeout: 1m0s}, lifeCycle: {graceTimeOut: 1h0m0s}}}`, staticPart(t, c, "entryPoints", "web"))
 	assert.YAMLEq(t, `{address: ":53/udp"}`, staticPart(t, c, "entryPoints", "dns"))
 	assert.YAMLEq(t, `{address: ":8082"}`, staticPart(t, c, "entryPoints", "diagnostics"))
 	assert.YAMLEq(t, `{format: json}`, staticPart(t, c, "accessLog"))
-	assert.YAMLEq(t, `{abortOnPluginFailure: true, fastProxy: {}}`, staticPart(t, c, "experimental"))
-
-	c.Major = 2
 	assert.YAMLEq(t, `{abortOnPluginFailure: true}`, staticPart(t, c, "experimental"))
+}
+
+func TestRequestsAreCountedByEntryPointOnlyForAScraper(t *testing.T) {
+	counted := func(major int, scraped bool) string {
+		c := traefikcfg.Config{Major: major, Process: traefikcfg.Process{Scraped: scraped}}
+		return staticPart(t, c, "metrics", "prometheus", "addEntryPointsLabels")
+	}
+	assert.Equal(t, []string{"false\n", "true\n", "true\n"}, []string{counted(3, false), counted(3, true), counted(2, false)})
+}
+
+func TestOnlyATraefikThatTidiesPathsIsToldNotTo(t *testing.T) {
+	for release, want := range map[[3]int]string{
+		{2, 11, 2}: "null", {2, 11, 57}: "false", {3, 0, 0}: "null", {3, 3, 5}: "null", {3, 3, 6}: "false", {3, 7, 23}: "false",
+	} {
+		c := traefikcfg.Config{Major: release[0], Minor: release[1], Patch: release[2]}
+		assert.YAMLEq(t, want, staticPart(t, c, "entryPoints", "web", "http", "sanitizePath"), "%v", release)
+	}
 }

@@ -53,12 +53,13 @@ type Router struct {
 	Observability json.RawMessage `json:"observability,omitempty"`
 
 	// The rest is neither read from a tenant nor written for Traefik.
-	Parsed *Rule  `json:"-"` // Rule, parsed; only in a tenant's
-	Owner  string `json:"-"` // the name of its route or tenant
-	Spot   *Spot  `json:"-"` // all that it matches is there; only in a route's
-	Asked  string `json:"-"` // Rule as it is to be matched against a URL, if that differs
-	Copy   bool   `json:"-"` // of another router, for requests with certain headers
-	Fence  bool   `json:"-"` // it answers 404
+	Parsed  *Rule  `json:"-"` // Rule, parsed; only in a tenant's
+	Owner   string `json:"-"` // the name of its route or tenant
+	Spot    *Spot  `json:"-"` // all that it matches is there; only in a route's
+	Asked   string `json:"-"` // Rule as it is to be matched against a URL, if that differs
+	Copy    bool   `json:"-"` // of another router, for requests with certain headers
+	Fence   bool   `json:"-"` // it answers 404
+	Refusal bool   `json:"-"` // it answers 400, to a path that could pass a guard
 	// Encrypted says that its entry point ends TLS for every router. KeptFor is the name of the
 	// absent route whose address it answers 503 at.
 	Encrypted bool   `json:"-"`

@@ -24,6 +24,7 @@ type Report struct {
 	NotInEffect  []string      `json:"not-in-effect,omitempty"`
 	Balancer     Balancer      `json:"load-balancer"`
 	Certificates []Certificate `json:"certificates,omitempty"`
+	TrafficSince time.Time     `json:"traffic-since,omitzero"`
 
 	// Runtime is Traefik's own account, which tells where a tenant's router leads.
 	Runtime traefikapi.Runtime `json:"-"`
@@ -59,6 +60,8 @@ type Route struct {
 	URL         string    `json:"url,omitempty"`
 	Rules       []string  `json:"rules,omitempty"` // of a traefik-route requirer
 	Backends    []Backend `json:"backends"`
+	Services    []string  `json:"-"` // as Traefik's metrics name them
+	Traffic     *Traffic  `json:"traffic,omitempty"`
 	Settings    []string  `json:"settings,omitempty"` // from the routes option, each as "key: value"
 	NotInEffect []string  `json:"not-in-effect,omitempty"`
 }
@@ -137,7 +140,7 @@ func Backends(runtime traefikapi.Runtime, service string, intended []string) []B
 				continue
 			}
 			if loaded.LoadBalancer.HealthCheck != nil { // without one, Traefik calls a dead server up
-				backend.Health = cmp.Or(map[string]string{"UP": "up", "DOWN": "down"}[loaded.ServerStatus[backend.Address]], "unknown")
+				backend.Health = cmp.Or(map[string]string{"UP": "up", "DOWN": "down"}[loaded.ServerStatus[cmp.Or(server.URL, server.Address)]], "unknown")
 			}
 			backends = append(backends, backend)
 		}

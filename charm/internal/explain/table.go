@@ -55,9 +55,12 @@ func (r *Report) table() string {
 		s.table(probes, "Backend", "Tried from this pod")
 	}
 
-	var relations, routes, settings, problems, notes [][]string
+	var relations, routes, traffic, settings, problems, notes [][]string
 	for _, route := range r.routes() {
 		routes = append(routes, route.rows()...)
+		if route.Traffic != nil {
+			traffic = append(traffic, route.Traffic.row(route.Name))
+		}
 		for _, setting := range route.Settings {
 			settings = append(settings, []string{route.Name, setting})
 		}
@@ -76,6 +79,7 @@ func (r *Report) table() string {
 	}
 	s.table(relations, "Relation", "Application", "State", "Since", "Note")
 	s.table(routes, "Route", "URL or rule", "Backend", "Health")
+	s.table(traffic, "Route", "Requests since "+r.TrafficSince.Format(time.DateTime)+"Z", "5xx", "Mean latency", "95% within")
 	s.table(settings, "Route", "Setting")
 	s.table(problems, "Blocked", "", "Why")
 	s.table(notes, "For", "Not in effect")

@@ -31,6 +31,10 @@ func (r *Report) judge(text string, config *traefikcfg.Config, base string) (Ver
 		return verdict, err
 	}
 	matches := config.Match(u)
+	if len(matches) > 0 && matches[0].Refused {
+		verdict.Reason = "refused with 400, since a backend may read its path as another, whose guard it would pass"
+		return verdict, nil
+	}
 	if len(matches) == 1 && matches[0].Owner == "" && u.Scheme == "http" {
 		u.Scheme, u.Host = "https", netname.Authority(u.Hostname(), config.HTTPSPort, 443)
 		verdict.Reason, matches = "redirected to "+u.String()+", which is ", config.Match(u)

@@ -42,6 +42,8 @@ type Container struct {
 	Static, Loaded []byte
 	// RawData is the API's account of that. Unset, it shows nothing.
 	RawData string
+	// Metrics is what Traefik has counted, in Prometheus's text format.
+	Metrics string
 	view    *Served
 
 	// Failing, if set, is why no new Traefik comes up. Taken are ports that others have.

@@ -18,6 +18,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/charm/internal/world"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -79,6 +80,7 @@ func (p *Proxy) Run(h *hooks.Hook) error {
 				probes[i].Result = "asked for " + probes[i].Host + probes[i].Target
 			}
 		},
+		Traffic: func() (traefikapi.Traffic, error) { return traefikapi.ParseTraffic(c.Metrics), nil },
 		NewKey: func(kind certificates.KeyType) (crypto.Signer, error) {
 			if kind == certificates.RSA {
 				return rsaKey()

@@ -26,12 +26,16 @@ type router struct {
 	httpsPort string
 }
 
+// sameHost matches the target of a redirect that changes only the scheme and the port.
+var sameHost = regexp.MustCompile(`^https://\$\{1\}(?::(\d+))?`)
+
 func (v *Served) noteRouter(section *servedSection, name string, tcp bool) {
 	given := section.Routers[name]
 	r := router{name: name, rule: given.Rule, entryPoints: given.EntryPoints, priority: given.Priority, tcp: tcp, tls: given.TLS != nil}
 	for _, middleware := range given.Middlewares {
-		if redirect := section.Middlewares[middleware].RedirectScheme; redirect != nil {
-			r.httpsPort = cmp.Or(redirect.Port, "443")
+		toHTTPS := sameHost.FindStringSubmatch(section.Middlewares[middleware].RedirectRegex.Replacement)
+		if toHTTPS != nil {
+			r.httpsPort = cmp.Or(toHTTPS[1], "443")
 		}
 	}
 	v.routers = append(v.routers, r)
@@ -106,7 +110,9 @@ func matches(rule ast.Expr, u *url.URL) bool {
 		return u.Hostname() == arg
 	case "HostRegexp":
 		return once(&patterns, arg, regexp.Compile).MatchString(u.Hostname())
-	case "HeaderRegexp": // The request has no headers.
+	case "Method":
+		return arg == "GET"
+	case "HeaderRegexp", "ClientIP": // The request has no headers, and comes from no trusted proxy.
 		return false
 	case "HostSNI":
 		return arg == "*"

@@ -47,13 +47,14 @@ type servedSection struct {
 			HealthCheck struct{ Path string }
 		}
 		Failover *struct{ Service string }
+		Weighted *struct{ Services []struct{ Name string } }
 	}
 	Middlewares map[string]struct {
 		IPAllowList *struct{ SourceRange []string }
 		BasicAuth   *struct{ Users []string }
 		ForwardAuth *struct{ Address string }
 
-		RedirectScheme *struct{ Port string }
+		RedirectRegex struct{ Replacement string }
 	}
 }
 
@@ -87,8 +88,12 @@ func (v *Served) add(section *servedSection, tcp bool) {
 		if !hasBackend || router.Service == reserved { // a redirect, or an answer of the proxy's own
 			continue
 		}
-		if service.Failover != nil {
-			service = section.Services[service.Failover.Service]
+		for service.Failover != nil || service.Weighted != nil && len(service.Weighted.Services) == 1 {
+			if service.Failover != nil {
+				service = section.Services[service.Failover.Service]
+			} else {
+				service = section.Services[service.Weighted.Services[0].Name]
+			}
 		}
 		r := ServedRoute{Router: name, Rule: router.Rule, TCP: tcp}
 		for len(router.ParentRefs) > 0 { // Among many routes, its parent has the entry point.

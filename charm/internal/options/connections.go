@@ -12,11 +12,10 @@ import (
 type Connections struct {
 	ProxyProtocol []string      `json:"proxy-protocol,omitempty"`
 	ReadTimeout   time.Duration `json:"read-timeout,omitempty"`
-	FastProxy     bool          `json:"fast-proxy,omitempty"`
 }
 
 func parseConnections(raw Raw) (Connections, *Problem) {
-	c := Connections{FastProxy: raw.FastProxy}
+	var c Connections
 	var problem *Problem
 	if c.ProxyProtocol, problem = parseRanges("proxy_protocol", raw.ProxyProtocol); problem != nil {
 		return c, problem

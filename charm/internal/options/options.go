@@ -51,7 +51,6 @@ type Raw struct {
 
 	ProxyProtocol string `json:"proxy_protocol"`
 	ReadTimeout   string `json:"read_timeout"`
-	FastProxy     bool   `json:"fast_proxy"`
 
 	CPU    string `json:"cpu"`
 	Memory string `json:"memory"`

@@ -18,14 +18,10 @@ type advisory struct {
 }
 
 var advisories = []advisory{
-	{"CVE-2026-71324 (responses cross between users)", 53, 9, hasGuard},
+	{"CVE-2026-71324 (responses cross between users)", 53, 9, traefikcfg.Guard.Restricts},
 	{"CVE-2026-85597 (conflicting TLS options)", 55, 11, func(g traefikcfg.Guard) bool { return g.ClientCA != "" }},
-	{"CVE-2026-88008 (a tunnel by Upgrade: h2c)", 57, 13, hasGuard},
-	{"CVE-2026-88009 (an opaque request target)", 57, 13, hasGuard},
-}
-
-func hasGuard(g traefikcfg.Guard) bool {
-	return g.BasicAuth || g.ForwardAuth || g.Closed || g.Unjudged || len(g.Allow) > 0 || g.RateLimit > 0 || g.ClientCA != ""
+	{"CVE-2026-88008 (a tunnel by Upgrade: h2c)", 57, 13, traefikcfg.Guard.Restricts},
+	{"CVE-2026-88009 (an opaque request target)", 57, 13, traefikcfg.Guard.Restricts},
 }
 
 // advisoryNote names the advisories that let a request past a guard that HTTP routes

@@ -23,6 +23,8 @@ type Inspection struct {
 	Waits []string
 	// Runtime is Traefik's account of what it has loaded.
 	Runtime Reply[traefikapi.Runtime]
+	// Traffic is what Traefik has served of late.
+	Traffic Reply[traefikapi.Traffic]
 	// WatcherDown says that Pebble is not running the watcher.
 	WatcherDown bool
 	Service     Reply[ServiceState]
@@ -39,6 +41,7 @@ func (s *Settlement) Explain(status Status, seen Inspection) explain.Report {
 		Balancer: s.explainService(seen), Relations: s.plan.explainRelations(seen), Sites: s.explainSites(seen.Runtime.Value),
 		Runtime: seen.Runtime.Value,
 	}
+	report.AddTraffic(seen.Traffic.Value)
 	for _, cert := range s.plan.credentials.certificates {
 		described := explain.Certificate{Source: cert.source(), Names: cert.Names, Expires: cert.NotAfter}
 		if chain, err := pki.ParseCertificates(cert.Chain); err == nil {
@@ -66,9 +69,10 @@ func (s *Settlement) workloadNotes(seen Inspection) (n notes) {
 		n.when(true, "handover: %s", cut)
 	}
 	n.when(seen.Runtime.Err != nil, "backend health: %v", seen.Runtime.Err)
+	n.when(seen.Traffic.Err != nil && !seen.WatcherDown, "recent traffic: %v", seen.Traffic.Err)
 	n = append(n, seen.Runtime.Value.Disabled()...)
 	n.when(seen.WatcherDown,
-		"the watcher: it is not running, so a change to the Service waits for update-status, and relation metrics are missing")
+		"the watcher: it is not running, so a change to the Service waits for update-status, and relation metrics and recent traffic are missing")
 	n.when(seen.WatcherDown && len(s.plan.Traefik.Around.Relayed) > 0, "logging: the watcher is not running, and logs go to an HTTPS Loki through it")
 	return n
 }
@@ -82,11 +86,12 @@ func (p *Plan) explainRelations(seen Inspection) []explain.Relation {
 		routes[r.Relation] = append(routes[r.Relation], explain.Route{
 			Name: served.Name, Sender: cmp.Or(string(r.Unit), r.App), App: appOf(r.Name), URL: published[senderID{r.Relation, r.Unit}],
 			Backends: explain.Backends(runtime, served.Service(), served.Servers()), Settings: p.served.applied.Route(i).Settings, NotInEffect: n,
+			Services: []string{served.Service()},
 		})
 	}
 	for i, tenancy := range p.served.config.Tenancies() {
 		tenant, t := p.accepted.Tenants[i], &p.served.config.Tenants[i]
-		route := explain.Route{Name: t.Name, Sender: tenant.App, App: cmp.Or(p.terms.Guests[tenant.App].Name, tenant.App), Rules: t.Rules()}
+		route := explain.Route{Name: t.Name, Sender: tenant.App, App: cmp.Or(p.terms.Guests[tenant.App].Name, tenant.App), Rules: t.Rules(), Services: tenancy.Services}
 		route.Settings, route.NotInEffect = p.served.applied.Tenant(i).Settings, append(p.tenantNotes(i), tenancy.Notes...)
 		for _, service := range tenancy.Services {
 			route.Backends = append(route.Backends, explain.Backends(runtime, service, nil)...)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -64,7 +65,13 @@ func backendNotes(n *notes, config *traefikcfg.Config, r *traefikcfg.Route, runt
 	if allFail(r, runtime) {
 		n.when(true, "health check: every backend fails it at %s, so all are used; is that the right path?", r.HealthCheck.Path)
 	}
-	unchecked := r.ListenPort == 0 && r.HealthCheck == nil && len(r.Servers()) > 1
+	if path := config.LivenessPath(r); path != "" {
+		n.when(runtime.AllDown(r.Service(), path, r.Servers()),
+			"sticky: no backend answers %s with 2xx or 3xx, so a client may stay on a dead one; set health_check", path)
+	}
+	n.when(config.Hastens(r) && r.HealthCheck.Interval != site.DefaultCheckInterval.String(),
+		"health check interval: a healthy backend is probed every %v, so that a sick one is found again soon after a reload", traefikcfg.ProbeGap)
+	unchecked := r.ListenPort == 0 && r.HealthCheck == nil && !r.Sticky && len(r.Servers()) > 1
 	n.when(unchecked && (config.Major < 3 || config.Major == 3 && config.Minor < 6),
-		"resting a backend that does not answer: before Traefik 3.6 that takes a health_check, and without one its requests wait 1 s")
+		"resting a backend that does not answer: before Traefik 3.6 that takes a health_check, and without one its requests wait 4 s")
 }

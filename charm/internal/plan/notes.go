@@ -47,7 +47,6 @@ func (s *Settlement) proxyNotes() (n notes) {
 func (s *Settlement) processNotes(n *notes) {
 	f, good := s.plan.facts, &s.Shared.Settings.Good
 	n.when(s.restarts != "", "handover: a change of ports or of static options restarts Traefik, one replica at a time, because %s", s.restarts)
-	n.when(good.Connections.FastProxy && !s.plan.served.config.Process.FastProxy, "fast_proxy: Traefik %s does not have it", s.Memory.Version)
 	n.when(good.Connections.ReadTimeout > 0 && s.plan.served.config.Major < 3 && len(s.plan.served.config.Tenants) > 0,
 		"read_timeout: on Traefik 2 it does not cover the ports that requirers open, where it would cut TCP streams")
 	n.when(good.Logging.JSON && !good.Logging.Access, "access_log_format: access_log is false")

@@ -25,6 +25,7 @@ type served struct {
 // serve turns what is accepted into Traefik's configuration.
 func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	s := served{config: t.config}
+	s.config.Process.Scraped = accepted.Related(MetricsEndpoint)
 	s.secure(c)
 	routes, tenants := make([]site.Sender, len(accepted.Routes)), make([]site.Sender, len(accepted.Tenants))
 	s.config.Routes = make([]traefikcfg.Route, len(accepted.Routes))

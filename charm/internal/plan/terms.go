@@ -154,9 +154,9 @@ func (j *judgement) terms(q *inquiry) terms {
 }
 
 func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
-	good := &t.Settings.Good
+	good, number := &t.Settings.Good, traefikNumber(f.version())
 	config := traefikcfg.Config{
-		Major: f.Major(), Minor: traefikNumber(f.version()).Minor, Host: t.host(), UpstreamPrefix: upstreamPrefix(t.upstream),
+		Major: number.Major, Minor: number.Minor, Patch: number.Patch, Host: t.host(), UpstreamPrefix: upstreamPrefix(t.upstream),
 		SecureOnly:    t.tls.meant,
 		ProxyProtocol: good.Connections.ProxyProtocol, CAs: f.Providers.CAs, ForwardAuth: f.Providers.ForwardAuth.ForwardAuth,
 		Process: traefikcfg.Process{
@@ -164,7 +164,6 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 			LogLevel: good.Logging.Level, AccessLog: good.Logging.Access, AccessLogJSON: good.Logging.JSON,
 			TracingURL: f.Providers.TracingURL, DrainTimeout: pod.DrainLimit,
 			ReadTimeout: good.Connections.ReadTimeout,
-			FastProxy:   good.Connections.FastProxy && hasFastProxy(f.version()),
 		},
 	}
 	if good.Balancer != nil {
@@ -175,9 +174,6 @@ func (t *terms) baseConfig(f *Facts) traefikcfg.Config {
 	}
 	return config
 }
-
-// hasFastProxy reports whether a version of Traefik has the experimental proxy.
-func hasFastProxy(release string) bool { return !traefikNumber(release).Before(3, 2, 0) }
 
 // traefikNumber returns the number of a version of Traefik. A version that is no number,
 // as a build from source has, counts as 3.0, so that nothing is used that it may lack.

@@ -22,11 +22,10 @@ type healthCheck struct {
 	Timeout  time.Duration `json:"timeout,omitempty"`
 }
 
-// The defaults are short, since Traefik 3 takes every backend for healthy from a
-// reload until its next probe.
 const (
-	checkInterval = 5 * time.Second
-	checkTimeout  = 3 * time.Second
+	// DefaultCheckInterval is that of a health_check which gives none.
+	DefaultCheckInterval = 5 * time.Second
+	checkTimeout         = 3 * time.Second
 )
 
 func (h *healthCheck) parse(node *yaml.Node) error {
@@ -82,7 +81,7 @@ func (h healthCheck) render(d *draft) {
 		d.note("health_check: the requirer's own is used")
 	case h.Path != none:
 		d.route.HealthCheck = &state.HealthCheck{
-			Path: h.Path, Interval: cmp.Or(h.Interval, checkInterval).String(), Timeout: cmp.Or(h.Timeout, checkTimeout).String(),
+			Path: h.Path, Interval: cmp.Or(h.Interval, DefaultCheckInterval).String(), Timeout: cmp.Or(h.Timeout, checkTimeout).String(),
 		}
 	}
 }
@@ -91,5 +90,5 @@ func (h healthCheck) String() string {
 	if h.Path == none {
 		return none
 	}
-	return fmt.Sprintf("%s every %v", h.Path, cmp.Or(h.Interval, checkInterval))
+	return fmt.Sprintf("%s every %v", h.Path, cmp.Or(h.Interval, DefaultCheckInterval))
 }

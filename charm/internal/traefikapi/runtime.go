@@ -2,6 +2,7 @@
 package traefikapi
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -44,7 +45,9 @@ func (r Runtime) AllDown(service, path string, servers []string) bool {
 	loaded := r["services"][service+"@file"]
 	check := loaded.LoadBalancer.HealthCheck
 	return check != nil && check.Path == path && len(servers) > 0 &&
-		!slices.ContainsFunc(servers, func(server string) bool { return loaded.ServerStatus[server] != "DOWN" })
+		!slices.ContainsFunc(servers, func(server string) bool {
+			return cmp.Or(loaded.ServerStatus[server], loaded.ServerStatus[server+"/"]) != "DOWN"
+		})
 }
 
 // Disabled says of each router that Traefik could not build, why.

@@ -11,6 +11,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/keeper"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
+	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/certificates"
 )
@@ -25,8 +26,10 @@ type World struct {
 	Service   func() (Service, error)
 	Fleet     func() (Fleet, error)
 	// Probe tries backends, trusting these authorities, and fills in the results.
-	Probe  func(ctx context.Context, probes []explain.Probe, cas []string)
-	NewKey func(certificates.KeyType) (crypto.Signer, error)
+	Probe func(ctx context.Context, probes []explain.Probe, cas []string)
+	// Traffic returns what Traefik has served in the last few minutes.
+	Traffic func() (traefikapi.Traffic, error)
+	NewKey  func(certificates.KeyType) (crypto.Signer, error)
 }
 
 // Service is the load balancer. Package balancer has the real one.

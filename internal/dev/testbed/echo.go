@@ -51,13 +51,7 @@ func Vanished(t T, port int) (host string) {
 	t.Helper()
 	listener, backend := listen(t, port)
 	t.Cleanup(func() { listener.Close() })
-	raw, err := listener.(*net.TCPListener).SyscallConn()
-	must(t, "reach a socket", err)
-	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K}}
-	must(t, "reach a socket", raw.Control(func(fd uintptr) {
-		err = unix.SetsockoptSockFprog(int(fd), unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll)
-	}))
-	must(t, "silence a socket", err)
+	must(t, "silence a socket", attach(listener, []unix.SockFilter{drop}))
 	return backend.Host
 }
 
@@ -66,6 +60,11 @@ func Vanished(t T, port int) (host string) {
 func StartHTTP(t T, name string, port int) *Backend {
 	t.Helper()
 	listener, backend := listen(t, port)
+	serveHTTP(t, name, listener, backend)
+	return backend
+}
+
+func serveHTTP(t T, name string, listener net.Listener, backend *Backend) {
 	server := &http.Server{Protocols: new(http.Protocols), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if r.URL.Path == MissingPath {
@@ -83,7 +82,6 @@ func StartHTTP(t T, name string, port int) *Backend {
 		serving.Wait()
 	}
 	t.Cleanup(backend.Stop)
-	return backend
 }
 
 // StartTCP starts a backend that sends its name on a line, and then whatever it

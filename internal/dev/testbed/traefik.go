@@ -26,8 +26,8 @@ type Traefik struct {
 	static  string
 }
 
-// minors are those of the versions in tools.mk.
-var minors = map[int]int{2: 11, 3: 7}
+// minors and patches are those of the versions in tools.mk.
+var minors, patches = map[int]int{2: 11, 3: 7}, map[int]int{2: 2, 3: 1}
 
 // NewTraefik returns one that starts with its first [Traefik.Load], and a
 // configuration for it with no routes. major is 2 or 3.
@@ -43,7 +43,7 @@ func NewTraefik(t T, major int) (*Traefik, traefikcfg.Config) {
 		must(t, "remove a directory", os.RemoveAll(dir))
 	})
 	return tr, traefikcfg.Config{
-		Major: major, Minor: minors[major], Host: "gw.test", HTTPPort: 8080, HTTPSPort: 8443,
+		Major: major, Minor: minors[major], Patch: patches[major], Host: "gw.test", HTTPPort: 8080, HTTPSPort: 8443,
 		Process: traefikcfg.Process{
 			DynamicFile: filepath.Join(dir, "dynamic.yaml"), ListenIP: tr.IP, LogLevel: "warn",
 			APIAddress: net.JoinHostPort(tr.IP, strconv.Itoa(traefikcfg.APIPort)),

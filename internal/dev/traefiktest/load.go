@@ -3,6 +3,8 @@ package traefiktest
 import (
 	"bytes"
 	"net/url"
+	"slices"
+	"strings"
 	"testing"
 	"text/template"
 
@@ -35,7 +37,8 @@ type Loaded struct {
 	TLS            yaml.Node
 }
 
-// Load reads the dynamic file as Traefik does: as a template, then as YAML.
+// Load reads the dynamic file as Traefik does: as a template, then as YAML. It leaves out what
+// every configuration has: the routers that refuse odd paths, and the correction of forwarded headers.
 func Load(t testing.TB, c *traefikcfg.Config) (l Loaded) {
 	t.Helper()
 	file, _, err := c.Dynamic()
@@ -46,6 +49,16 @@ func Load(t testing.TB, c *traefikcfg.Config) (l Loaded) {
 	require.NoError(t, parsed.Execute(&text, nil))
 	require.Equal(t, string(file), text.String(), "the file has a template action")
 	require.NoError(t, yaml.Unmarshal(file, &l))
+	for name, r := range l.HTTP.Routers {
+		r.Middlewares = slices.DeleteFunc(r.Middlewares, func(m string) bool { return strings.HasPrefix(m, "holdfast-from-") })
+		if len(r.Middlewares) == 0 {
+			r.Middlewares = nil
+		}
+		l.HTTP.Routers[name] = r
+		if slices.Contains(r.Middlewares, "holdfast-bad-path") {
+			delete(l.HTTP.Routers, name)
+		}
+	}
 	return l
 }
 
