@@ -38,7 +38,18 @@ func run(w world.World, h *hooks.Hook) error {
 	if err != nil {
 		return err
 	}
-	settlement := next.Conclude(out.apply(rels, next))
+	unstored := out.holdSecrets(next.Hold)
+	if unstored != nil && next.Hold.Was.Err == nil { // The table must not name what the secret lacks.
+		facts.HeldSecrets.Err = unstored
+		if next, err = out.plan(facts); err != nil {
+			return err
+		}
+	}
+	outcome := out.apply(rels, next)
+	if unstored != nil {
+		outcome.Failures = append([]error{unstored}, outcome.Failures...)
+	}
+	settlement := next.Conclude(outcome)
 	status, err := out.commit(rels, settlement)
 	if err != nil || h.Event.Kind != hooks.Action {
 		return err
@@ -61,9 +72,6 @@ func (out *outside) plan(facts *plan.Facts) (*plan.Plan, error) {
 
 // apply changes the world, Traefik first, then the pods, and then the Service.
 func (out *outside) apply(rels *relations, next *plan.Plan) (outcome plan.Outcome) {
-	if err := out.holdSecrets(next.Hold); err != nil {
-		outcome.Failures = append(outcome.Failures, err)
-	}
 	if next.InUse != nil {
 		rels.issuer.Keep(next.InUse...)
 	}

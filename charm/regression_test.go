@@ -265,18 +265,19 @@ func TestANewReplicaServesThePortThatAURLStillNames(t *testing.T) {
 	s := fake.NewStory(t, 1, nil)
 	db := s.AskTCP("db", 1, "5432")
 	s.Edge.Service.ReadOnly = plan.ErrRejected
-	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433", "model": "moved"})
+	db.SetUnitBag(db.App.Unit(0), harness.Bag{"port": "5433"})
 	s.Settle()
 	require.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432")
 
 	s.Edge.Scale(2)
 	s.Settle()
-	assert.Contains(t, string(s.Edge.Container(1).Static), ":5432")
+	_, _, err := s.Edge.Container(1).Request(fake.ParseURL(fake.Address + ":5432"))
+	assert.NoError(t, err)
 
 	s.Edge.Service.ReadOnly = nil
 	s.RunsOf(s.UpdateStatus)
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5433")
-	assert.NotContains(t, string(s.Edge.Container(1).Static), ":5432")
+	assert.Len(t, s.Edge.Container(1).Serves().Routes, 1)
 }
 
 func TestAFollowerLetsGoOfAWithdrawnCertificateThatItsLeaderNeverSaw(t *testing.T) {
@@ -380,4 +381,24 @@ func TestALeftURLOfAUnitThatHasGoneIsTakenBackInOneRound(t *testing.T) {
 
 	s.RunsOf(s.UpdateStatus)
 	assert.Empty(t, db.AppBag(s.Edge.App))
+}
+
+func TestACertificateWaitsUntilItsKeyIsStoredForTheFollowers(t *testing.T) {
+	for _, tool := range []string{"secret-get", "secret-add"} {
+		t.Run(tool, func(t *testing.T) {
+			s := fake.NewStory(t, 2, harness.Config{"external_hostname": "edge.test"})
+			shop := s.Ask("shop", nil)
+			s.Certify()
+			cert, key := fake.NewCA().Pair(fake.Epoch, "edge.test")
+
+			s.Edge.Leader().FailTool("config-changed", tool, "the controller is away")
+			s.Configure(harness.Config{"tls-cert": cert, "tls-key": key})
+			assert.Contains(t, s.Status(), "the controller is away")
+			assert.True(t, s.Edge.Container(1).Serves().Ready)
+			assert.Equal(t, "https://edge.test/lab-shop", s.URL(shop))
+
+			s.RunsOf(s.UpdateStatus)
+			assert.Contains(t, s.Edge.Container(1).Serves().Certificates, cert)
+		})
+	}
 }

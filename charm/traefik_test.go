@@ -6,7 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
-	"github.com/holdfast-ingress/holdfast/harness"
 )
 
 // A restart drops traffic, so it is only for a Traefik that needs one.
@@ -41,7 +40,7 @@ func TestATraefikThatRefusesOurFileKeepsItsOldRoutes(t *testing.T) {
 	shop := s.Ask("shop", nil)
 	before := fake.ReadServed(c.Loaded).Routes
 
-	refused := s.Ask("blog", harness.Bag{"name": `"` + fake.Poison + `"`})
+	refused := s.Ask(fake.Poison, nil)
 
 	assert.Equal(t, 1, c.Restarts)
 	assert.Equal(t, before, fake.ReadServed(c.Loaded).Routes)

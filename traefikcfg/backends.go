@@ -188,6 +188,6 @@ func (b *builder) addTCP(r *Route) {
 	}
 	b.TCP.Services[r.Service()] = service{LoadBalancer: balancer}
 	b.addTCPRouter("juju-"+r.Name+"-tcp-router", schema.Router{
-		EntryPoints: schema.Names{r.entryPoint()}, Rule: "HostSNI(`*`)", Service: r.Service(), Owner: r.owner(),
+		EntryPoints: schema.Names{b.entryPointFor(r.entryPoint()).Name}, Rule: "HostSNI(`*`)", Service: r.Service(), Owner: r.owner(),
 	}, r.Guard)
 }

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
-	"github.com/holdfast-ingress/holdfast/internal/schema"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -42,6 +41,12 @@ type Config struct {
 	// AlsoHTTP and AlsoHTTPS are more ports that serve all that HTTPPort and HTTPSPort
 	// do. With them a port can move without a gap.
 	AlsoHTTP, AlsoHTTPS []int
+
+	// Targets has, for a TCP port that a load balancer maps to another, the one to listen on.
+	// Spares is how many ports from [FirstSparePort] are listened on in any case. A TCP route
+	// whose target is one of those changes nothing in the static configuration.
+	Targets map[int]int
+	Spares  int
 
 	Routes  []Route
 	Tenants []Tenant
@@ -250,26 +255,3 @@ func (c *Config) URL(r *Route, base string) string {
 	}
 	return base + path
 }
-
-// Port is a port that Traefik takes traffic on.
-type Port struct {
-	Name   string `json:"name"` // fit to name a port of a Kubernetes Service
-	Number int    `json:"number"`
-	UDP    bool   `json:"udp,omitempty"`
-}
-
-// Ports returns the ports for a load balancer to forward, under the names that
-// traefik-k8s gives them.
-func (c *Config) Ports() []Port {
-	c = c.completed()
-	ports := []Port{{Name: "traefik", Number: c.HTTPPort}, {Name: "traefik-tls", Number: c.HTTPSPort}}
-	for _, second := range c.secondEntryPoints() {
-		ports = append(ports, Port{Name: second.Name, Number: second.Port})
-	}
-	for _, ep := range c.extraEntryPoints() {
-		ports = append(ports, Port{Name: schema.PortName(ep.Name, ep.Port, ep.UDP), Number: ep.Port, UDP: ep.UDP})
-	}
-	return ports
-}
-
-func (r *Route) entryPoint() string { return schema.PortName(r.Name, r.ListenPort, false) }

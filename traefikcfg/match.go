@@ -33,7 +33,7 @@ func (c *Config) Match(u *url.URL) []Match {
 	b.addSecondEntryPoints()
 	var entryPoint string
 	for _, ep := range append(b.ownEntryPoints(), b.extraEntryPoints()...) {
-		if ep.Port == netname.PortOf(u) && !ep.UDP {
+		if ep.Port == c.Target(netname.PortOf(u)) && !ep.UDP {
 			entryPoint = ep.Name
 		}
 	}

@@ -94,21 +94,26 @@ type secondEntryPoint struct {
 	beside string
 }
 
-// secondEntryPoints returns the entry points for AlsoHTTP and AlsoHTTPS.
+func secondName(port int) string { return schema.OwnPrefix + "tcp-" + strconv.Itoa(port) }
+
+// secondEntryPoints returns the entry points for those of AlsoHTTP and AlsoHTTPS that have
+// a target of their own.
 func (c *Config) secondEntryPoints() (second []secondEntryPoint) {
-	add := func(ports []int, beside string) {
+	add := func(ports []int, first int, beside string) {
 		for _, port := range ports {
-			second = append(second, secondEntryPoint{schema.EntryPoint{Name: schema.OwnPrefix + "tcp-" + strconv.Itoa(port), Port: port}, beside})
+			if target := c.Target(port); target != c.Target(first) {
+				second = append(second, secondEntryPoint{schema.EntryPoint{Name: secondName(port), Port: target}, beside})
+			}
 		}
 	}
-	add(c.AlsoHTTP, schema.Web)
-	add(c.AlsoHTTPS, schema.WebSecure)
+	add(c.AlsoHTTP, c.HTTPPort, schema.Web)
+	add(c.AlsoHTTPS, c.HTTPSPort, schema.WebSecure)
 	return second
 }
 
 // ownEntryPoints returns the entry points that all routes share.
 func (c *Config) ownEntryPoints() []schema.EntryPoint {
-	own := []schema.EntryPoint{{Name: schema.Web, Port: c.HTTPPort}, {Name: schema.WebSecure, Port: c.HTTPSPort}}
+	own := []schema.EntryPoint{{Name: schema.Web, Port: c.Target(c.HTTPPort)}, {Name: schema.WebSecure, Port: c.Target(c.HTTPSPort)}}
 	for _, second := range c.secondEntryPoints() {
 		own = append(own, second.EntryPoint)
 	}

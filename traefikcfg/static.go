@@ -132,8 +132,13 @@ func (c *Config) Static() ([]byte, error) {
 	if c.Major < 3 { // On a port with only TCP routers, 2.11.2 would end each stream at the read timeout.
 		extra.Process.ReadTimeout = 0
 	}
+	var spares []schema.EntryPoint
 	for _, ep := range c.extraEntryPoints() {
-		s.EntryPoints[ep.Name] = extra.listener(ep)
+		if strings.HasPrefix(ep.Name, sparePrefix) {
+			spares = append(spares, ep)
+		} else {
+			s.EntryPoints[ep.Name] = extra.listener(ep)
+		}
 	}
 	for _, ep := range c.ownEntryPoints() {
 		s.EntryPoints[ep.Name] = c.listener(ep)
@@ -170,7 +175,7 @@ func (c *Config) Static() ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot encode Traefik's static configuration: %w", err)
 	}
-	return text, nil
+	return extra.withSpares(text, spares), nil
 }
 
 func (p *Process) listenAddress(port int) string {

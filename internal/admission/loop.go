@@ -39,8 +39,8 @@ func (p *Proxy) isPod(host string) bool {
 
 // listens reports whether Traefik has a port, or would have it with more entry points.
 func (p *Proxy) listens(port int, udp bool, more []schema.EntryPoint) bool {
-	web := slices.ContainsFunc(p.webPorts(), func(own traefikcfg.Port) bool { return own.Number == port })
-	if !udp && (web || port == traefikcfg.DiagnosticsPort) {
+	web := slices.ContainsFunc(p.webPorts(), func(own traefikcfg.Port) bool { return own.Number == port || own.Listener() == port })
+	if !udp && (web || p.Config.IsSpare(port) || port == traefikcfg.DiagnosticsPort) {
 		return true
 	}
 	return slices.ContainsFunc(slices.Concat(more, p.neighbours.entryPoints), func(ep schema.EntryPoint) bool {

@@ -46,13 +46,14 @@ func TestOnlyThisApplicationsServiceIsOurs(t *testing.T) {
 	}
 }
 
-func TestAPortThatLeadsElsewhereIsNotReported(t *testing.T) {
+func TestAPortIsReportedWithItsTarget(t *testing.T) {
 	api := kubetest.Start(t)
 	api.On("GET edge-lb", kubetest.JSON(`{"spec": {"type": "LoadBalancer", "ports": [
-		{"name": "web", "port": 80, "targetPort": 80}, {"name": "edited", "port": 443, "targetPort": 8443}]},
+		{"name": "web", "port": 80, "targetPort": 80}, {"name": "edited", "port": 443, "targetPort": 8443},
+		{"name": "named", "port": 5432, "targetPort": "db"}]},
 		"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1", "hostname": "lb.test"}]}}}`))
 	_, state := look(t, api)
-	assert.Equal(t, []traefikcfg.Port{{Name: "web", Number: 80}}, state.Ports)
+	assert.Equal(t, []traefikcfg.Port{{Name: "web", Number: 80}, {Name: "edited", Number: 443, Target: 8443}}, state.Ports)
 	assert.Equal(t, "lb.test", state.Address)
 }
 

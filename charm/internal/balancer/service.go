@@ -30,8 +30,12 @@ func (c *Client) state() plan.ServiceState {
 		state.Families = append(state.Families, string(family))
 	}
 	for _, port := range s.Spec.Ports {
-		if port.TargetPort == intstr.FromInt32(port.Port) {
-			state.Ports = append(state.Ports, traefikcfg.Port{Name: port.Name, Number: int(port.Port), UDP: port.Protocol == corev1.ProtocolUDP})
+		if port.TargetPort.Type == intstr.Int {
+			p := traefikcfg.Port{Name: port.Name, Number: int(port.Port), UDP: port.Protocol == corev1.ProtocolUDP}
+			if port.TargetPort.IntVal != port.Port {
+				p.Target = int(port.TargetPort.IntVal)
+			}
+			state.Ports = append(state.Ports, p)
 			if s.Spec.Type == corev1.ServiceTypeNodePort {
 				state.NodePorts = append(state.NodePorts, int(port.NodePort))
 			}
@@ -88,8 +92,8 @@ func (c *Client) service(spec plan.ServiceSpec) *corev1.Service {
 		s.Spec.IPFamilyPolicy = &[]corev1.IPFamilyPolicy{corev1.IPFamilyPolicySingleStack, corev1.IPFamilyPolicyRequireDualStack}[i]
 	}
 	for _, port := range spec.Ports {
-		number := int32(port.Number) //nolint:gosec // a port fits
-		p := corev1.ServicePort{Name: port.Name, Port: number, TargetPort: intstr.FromInt32(number), Protocol: corev1.ProtocolTCP}
+		number, target := int32(port.Number), int32(port.Listener()) //nolint:gosec // a port fits
+		p := corev1.ServicePort{Name: port.Name, Port: number, TargetPort: intstr.FromInt32(target), Protocol: corev1.ProtocolTCP}
 		if port.UDP {
 			p.Protocol = corev1.ProtocolUDP
 		}

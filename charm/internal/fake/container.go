@@ -37,6 +37,8 @@ type Container struct {
 	*workloadtest.Pebble
 	Unit    *harness.Unit
 	Release string
+	// Service is what requests come through.
+	Service *Service
 
 	// What Traefik has loaded, which is nothing while it is down.
 	Static, Loaded []byte
@@ -68,8 +70,8 @@ type Container struct {
 	Working bool // it uses the processor
 }
 
-func newContainer(u *harness.Unit) *Container {
-	c := &Container{Pebble: workloadtest.NewPebble(), Unit: u, Release: "3.7.1"}
+func newContainer(u *harness.Unit, service *Service) *Container {
+	c := &Container{Pebble: workloadtest.NewPebble(), Unit: u, Service: service, Release: "3.7.1"}
 	c.OnStart, c.OnChange = c.started, c.changed
 	return c
 }

@@ -95,7 +95,7 @@ func (p *Proxy) startPod(u *harness.Unit) (stop func()) {
 	if c := p.Containers[u.Name()]; c != nil && c.Unit == u {
 		c.Replace()
 	} else {
-		p.Containers[u.Name()] = newContainer(u)
+		p.Containers[u.Name()] = newContainer(u, p.Service)
 	}
 	p.arm(u.Name())
 	if p.Kubelet {

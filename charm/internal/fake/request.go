@@ -53,15 +53,15 @@ func ParseURL(text string) *url.URL {
 	return u
 }
 
-// Request returns the route that takes a request, or else where the request is redirected.
-// It knows only a flat list of routers.
+// Request returns the route that takes a request that has come through the Service, or else
+// where the request is redirected. It knows only a flat list of routers.
 func (c *Container) Request(u *url.URL) (route *ServedRoute, redirect *url.URL, err error) {
-	v := c.Serves()
+	v, port := c.Serves(), strconv.Itoa(c.Service.Target(Must(strconv.Atoi(u.Port()))))
 	var best *router
 	for i := range v.routers {
 		r := &v.routers[i]
 		fits := r.tcp == (u.Scheme == "tcp") && r.tls == (u.Scheme == "https") && (best == nil || r.priority > best.priority)
-		if fits && matches(once(&rules, r.rule, parser.ParseExpr), u) && slices.ContainsFunc(r.entryPoints, func(name string) bool { return c.Port(name) == u.Port() }) {
+		if fits && matches(once(&rules, r.rule, parser.ParseExpr), u) && slices.ContainsFunc(r.entryPoints, func(name string) bool { return c.Port(name) == port }) {
 			best = r
 		}
 	}
@@ -76,6 +76,19 @@ func (c *Container) Request(u *url.URL) (route *ServedRoute, redirect *url.URL, 
 		return nil, nil, fmt.Errorf("%s takes %s, and has no backends", best.name, u)
 	}
 	return &v.Routes[i], nil, nil
+}
+
+// Door returns the port by which clients come to an entry point. It is "" for a spare one
+// that the Service does not lead to.
+func (c *Container) Door(entryPoint string) string {
+	port := c.Port(entryPoint)
+	if doors := c.Service.Doors(port); len(doors) > 0 {
+		return doors[0]
+	}
+	if strings.Contains(entryPoint, "spare") {
+		return ""
+	}
+	return port
 }
 
 var rules, patterns sync.Map

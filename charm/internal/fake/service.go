@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
@@ -105,4 +106,24 @@ func (s *Service) Warnings() ([]string, error) {
 // HasPort reports whether the Service exists and forwards a port.
 func (s *Service) HasPort(number int) bool {
 	return s.Exists && slices.ContainsFunc(s.Spec.Ports, func(p traefikcfg.Port) bool { return p.Number == number })
+}
+
+// Target returns the port of the pods that a TCP port leads to. Without the Service, that is the same.
+func (s *Service) Target(number int) int {
+	for _, port := range s.Spec.Ports {
+		if s.Exists && port.Number == number && !port.UDP {
+			return port.Listener()
+		}
+	}
+	return number
+}
+
+// Doors returns the ports that lead to one of the pods'.
+func (s *Service) Doors(target string) (ports []string) {
+	for _, port := range s.Spec.Ports {
+		if s.Exists && strconv.Itoa(port.Listener()) == target {
+			ports = append(ports, strconv.Itoa(port.Number))
+		}
+	}
+	return ports
 }

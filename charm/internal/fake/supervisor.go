@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -54,7 +55,7 @@ func (c *Container) handOver(static []byte, afresh bool) {
 			c.failure = "there are no routes"
 		default:
 			if c.failure = refusalOf(file); c.failure == "" {
-				c.Static, c.ports, c.Deaf = static, portsOf(static), false
+				c.Static, c.ports, c.Deaf = static, once(&staticPorts, string(static), portsOf), false
 				c.Files[lastGoodFile] = static
 				c.Restarts++
 			}
@@ -63,17 +64,19 @@ func (c *Container) handOver(static []byte, afresh bool) {
 	c.reload()
 }
 
-func portsOf(static []byte) (ports []supervisor.Port) {
+var staticPorts sync.Map
+
+func portsOf(static string) (ports []supervisor.Port, _ error) {
 	var config struct {
 		EntryPoints map[string]struct{ Address string } `yaml:"entryPoints"`
 	}
-	_ = yaml.Unmarshal(static, &config) // A damaged one has no ports.
+	_ = yaml.Unmarshal([]byte(static), &config) // A damaged one has no ports.
 	for ep := range maps.Values(config.EntryPoints) {
 		address, udp := strings.CutSuffix(ep.Address, "/udp")
 		number, _ := strconv.Atoi(address[strings.LastIndex(address, ":")+1:])
 		ports = append(ports, supervisor.Port{Number: number, UDP: udp})
 	}
-	return ports
+	return ports, nil
 }
 
 // Probe implements [keeper.Container].
@@ -82,4 +85,10 @@ func (c *Container) Probe(port supervisor.Port) error {
 		return syscall.EADDRINUSE
 	}
 	return nil
+}
+
+// Lose has something else in the pod hold a port that Traefik is to listen on.
+func (c *Container) Lose(port supervisor.Port) {
+	c.Taken = append(c.Taken, port)
+	c.ports = slices.DeleteFunc(slices.Clone(c.ports), func(own supervisor.Port) bool { return own == port })
 }

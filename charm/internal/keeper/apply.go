@@ -34,7 +34,7 @@ func (t *Traefik) Apply(order plan.TraefikOrder) (outcome plan.TraefikOutcome) {
 	outcome.Mark, err = t.sync(order, static, dynamic)
 	if outcome.Loaded = succeeded(err); outcome.Loaded {
 		succeeded(t.Ensure(t.pod.StaticFile(), static)) // Only one that has served goes on storage.
-		ports, failures := t.unbound()
+		ports, failures := t.unbound(order.Config)
 		outcome.Unbound, outcome.Failures, outcome.Ready = ports, append(outcome.Failures, failures...), order.Config.Ready
 	} else {
 		_ = t.serveStored() // The failure that led here is the one to tell of.

@@ -155,13 +155,18 @@ func (t *Traefik) handOver(static []byte, afresh bool) error {
 	return nil
 }
 
-// unbound returns the ports for clients that the serving Traefik goes without, and an error
-// for each port of any kind.
-func (t *Traefik) unbound() (ports []int, failures []error) {
+// unbound returns the ports of clients that the serving Traefik goes without, and an error
+// for each port of any kind that is needed.
+func (t *Traefik) unbound(config *traefikcfg.Config) (ports []int, failures []error) {
 	for _, u := range t.status.Unbound {
-		failures = append(failures, fmt.Errorf("cannot listen on port %v: %s", u.Port, u.Cause))
-		if u.Port != (supervisor.Port{Number: traefikcfg.DiagnosticsPort}) {
-			ports = append(ports, u.Port.Number)
+		before := len(ports)
+		for _, port := range config.Ports() {
+			if u.Port == (supervisor.Port{Number: port.Listener(), UDP: port.UDP}) {
+				ports = append(ports, port.Number)
+			}
+		}
+		if len(ports) > before || !config.IsSpare(u.Port.Number) {
+			failures = append(failures, fmt.Errorf("cannot listen on port %v: %s", u.Port, u.Cause))
 		}
 	}
 	return ports, failures

@@ -41,6 +41,7 @@ func admit(q *inquiry, t *terms) Accepted {
 	}
 	accepted := q.Allocate(a)
 	if q.Role.Decides {
+		t.wireRest(q, &accepted)
 		q.probePorts(t, &accepted)
 		t.meetGuests(q.Facts, &accepted)
 		t.noteMatches(q.Unit, &accepted)

@@ -26,7 +26,8 @@ func TestExplainOnAFollower(t *testing.T) {
 	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test"})
 	s.Ask("shop", nil).Send(harness.Bag{"port": "0"})
 	s.Settle()
-	s.Ask("thief", harness.Bag{"name": `"shop"`})
+	s.Ask("thief", nil)
+	s.Configure(harness.Config{"routes": "lab-thief: {path: /lab-shop}"})
 	s.Join(plan.PerUnitEndpoint, "quiet")
 	s.Settle()
 	s.Edge.Service.Events = []string{"TopologyAwareHintsDisabled: too few endpoints"}
@@ -40,7 +41,7 @@ func TestExplainOnAFollower(t *testing.T) {
 		"ingress-per-unit:3 quiet waiting",
 		"lab-shop http://gw.test/lab-shop http://shop-0.test:8080 down",
 		`ingress:1 shop fault port: expected an integer from 1 to 65534, got "0" held its last accepted request`,
-		"ingress:2 thief fault prefix lab-shop is held by ingress:1 shop held nothing",
+		"ingress:2 thief fault address /lab-shop is held by ingress:1 shop held its last",
 		"edge-lb 192.0.2.10 80/TCP,443/TCP",
 		"TopologyAwareHintsDisabled: too few endpoints",
 	} {
@@ -84,6 +85,7 @@ func TestExplainAURL(t *testing.T) {
 func TestNothingIsIgnoredInSilence(t *testing.T) {
 	s := fake.NewStory(t, 1, harness.Config{
 		"external_hostname": "gw.test", "routing_mode": "subdomain", "basic_auth_user": fake.User,
+		"enable_experimental_forward_auth": false, "loadbalancer_external_traffic_policy": "Cluster",
 		"routes": "lab-shp: {sticky: true}\nlab-shop: {allow: 192.0.2.0/24}\nlab-db-0: {path: /db}\nlab-db: {sticky: true}",
 	})
 	s.Ask("shop", harness.Bag{"strip-prefix": "true", "redirect-https": "true"})
@@ -94,7 +96,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 
 	text := s.Edge.Unit(0).RunAction("explain", nil).Results["report"]
 	for _, want := range []string{
-		"redirect-https: TLS is off", "strip-prefix: in subdomain mode", "loadbalancer_external_traffic_policy=Local",
+		"redirect-https: TLS is off", "strip-prefix: in subdomain mode", "loadbalancer_external_traffic_policy is Cluster",
 		"routes: lab-shp: no application of that name is related and served; the nearest is lab-shop",
 		"routes: path: it does not apply to a TCP route", "lab-db: only guards such as allow reach its units", "it does not cover a TCP route",
 		"enable_experimental_forward_auth is false", "router r is disabled: no such service",
@@ -148,7 +150,8 @@ func TestPreviewWritesNothing(t *testing.T) {
 func TestExplainGivesEachRelationItsReasonOrRemedy(t *testing.T) {
 	s := fake.NewStory(t, 1, nil)
 	s.Ask("shop", nil)
-	s.Ask("thief", harness.Bag{"name": `"shop"`})
+	s.Ask("thief", nil)
+	s.Configure(harness.Config{"routes": "lab-thief: {path: /lab-shop}"})
 	s.Ask("blog", harness.Bag{"port": "0"})
 	s.AskTCP("db", 2, "5432")
 	s.AskTCP("greedy", 1, "8082")
@@ -188,12 +191,12 @@ func TestExplainSaysWhatIsWrongWithTheService(t *testing.T) {
 
 func TestEndpointsAreListedUnderTheNamesThatTraefikK8sUses(t *testing.T) {
 	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test"})
-	s.Ask("remote", harness.Bag{"name": `"shop"`})
+	s.Ask("shop", nil)
 	s.AskTCP("db", 1, "5432")
 	s.Join(plan.UpstreamEndpoint, "outer").Send(harness.Bag{"ingress": `{"url": "http://outer.test/in"}`})
 	s.Settle()
 	for key, base := range map[string]string{"proxied-endpoints": "http://gw.test", "external-endpoints": "http://outer.test/in"} {
-		assert.JSONEq(t, `{"edge": {"url": "`+base+`"}, "remote": {"url": "`+base+`/lab-shop"}, "db/0": {"url": "gw.test:5432"}}`,
+		assert.JSONEq(t, `{"edge": {"url": "`+base+`"}, "shop": {"url": "`+base+`/lab-shop"}, "db/0": {"url": "gw.test:5432"}}`,
 			s.Edge.Leader().RunAction("show-"+key, nil).Results[key])
 	}
 }

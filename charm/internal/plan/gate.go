@@ -54,9 +54,9 @@ func (p *Plan) publishedPorts() map[int]bool {
 	return ports
 }
 
-// forwards reports whether the Service had a TCP port when it was last seen.
-func (b *BalancerMemory) forwards(port int) bool {
-	return !b.Missing && slices.ContainsFunc(b.Ports, func(p traefikcfg.Port) bool { return p.Number == port && !p.UDP })
+// leads reports whether a TCP port of the Service led to one of the pods' when it was last seen.
+func (b *BalancerMemory) leads(port, target int) bool {
+	return !b.Missing && slices.ContainsFunc(b.Ports, func(p traefikcfg.Port) bool { return p.Number == port && p.Listener() == target && !p.UDP })
 }
 
 // askForEvidence asks for the facts that only a move needs.
@@ -69,7 +69,7 @@ func (p *Plan) askForEvidence(q *inquiry) {
 	}
 	published := p.publishedPorts()
 	for address := range p.accepted.waiting {
-		if !published[address.Port] && p.terms.Balancer.forwards(address.Port) && !p.terms.serviceOff() {
+		if !published[address.Port] && p.terms.Balancer.leads(address.Port, p.terms.config.Target(address.Port)) && !p.terms.serviceOff() {
 			q.service()
 		}
 	}
@@ -87,7 +87,7 @@ func (p *Plan) evidence(o Outcome, balancer *BalancerMemory) Evidence {
 	seen, published := f.Service != nil && f.Service.Err == nil, p.publishedPorts()
 	e.Obstacle = func(address state.Address) string {
 		port := cmp.Or(address.Port, p.terms.gateway.Port)
-		if balancer.forwards(port) && (seen || published[port]) {
+		if balancer.leads(port, p.terms.config.Target(port)) && (seen || published[port]) {
 			return ""
 		}
 		return "Service " + ServiceName(f.Unit.App()) + " to forward port " + strconv.Itoa(port)

@@ -17,7 +17,7 @@ func updateStatus(s *fake.Story) {
 }
 
 func TestANewTraefikThatFailsLeavesTheOldOneFollowingTheRoutes(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
+	s := fake.NewStory(t, 1, noService)
 	c := s.Edge.Container(0)
 	stored := c.Files[fake.StaticFile]
 	c.Failing = "out of memory"
@@ -35,8 +35,11 @@ func TestANewTraefikThatFailsLeavesTheOldOneFollowingTheRoutes(t *testing.T) {
 	assert.Contains(t, db.AppBag(s.Edge.App)["ingress"], ":5432")
 }
 
+// noService has Traefik listen where clients come.
+var noService = harness.Config{"loadbalancer_enabled": false, "external_hostname": "gw.test"}
+
 func TestAPortThatWillNotBind(t *testing.T) {
-	s := fake.NewStory(t, 1, nil)
+	s := fake.NewStory(t, 1, noService)
 	c := s.Edge.Container(0)
 	c.Taken = []supervisor.Port{{Number: 7000}, {Number: 20000}, {Number: 53, UDP: true}}
 

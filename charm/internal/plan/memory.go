@@ -12,6 +12,7 @@ type Shared struct {
 	// Secrets is the serial number of the secret that has the options' hashes and keys.
 	Secrets  int            `json:"secrets,omitempty"`
 	Balancer BalancerMemory `json:"balancer,omitzero"`
+	Wiring   Wiring         `json:"wiring,omitzero"`
 	// Guests are the applications of other models, by Juju's names for them. One is remembered
 	// while it is related, or the routes option or forward auth names it.
 	Guests map[string]Guest `json:"guests,omitempty"`

@@ -14,7 +14,7 @@ import (
 
 // The whole list is compared, so that a note where none is due fails too.
 func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
-	const allow = "lab-shop: {allow: 192.0.2.0/24}"
+	const allow, policy = "lab-shop: {allow: 192.0.2.0/24}", "loadbalancer_external_traffic_policy"
 	ask := func(bag harness.Bag) func(*fake.Story) { return func(s *fake.Story) { s.Ask("shop", bag) } }
 	shop, stripped := ask(nil), ask(harness.Bag{"strip-prefix": "true"})
 	webTenant := func(s *fake.Story) { tenant(s, "shop", prefixes("/a")) }
@@ -35,9 +35,10 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 		"a plain TCP route":        {relate: func(s *fake.Story) { s.AskTCP("db", 1, "5432") }},
 		"a spare port":             {config: harness.Config{"tcp_port_range": "20000-20000"}, relate: func(s *fake.Story) { s.AskTCP("db", 2, "5432") }, want: []string{"port 5432: it was taken, so this unit has 20000"}},
 		"a key with no route":      {config: harness.Config{"routes": allow}, want: []string{"routes: lab-shop: no application"}},
-		"allow":                    {config: harness.Config{"routes": allow}, relate: shop, want: []string{"allow and rate_limit"}},
-		"a rate limit":             {config: harness.Config{"routes": "lab-shop: {rate_limit: 1}"}, relate: shop, want: []string{"allow and rate_limit"}},
-		"allow, with Local":        {config: harness.Config{"routes": allow, "loadbalancer_external_traffic_policy": "Local"}, relate: shop},
+		"allow":                    {config: harness.Config{"routes": allow}, relate: shop},
+		"allow, with Cluster":      {config: harness.Config{"routes": allow, policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"a rate limit":             {config: harness.Config{"routes": "lab-shop: {rate_limit: 1}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"allow, with Local":        {config: harness.Config{"routes": allow, policy: "Local"}, relate: shop},
 		"allow, behind a proxy":    {config: harness.Config{"routes": allow, "trusted_proxies": "10.0.0.0/8"}, relate: shop},
 		"allow, with PROXY":        {config: harness.Config{"routes": allow, "proxy_protocol": "10.0.0.0/8"}, relate: shop},
 		"allow on UDP":             {config: harness.Config{"routes": allow, "proxy_protocol": "10.0.0.0/8"}, relate: udpTenant, want: []string{"UDP routers: closed"}},
@@ -45,8 +46,8 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 		"no prefix at the root":    {config: harness.Config{"routes": "lab-shop: {path: /}"}, relate: stripped, want: []string{"strip-prefix: at the path /"}},
 		"a path on a subdomain":    {config: harness.Config{"routing_mode": "subdomain", "external_hostname": "gw.test", "routes": "lab-shop: {path: /a}"}, relate: stripped},
 		"a format with no log":     {config: harness.Config{"access_log_format": "json"}, want: []string{"access_log_format"}},
-		"forward-auth alone":       {config: harness.Config{"enable_experimental_forward_auth": true}, want: []string{"enable_experimental_forward_auth: nothing is related"}},
 		"a timeout on Traefik 3":   {config: harness.Config{"read_timeout": "1m"}, relate: webTenant},
+		"forward-auth alone":       {config: harness.Config{"enable_experimental_forward_auth": true}},
 		"a timeout on Traefik 2":   {release: "2.11.2", config: harness.Config{"read_timeout": "1m"}, relate: webTenant, want: []string{"handover", "read_timeout"}},
 		"and with no tenant there": {release: "2.11.2", config: harness.Config{"read_timeout": "1m"}, want: []string{"handover"}},
 		"a cluster IP":             {config: harness.Config{"service_type": "ClusterIP"}},
@@ -58,9 +59,9 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 			s.Ask("blog", nil)
 		}},
 		"forward-auth for TCP": {config: harness.Config{"enable_experimental_forward_auth": true}, relate: func(s *fake.Story) {
-			s.Join(plan.ForwardAuthEndpoint, "auth").Send(harness.Bag{"decisions_address": "http://auth.test", "app_names": `["db", "remote", "own", "quiet"]`})
+			s.Join(plan.ForwardAuthEndpoint, "auth").Send(harness.Bag{"decisions_address": "http://auth.test", "app_names": `["db", "shop", "quiet"]`})
 			s.Join(plan.IngressEndpoint, "quiet")
-			s.Ask("remote", harness.Bag{"name": `"own"`})
+			s.Ask("shop", nil)
 			s.AskTCP("db", 1, "5432")
 		}, want: []string{`forward-auth: it names "db"`, "authentication: it does not cover a TCP route"}},
 		"a host behind an upstream": {config: harness.Config{"routes": "lab-shop: {host: shop.test}"}, relate: func(s *fake.Story) {

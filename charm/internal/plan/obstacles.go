@@ -55,13 +55,16 @@ func (q *inquiry) probePorts(t *terms, accepted *Accepted) {
 	for i := range accepted.Routes {
 		r := &accepted.Routes[i]
 		if r.TCP {
-			q.obstacle(PodPort{Number: t.placeOf(r).Port})
+			q.obstacle(PodPort{Number: t.config.Target(t.placeOf(r).Port)})
 		}
 	}
 	for _, tenant := range accepted.Tenants {
 		for _, claim := range q.portClaims(tenant) {
 			if udp := claim.Kind == admission.KindUDPPort; udp || claim.Kind == admission.KindTCPPort {
 				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
+				if !udp {
+					number = t.config.Target(number)
+				}
 				q.obstacle(PodPort{number, udp})
 			}
 		}

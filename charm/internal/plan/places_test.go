@@ -56,9 +56,9 @@ func TestASparePortIsKeptForLife(t *testing.T) {
 
 func TestOneUnitMayHaveTwoTCPPorts(t *testing.T) {
 	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test"})
-	s.AskTCP("ldap", 1, "3893")
-	second := s.Join(plan.PerUnitEndpoint, "again")
-	second.SetUnitBag(second.App.Unit(0), harness.Bag{"model": "lab", "name": "ldap/0", "host": "ldap0.test", "port": "3894", "mode": "tcp"})
+	ldap := s.AskTCP("ldap", 1, "3893")
+	second := s.Relate("edge:"+plan.PerUnitEndpoint, "ldap:ldaps")
+	second.SetUnitBag(ldap.App.Unit(0), harness.Bag{"model": "lab", "name": "ldap/0", "host": "ldap0.test", "port": "3894", "mode": "tcp"})
 	s.Settle()
 	assert.JSONEq(t, `{"ldap/0": {"url": "gw.test:3894"}}`, second.AppBag(s.Edge.App)["ingress"])
 	assert.Len(t, s.Edge.Service.Spec.Ports, 4)

@@ -31,7 +31,7 @@ type ServiceState struct {
 	// Endpoint has its first hostname, or else its first IP address. For any type but
 	// LoadBalancer that is its cluster IP.
 	Endpoint
-	// Ports are those that lead to the same port of the pods.
+	// Ports are those whose target is a number.
 	Ports []traefikcfg.Port
 	// NodePorts has each port's, in the same order, if its type is NodePort.
 	NodePorts     []int
@@ -155,7 +155,7 @@ func (p *Plan) servicePorts(traefik TraefikOutcome) []traefikcfg.Port {
 		return kept
 	}
 	// A cloud can take minutes over an address, so a first Service does not wait for Traefik.
-	web := traefikcfg.Config{HTTPPort: p.terms.config.HTTPPort, HTTPSPort: p.terms.config.HTTPSPort}
+	web := traefikcfg.Config{HTTPPort: p.terms.config.HTTPPort, HTTPSPort: p.terms.config.HTTPSPort, Targets: p.terms.config.Targets}
 	return web.Ports()
 }
 

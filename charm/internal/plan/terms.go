@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -107,6 +108,9 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 			return fmt.Sprintf("%s %s", tenant.Relation, tenant.App)
 		}
 	}
+	if q.Shared.Wiring.HTTP != 0 { // The pods will not listen on it.
+		return ""
+	}
 	if cause := q.obstacle(PodPort{Number: port}); cause != "" {
 		return "something else in the pod (" + cause + ")"
 	}
@@ -131,6 +135,12 @@ func (j *judgement) terms(q *inquiry) terms {
 	t := terms{Shared: q.Shared, Memory: q.Memory, judged: j.secrets}
 	t.Settings, t.Version = j.settings, q.version()
 	good := &t.Settings.Good
+	// Followers have a certificate's key from the held secret, and would take no traffic without it.
+	if last := q.Shared.Settings.Good.TLS; q.Role.Leader && good.TLS != nil && !reflect.DeepEqual(good.TLS, last) {
+		if _, err := q.heldSecrets(); err != nil && !q.foresight {
+			good.TLS = last
+		}
+	}
 	if q.Role.Decides && !q.open() { // Whether there is a Service to look at depends on the options.
 		t.NoWildcard = t.NoWildcard && good.Routing.Subdomains && !good.Requests.NoWildcard && !q.Event.Resync
 		t.learnService(q)
@@ -150,6 +160,7 @@ func (j *judgement) terms(q *inquiry) terms {
 	}
 	t.config = t.baseConfig(q.Facts)
 	t.openWebPorts(q.Facts, inUse)
+	t.wireWeb(q.Facts)
 	return t
 }
 

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -148,7 +149,7 @@ func describeTraefik(unit string, c *fake.Container, add func(string, ...string)
 		}
 		words := append([]string{"to"}, r.Backends...)
 		if r.TCP {
-			words = append(words, "from port", c.Port(r.EntryPoint))
+			words = append(words, "from port", cmp.Or(c.Door(r.EntryPoint), "none"))
 		}
 		for _, guard := range []entry{{"closed", fmt.Sprint(r.Closed)}, {"allow", fmt.Sprint(r.Allow && !r.Closed)}, {"password", fmt.Sprint(r.Basic)}, {"forward-auth", fmt.Sprint(r.Forward)}} {
 			if guard.value == "true" {
@@ -167,7 +168,7 @@ func describeService(service *fake.Service) (words []string) {
 		words = append(words, "somebody else's")
 	}
 	for _, port := range service.Spec.Ports {
-		words = append(words, fmt.Sprint(port.Number))
+		words = append(words, strings.TrimSuffix(fmt.Sprint(port.Number, ">", port.Target), ">0"))
 	}
 	spec := &service.Spec
 	words = append(words, strings.Fields(strings.Join(slices.Concat([]string{spec.Type, spec.Class, spec.IP, spec.TrafficPolicy}, spec.SourceRanges, spec.Families), " "))...)

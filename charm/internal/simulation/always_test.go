@@ -111,7 +111,7 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 	lb := s.proxy.Service
 	if lb.Exists && s.service.Exists && lb.Writes > s.service.Writes && !s.excusedByService() {
 		for _, port := range lb.Spec.Ports {
-			s.expect(s.service.HasPort(port.Number) || r.listens(port.Number), "%s gives the Service port %d, on which it does not listen", run, port.Number)
+			s.expect(s.service.HasPort(port.Number) && s.service.Target(port.Number) == port.Listener() || r.listens(port.Listener()), "%s gives the Service port %d, on which it does not listen", run, port.Number)
 		}
 	}
 	s.expect(lb.Deletes == s.service.Deletes || slices.ContainsFunc(s.balancer.good, simIsOff), "the Service is deleted, though nobody turned it off")
@@ -127,7 +127,7 @@ func (s *simulation) checkService(r *simReplica, run harness.Run) {
 }
 
 func (r *simReplica) listens(port int) bool {
-	return r.Serving() && bytes.Contains(r.Static, fmt.Appendf(nil, "address: :%d\n", port))
+	return r.Serving() && (bytes.Contains(r.Static, fmt.Appendf(nil, "address: :%d\n", port)) || bytes.Contains(r.Static, fmt.Appendf(nil, `"address":":%d"`, port)))
 }
 
 // checkOwed checks that a unit which takes traffic has every route that nobody

@@ -89,7 +89,7 @@ func (s *simulation) checkClearPassword(r *simReplica, route *fake.ServedRoute) 
 	_, path, _ := strings.Cut(route.Rule, "PathPrefix(`")
 	path, _, _ = strings.Cut(path, "`")
 	for _, host := range slices.Concat(simSites, simAddresses, []string{"edge.test", "door.test", "lab-shop.edge.test", simFront}) {
-		taker, _, _ := r.Request(&url.URL{Scheme: "http", Host: host + ":" + r.Port(route.EntryPoint), Path: "/" + strings.TrimPrefix(path, "/")})
+		taker, _, _ := r.Request(&url.URL{Scheme: "http", Host: host + ":" + r.Door(route.EntryPoint), Path: "/" + strings.TrimPrefix(path, "/")})
 		s.expect(taker != route, "%s asks for the password in the clear, at %s%s", r.Unit.Name(), host, path)
 	}
 }

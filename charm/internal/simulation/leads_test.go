@@ -62,7 +62,11 @@ func (s *simulation) follow(r *simReplica, sender *simSender, text string) error
 		return nil
 	}
 	for range 2 {
-		if !s.reaches(u) && !s.excusedByService() {
+		heard := r.listens(s.proxy.Service.Target(fake.Must(strconv.Atoi(u.Port()))))
+		switch excused := s.excusedByService(); {
+		case excused && !heard:
+			return nil
+		case !excused && !s.reaches(u):
 			return fmt.Errorf("the Service does not forward %s", u.Host)
 		}
 		if u.Scheme == "https" && r.keyless() && !s.excusedByLostKey() {

@@ -14,7 +14,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
-	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // checkSettled checks that all is exactly as asked for, and notes what is owed
@@ -133,7 +132,7 @@ func (s *simulation) taken(r *simReplica, sender *simSender) bool {
 		if s.names(s.url(rival), wants) {
 			return true
 		}
-		if request.claim() == wants.claim() && (!route.TCP || r.Port(ownRoute(r.Serves(), request).EntryPoint) == strconv.Itoa(wants.port)) {
+		if request.claim() == wants.claim() && (!route.TCP || slices.Contains([]string{"", strconv.Itoa(wants.port)}, r.Door(ownRoute(r.Serves(), request).EntryPoint))) {
 			return true
 		}
 	}
@@ -175,20 +174,19 @@ func (s *simulation) checkPorts(leader *simReplica) {
 	for _, route := range leader.Serves().Routes {
 		port := leader.Port(route.EntryPoint)
 		s.expect(port != "", "Traefik does not listen for %s", route.Router)
-		s.expect(!lb.Exists || slices.ContainsFunc(lb.Spec.Ports, func(p traefikcfg.Port) bool { return strconv.Itoa(p.Number) == port }),
-			"the Service lacks port %s of %s", port, route.Router)
+		s.expect(!lb.Exists || len(lb.Doors(port)) > 0, "the Service does not lead to port %s of %s", port, route.Router)
 	}
 }
 
-// forwards reports whether a port of the pods can be known to be reached from outside. While
+// forwards reports whether a port can be known to be reached from outside. While
 // Kubernetes does not answer, only one that is already published can.
 func (s *simulation) forwards(port string) bool {
 	lb, leader := s.proxy.Service, s.replica(s.proxy.Leader())
-	known := lb.Err == nil || port == leader.Port("web") || port == leader.Port("websecure")
+	known := lb.Err == nil || slices.Equal(lb.Doors(leader.Port("web")), []string{port}) || slices.Equal(lb.Doors(leader.Port("websecure")), []string{port})
 	for sender := range s.senders() {
 		known = known || s.url(sender) != "" && fake.ParseURL(s.url(sender)).Port() == port
 	}
-	return s.balancer.surely(simIsOff) || known && lb.HasPort(fake.Must(strconv.Atoi(port)))
+	return s.balancer.surely(simIsOff) || known && port != "" && lb.HasPort(fake.Must(strconv.Atoi(port)))
 }
 
 func (s *simulation) forwardsWebPorts() bool {
@@ -248,7 +246,7 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			}
 			// No URL may name a port that the Service lacks, so none is owed for one.
 			route := ownRoute(leader.Serves(), request)
-			owed := hosts != nil && s.forwardsWebPorts() && s.forwards(leader.Port(route.EntryPoint))
+			owed := hosts != nil && s.forwardsWebPorts() && (!route.TCP || s.forwards(leader.Door(route.EntryPoint)))
 			// Nor is a first one on a subdomain that the authority has yet to certify.
 			if host, _, _ := strings.Cut(strings.TrimPrefix(route.Rule, "Host(`"), "`"); urls[key] == "" && strings.HasSuffix(host, ".edge.test") {
 				owed = owed && (!s.awaits(leader, host) || len(leader.Serves().Certificates) == 0)
@@ -271,7 +269,7 @@ func (s *simulation) checkURLs(leader *simReplica) {
 func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, route *fake.ServedRoute) bool {
 	if route.TCP {
 		host, port, err := net.SplitHostPort(text)
-		return err == nil && slices.Contains(hosts, host) && port == leader.Port(route.EntryPoint)
+		return err == nil && slices.Contains(hosts, host) && port == leader.Door(route.EntryPoint)
 	}
 	for _, v := range s.upstream.good {
 		if path, behind := strings.CutPrefix(text, v.base); behind && v.base != "" {
@@ -284,9 +282,13 @@ func (s *simulation) leadsTo(text string, hosts []string, leader *simReplica, ro
 	if err != nil || !site && s.upstream.surely(func(v *simValue) bool { return v.base != "" }) {
 		return false
 	}
-	scheme, port := "http", strings.TrimSuffix(":"+leader.Port("web"), ":80")
+	scheme, other := "http", "8080"
 	if s.wantsHTTPS(leader, u) {
-		scheme, port = "https", strings.TrimSuffix(":"+leader.Port("websecure"), ":443")
+		scheme, other = "https", "8443"
+	}
+	port := strings.TrimPrefix(u.Host, u.Hostname())
+	if !slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.port == other && port == ":"+other || v.port != other && port == "" }) {
+		return false
 	}
 	ours := slices.ContainsFunc(hosts, func(host string) bool { return strings.HasSuffix("."+u.Host, "."+host+port) })
 	if site {
@@ -320,11 +322,14 @@ func (s *simulation) promise(leader *simReplica) {
 		if sender.isBackend() && !balances(v, sender.rel) && sender.rel.live() && (sender.wants != nil || sender.invalid) {
 			continue // what is held for it does not show
 		}
-		sender.possible = slices.DeleteFunc(sender.possible, func(r *simRequest) bool { return r != request && r != sender.wants })
+		// A route with no backend does not show which of several requests it was made from.
+		sender.possible = slices.DeleteFunc(sender.possible, func(r *simRequest) bool {
+			return r != request && r != sender.wants && (route == nil || !isFor(route, r))
+		})
 		if sender.isImpostor() { // Its name goes as soon as the real shop or the operator asks for it.
 			continue
 		}
-		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != "" && s.forwards(leader.Port(route.EntryPoint))
+		sender.owed, sender.owedURL = request != nil, request != nil && s.url(sender) != "" && s.forwards(leader.Door(route.EntryPoint))
 	}
 }
 
