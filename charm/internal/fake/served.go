@@ -83,6 +83,11 @@ func ReadServed(file []byte) *Served {
 func (v *Served) add(section *servedSection, tcp bool) {
 	for _, name := range slices.Sorted(maps.Keys(section.Routers)) {
 		router := section.Routers[name]
+		// The copy of a router for its reads is the same route, so long as it has every guard.
+		if of, isCopy := section.Routers[strings.TrimPrefix(name, "holdfast-reads-")]; isCopy && strings.HasPrefix(name, "holdfast-reads-") &&
+			slices.Equal(router.Middlewares, of.Middlewares[:len(of.Middlewares)-1]) {
+			continue
+		}
 		service, hasBackend := section.Services[router.Service]
 		v.noteRouter(section, name, tcp)
 		if !hasBackend || router.Service == reserved { // a redirect, or an answer of the proxy's own
