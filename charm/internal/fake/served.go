@@ -80,14 +80,23 @@ func ReadServed(file []byte) *Served {
 	return v
 }
 
+// joinReads makes one router of each that was divided to resend its reads, so long as the
+// copy has every guard.
+func (section *servedSection) joinReads() {
+	for name, router := range section.Routers {
+		reads, divided := section.Routers["holdfast-reads-"+name]
+		if divided && slices.Equal(reads.Middlewares, router.Middlewares[:len(router.Middlewares)-1]) {
+			router.Rule = router.Rule[1:strings.LastIndex(router.Rule, ") && !((Method(")]
+			section.Routers[name] = router
+			delete(section.Routers, "holdfast-reads-"+name)
+		}
+	}
+}
+
 func (v *Served) add(section *servedSection, tcp bool) {
+	section.joinReads()
 	for _, name := range slices.Sorted(maps.Keys(section.Routers)) {
 		router := section.Routers[name]
-		// The copy of a router for its reads is the same route, so long as it has every guard.
-		if of, isCopy := section.Routers[strings.TrimPrefix(name, "holdfast-reads-")]; isCopy && strings.HasPrefix(name, "holdfast-reads-") &&
-			slices.Equal(router.Middlewares, of.Middlewares[:len(of.Middlewares)-1]) {
-			continue
-		}
 		service, hasBackend := section.Services[router.Service]
 		v.noteRouter(section, name, tcp)
 		if !hasBackend || router.Service == reserved { // a redirect, or an answer of the proxy's own
