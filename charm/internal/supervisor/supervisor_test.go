@@ -5,6 +5,7 @@ import (
 	"io"
 	"log"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -53,6 +54,40 @@ func TestAProbeBindsTheAddressThatItIsGiven(t *testing.T) {
 		assert.NoError(t, confine.Run(func() error { return Probe("127.0.0.1", port) }), port)
 	}
 	assert.ErrorIs(t, Probe("192.0.2.1", Port{}), syscall.EADDRNOTAVAIL)
+}
+
+// In a pod Traefik listens on all addresses, so its IPv4 clients are on IPv6 sockets.
+func TestTheKernelTellsOfAClientOnADualStackSocket(t *testing.T) {
+	listener, err := syscall.Socket(syscall.AF_INET6, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	require.NoError(t, err)
+	defer syscall.Close(listener)
+	loopback := netip.MustParseAddr("127.0.0.1")
+	require.NoError(t, errors.Join(syscall.Bind(listener, &syscall.SockaddrInet6{Addr: loopback.As16()}), syscall.Listen(listener, 1)))
+	address, err := syscall.Getsockname(listener)
+	require.NoError(t, err)
+	port := address.(*syscall.SockaddrInet6).Port
+	conn, err := net.Dial("tcp", netip.AddrPortFrom(loopback, uint16(port)).String())
+	require.NoError(t, err)
+	defer conn.Close()
+	accepted, _, err := syscall.Accept4(listener, syscall.SOCK_CLOEXEC)
+	require.NoError(t, err)
+	defer syscall.Close(accepted)
+	_, err = io.WriteString(conn, "hello")
+	require.NoError(t, err)
+	_, err = syscall.Read(accepted, make([]byte, 2))
+	require.NoError(t, err)
+
+	self := &traefik{process: &os.Process{Pid: os.Getpid()}}
+	var all []connection
+	require.NoError(t, confine.Run(func() (err error) {
+		all, err = self.connections()
+		return err
+	}))
+	found := takeCensus(all, map[int]door{port: {}}).waiting
+	require.Len(t, found, 1)
+	assert.Equal(t, accepted, found[0].fd)
+	assert.Equal(t, loopback, found[0].peer)
+	assert.EqualValues(t, 2, found[0].read)
 }
 
 func TestOnlyTheServingTraefikFollowsTheRoutes(t *testing.T) {

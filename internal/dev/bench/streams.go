@@ -44,6 +44,7 @@ var ordeals = []struct {
 	{"a client first speaks afterwards", "clients", (*evening).speakLate},
 	{"a backend moves just afterwards", "GETs", (*evening).moveBackendAfterwards},
 	{"the supervisor dies halfway", "changes", (*evening).killSupervisorHalfway},
+	{"clients stall in their headers", "clients", (*evening).stall},
 	{"5 handovers, 64 busy clients", "POSTs", (*evening).postThroughHandovers},
 }
 
@@ -222,6 +223,26 @@ func (e *evening) killSupervisorHalfway() (all, lost int) {
 	var echo testbed.Echo
 	e.t.Must("read the backend's answer", json.NewDecoder(reply.Body).Decode(&echo))
 	return 1, strings.Count(echo.Header.Get("X-Forwarded-For"), claimed)
+}
+
+// stall counts as lost a client that is still held after two minutes.
+func (e *evening) stall() (all, held int) {
+	var stalled []net.Conn
+	for range 600 {
+		conn := e.connect(httpPort)
+		_, err := io.WriteString(conn, "GET / HTTP/1.1\r\n")
+		e.t.Must("start a request", err)
+		stalled = append(stalled, conn)
+	}
+	deadline := time.Now().Add(2 * time.Minute)
+	for _, conn := range stalled {
+		_ = conn.SetDeadline(deadline)
+		_, err := io.Copy(io.Discard, conn)
+		if os.IsTimeout(err) {
+			held++
+		}
+	}
+	return len(stalled), held
 }
 
 func (e *evening) postThroughHandovers() (sent, lost int) {
