@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -75,7 +76,11 @@ func (v visitor) dial(ctx context.Context, network, address string) (net.Conn, e
 	if v.source != "" {
 		dialer.LocalAddr = &net.TCPAddr{IP: net.ParseIP(v.source)}
 	}
-	conn, err := dialer.DialContext(ctx, network, net.JoinHostPort(v.pod.IP, port))
+	number, err := strconv.Atoi(port)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := dialer.DialContext(ctx, network, v.pod.Door(number))
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func (b *bench) handover() error {
 			const port = 15432
 			s.askForPort("db", port)
 			s.await("one Traefik", func() bool { return s.pod().Traefiks() == 1 })
-			stream, err := net.DialTimeout("tcp", s.pod().Addr(port), patience)
+			stream, err := net.DialTimeout("tcp", s.pod().Door(port), patience)
 			s.t.Must("open a stream", err)
 			defer stream.Close()
 

@@ -15,7 +15,7 @@ import (
 // once any of it has been written.
 func (e *evening) post(clients int) (stop func() (sent, lost int)) {
 	ctx, cancel := context.WithTimeout(e.t.Context(), 5*patience)
-	address := e.pod().Addr(httpPort)
+	address := e.pod().Door(httpPort)
 	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, network, address)
 	}

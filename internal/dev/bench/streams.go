@@ -106,7 +106,7 @@ func (e *evening) limitMemory(mebibytes int) {
 }
 
 func (e *evening) connect(port int) net.Conn {
-	conn, err := net.DialTimeout("tcp", e.pod().Addr(port), patience)
+	conn, err := net.DialTimeout("tcp", e.pod().Door(port), patience)
 	e.t.Must("connect", err)
 	e.t.Cleanup(func() { conn.Close() })
 	return conn

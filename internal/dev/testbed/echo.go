@@ -125,7 +125,7 @@ type Reply struct {
 // TLS configuration may be nil.
 func (p *Pod) Client(port int, config *tls.Config) *http.Client {
 	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, p.Addr(port))
+		return new(net.Dialer).DialContext(ctx, network, p.Door(port))
 	}
 	return &http.Client{
 		Transport:     &http.Transport{DialContext: dial, TLSClientConfig: config, DisableKeepAlives: true},

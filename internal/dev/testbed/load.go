@@ -71,7 +71,7 @@ func (l Load) dial(ctx context.Context, network, _ string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(net.Dialer).DialContext(ctx, network, pod.Addr(l.Port))
+	return new(net.Dialer).DialContext(ctx, network, pod.Door(l.Port))
 }
 
 func (l Load) get(web *http.Client) error {

@@ -48,6 +48,7 @@ type Pod struct {
 	env    []string
 	pebble *process
 	client *client.Client
+	doors  doors
 	// noticed is when the last notice that was relayed to the charm occurred.
 	noticed time.Time
 }
