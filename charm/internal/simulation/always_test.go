@@ -49,7 +49,9 @@ func (s *simulation) noteFaults(r *simReplica, run harness.Run) {
 		s.saw(simSawFailedTool, true)
 		s.behind, faulted = true, faulted || run.Err != nil
 		// It may take no traffic until it has its secrets.
-		r.ready = r.ready && !slices.ContainsFunc(run.Calls, func(c harness.Call) bool { return c.Err != nil && c.Tool == "secret-get" })
+		if slices.ContainsFunc(run.Calls, func(c harness.Call) bool { return c.Err != nil && c.Tool == "secret-get" }) {
+			r.ready, r.secretless = false, true
+		}
 	}
 	s.expect(run.Err == nil || faulted || r.Absent, "%s fails: %v", run, run.Err)
 	r.damaged = r.damaged || r.Absent
@@ -151,7 +153,8 @@ func (s *simulation) checkOwed(r *simReplica) {
 		s.expect(request != nil, "%s does not serve %s, which has not let go", name, sender)
 	}
 	s.checkCertified(r)
-	if s.mode.surely(simIsOn) && (s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS)) {
+	// While nobody has been told of HTTPS, a unit that lacks the key serves all that is published.
+	if s.mode.surely(simIsOn) && (s.tls.surely(simHasTLS) || s.issuer.surely(simHasTLS)) && (!r.secretless || s.publishesHTTPS()) {
 		s.saw(simSawKeptCertificate, s.authority() == nil && s.issuer.surely(simHasTLS))
 		s.saw(simSawHeldCertificate, !s.issuer.now().valid() && s.issuer.surely(simHasTLS))
 		s.expect(len(v.Certificates) > 0 || s.excusedByLostKey(), "%s serves no certificate: %v", name, r.Unit.Status())

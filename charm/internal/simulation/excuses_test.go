@@ -12,7 +12,7 @@ import (
 // excusedByRefusal: while Juju refuses a relation, no URL there can be taken back. Its claims
 // go to whoever asks for them, and to the charm a suspended relation is a broken one.
 func (s *simulation) excusedByRefusal(sender *simSender) bool {
-	if sender.rel.wasSuspended || sender.rel.refused && (sender.withdrew || sender.isImpostor() && s.mayBeShops()) {
+	if sender.rel.wasSuspended || sender.rel.refused && (sender.withdrew || s.excusedByOwner(sender)) {
 		return true
 	}
 	if !sender.rel.refused {
@@ -43,6 +43,12 @@ func (s *simulation) excusedBySwap(sender *simSender) bool {
 		}
 	}
 	return reached[sender]
+}
+
+// excusedByOwner is part of that one. A name that another model's application has given itself
+// passes to its owner in one revision too, since the owner's requests must never go there.
+func (s *simulation) excusedByOwner(sender *simSender) bool {
+	return sender.isImpostor() && s.mayBeShops()
 }
 
 func (s *simulation) mayMove(sender *simSender) bool {

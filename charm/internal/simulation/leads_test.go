@@ -58,7 +58,7 @@ func (s *simulation) takingTraffic() (replicas []*simReplica) {
 // follow returns why a request for a URL would not reach a sender through one replica.
 func (s *simulation) follow(r *simReplica, sender *simSender, text string) error {
 	u := s.throughUpstream(fake.ParseURL(text))
-	if u == nil || s.excusedByRefusal(sender) {
+	if u == nil || s.excusedByRefusal(sender) || s.excusedByOwner(sender) {
 		return nil
 	}
 	for range 2 {

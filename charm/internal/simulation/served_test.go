@@ -63,6 +63,14 @@ func (s *simulation) urls(rel *simRelation) map[string]string {
 	return urls
 }
 
+// publishesHTTPS reports whether any relation has been told to use HTTPS.
+func (s *simulation) publishesHTTPS() bool {
+	return slices.ContainsFunc(s.relations, func(rel *simRelation) bool {
+		bag := rel.AppBag(s.proxy.App)
+		return rel.live() && (bag["scheme"] == "https" || strings.Contains(bag["ingress"], "https://"))
+	})
+}
+
 // url returns what the proxy has published for a sender, or "".
 func (s *simulation) url(sender *simSender) string {
 	if sender.isBackend() || sender.rel.endpoint == plan.RouteEndpoint {

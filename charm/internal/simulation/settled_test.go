@@ -32,7 +32,7 @@ func (s *simulation) checkSettled() {
 		s.checkNoStrays(r)
 		s.checkImpostor(r)
 		s.checkStatus(r, s.checkRequests(r), unreadable)
-		r.witness = true
+		r.witness, r.secretless = true, false
 	}
 	s.expect(s.proxy.Status().Name == leader.Unit.Status().Name, "the application is %v, and its leader %v", s.proxy.Status(), leader.Unit.Status())
 	s.checkUsers(leader.Serves())

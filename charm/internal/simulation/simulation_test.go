@@ -136,7 +136,9 @@ type simReplica struct {
 	witness  bool // it was there when the model last settled
 	damaged  bool // its workload has suffered since its last hook that could mend it
 	fileLost bool // likewise its dynamic file
-	changes  int  // to its workload, as of its last hook
+	// secretless says that Juju has failed to give it a secret since the model last settled.
+	secretless bool
+	changes    int // to its workload, as of its last hook
 }
 
 func simulate(t harness.T, history simHistory) *simulation {
