@@ -16,11 +16,11 @@ options:
   http_port:
     type: int
     default: 80
-    description: The port for HTTP, on the pods and on the load balancer.
+    description: The port that clients come to for HTTP.
   https_port:
     type: int
     default: 443
-    description: The port for HTTPS, on the pods and on the load balancer.
+    description: The port that clients come to for HTTPS.
   tcp_port_range:
     type: string
     description: |
