@@ -31,6 +31,15 @@ func (h *Hook) OwnSecret(label string) (map[string]string, error) {
 // label, and adds the secret if need be. Only the leader may call it, and at
 // most once in a hook for a label that is new.
 func (h *Hook) SetAppSecret(label string, content map[string]string) error {
+	return h.setSecret("application", label, content)
+}
+
+// SetUnitSecret is [Hook.SetAppSecret] for a secret that only this unit can read.
+func (h *Hook) SetUnitSecret(label string, content map[string]string) error {
+	return h.setSecret("unit", label, content)
+}
+
+func (h *Hook) setSecret(owner, label string, content map[string]string) error {
 	// Juju reads secret content from arguments, which any process can see, or
 	// from a file; not from standard input.
 	file, err := privateFile(content)
@@ -45,7 +54,7 @@ func (h *Hook) SetAppSecret(label string, content map[string]string) error {
 	case !errors.Is(err, ErrNoSecret):
 		return err
 	}
-	return h.do("secret-add", "--owner", "application", "--label", label, "--file", file)
+	return h.do("secret-add", "--owner", owner, "--label", label, "--file", file)
 }
 
 // RemoveSecret removes a secret that we own, with all its revisions.

@@ -47,7 +47,7 @@ func (e *ToolError) Is(target error) bool {
 	denied := says("permission denied") || says("not found")
 	switch target {
 	case ErrRelationGone:
-		return denied && (strings.HasPrefix(e.Tool, "relation-") || e.Tool == "network-get")
+		return denied && (strings.HasPrefix(e.Tool, "relation-") || e.Tool == "network-get") || says("relation not found")
 	case ErrNoSecret:
 		return denied && strings.HasPrefix(e.Tool, "secret-")
 	case ErrNotLeader:

@@ -59,8 +59,9 @@ func (g *granted) renewAt() time.Time {
 }
 
 // decodeAnswers judges each answer by itself. The bag as a whole is at fault only
-// if it has no good answer, and a bad one that is to no request that can be told.
-func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error) {
+// if it has no good answer, and a bad one that is to no request that can be told. With perUnit,
+// the bag also answers other units' requests, which are no failures of ours.
+func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time, perUnit bool) (*answers, error) {
 	var entries []entry
 	var refusals []wireRefusal
 	if err := wire.Field(bag, field, &entries, "a JSON list of certificates"); err != nil {
@@ -70,6 +71,11 @@ func decodeAnswers(bag hooks.Bag, keys Keyring, now time.Time) (*answers, error)
 	var a answers
 	fail := func(csr string, fault error, f failure) {
 		request, err := pki.ParseRequest(csr)
+		if err == nil && perUnit {
+			if ours, err := keys.Holds(request.PublicKey); err == nil && !ours {
+				return
+			}
+		}
 		if err != nil || len(requestNames(request)) == 0 {
 			stray = cmp.Or(stray, fault)
 		} else if len(a.Failures) < 2*MaxNames {

@@ -1,5 +1,5 @@
-// Package certificates is the requirer of the tls-certificates interface, in
-// application mode: all units have the same keys and certificates, in a [Set].
+// Package certificates is the requirer of the tls-certificates interface. [Require] keeps
+// one certificate, for the application or for each unit, and a [Set] keeps many.
 //
 // A new certificate that is invalid, mismatched or missing leaves the old one
 // in place. Only breaking the relation takes it away.
@@ -22,7 +22,7 @@ type Keyring interface {
 	Holds(crypto.PublicKey) (bool, error)
 	// Signer returns the key for new requests, and makes one if there is none. current, unless
 	// nil, is the key that an earlier charm asked with, and is taken up if it can be found.
-	// Only the leader is asked.
+	// Only a unit that makes requests is asked.
 	Signer(current crypto.PublicKey, kind KeyType) (crypto.Signer, error)
 	// Replace stores a new key for new requests, and returns it. Of the earlier keys it keeps
 	// those with the given [Issued.KeyID]s.

@@ -47,7 +47,7 @@ func validBag(f *testing.F) hooks.Bag {
 
 func FuzzDecodeAnswers(f *testing.F) {
 	now := time.Now()
-	ledgertest.Fuzz(f, func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, fixedKeyring{}, now) }, func(t *testing.T, a *answers) {
+	ledgertest.Fuzz(f, func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, fixedKeyring{}, now, false) }, func(t *testing.T, a *answers) {
 		for _, cert := range a.Certs {
 			assert.Equal(t, pki.KeyID(fixedKey.Public()), cert.KeyID)
 			assert.LessOrEqual(t, now.Unix(), cert.Until)

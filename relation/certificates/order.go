@@ -54,7 +54,11 @@ func (s *Set) Ask(order Order) error {
 	}
 	a, _ := s.answers()
 	inputs := fmt.Sprint(wanted, order.Subject, order.KeyType, len(a.Failures))
-	return s.tracker.Publish(relation.AppBag, inputs, func(current hooks.Bag) (hooks.Bag, error) {
+	scope := relation.AppBag
+	if s.perUnit {
+		scope = relation.UnitBag
+	}
+	return s.tracker.Publish(scope, inputs, func(current hooks.Bag) (hooks.Bag, error) {
 		text := current[requestsKey]
 		if text == "" {
 			text = s.unitRequests()

@@ -16,6 +16,8 @@ import (
 type SecretKeyring struct {
 	Hook  *hooks.Hook
 	Label string // of the secret
+	// PerUnit gives each unit a secret of its own. A [Set] then has each ask for its own certificates.
+	PerUnit bool
 
 	// Generate makes a key. The default is [KeyType.Generate].
 	Generate func(KeyType) (crypto.Signer, error)
@@ -143,6 +145,9 @@ func (k *SecretKeyring) find(id string) (crypto.Signer, error) {
 // Holds implements [Keyring].
 func (k *SecretKeyring) Holds(public crypto.PublicKey) (bool, error) {
 	keys, err := k.inUse()
+	if k.PerUnit && errors.Is(err, hooks.ErrNoSecret) {
+		return false, nil // Nobody else is going to store a key.
+	}
 	return withID(keys, pki.KeyID(public)) != nil, err
 }
 
@@ -206,7 +211,11 @@ func (k *SecretKeyring) store(key crypto.Signer, others []crypto.Signer) (crypto
 	if content == nil {
 		return key, nil
 	}
-	if err := k.Hook.SetAppSecret(k.Label, content); err != nil {
+	write := k.Hook.SetAppSecret
+	if k.PerUnit {
+		write = k.Hook.SetUnitSecret
+	}
+	if err := write(k.Label, content); err != nil {
 		return nil, err
 	}
 	k.content, k.own = content, keys

@@ -24,6 +24,7 @@ type Set struct {
 	ledger  *relation.Ledger
 	tracker *relation.Tracker[answers]
 	keys    Keyring
+	perUnit bool
 }
 
 // An Issued is one certificate of a [Set].
@@ -40,9 +41,13 @@ type Issued struct {
 // RequireSet judges what the provider on the endpoint has issued.
 func RequireSet(l *relation.Ledger, endpoint string, keys Keyring) (_ *Set, err error) {
 	s := &Set{ledger: l, keys: keys}
+	if secret, is := keys.(*SecretKeyring); is {
+		s.perUnit = secret.PerUnit
+	}
 	s.tracker, err = relation.TrackSpec(l, endpoint, relation.Spec[answers]{
+		Interface: "tls-certificates", PerUnit: s.perUnit,
 		MaxBag: maxBag, EveryRound: true, // A renewal cannot wait for its turn.
-		App: func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, keys, l.Now()) },
+		App: func(bag hooks.Bag) (*answers, error) { return decodeAnswers(bag, keys, l.Now(), s.perUnit) },
 		Rules: state.Rules[answers]{Sticky: true, Merge: merge, Ready: func(rec *state.Record[answers]) bool {
 			served := rec.Sender("").Served()
 			return served != nil && len(served.Certs) > 0
@@ -165,7 +170,7 @@ func (s *Set) Keep(names ...string) {
 			kept.Certs = append(kept.Certs, *g)
 		}
 	}
-	if len(kept.Certs) < len(a.Certs) && s.ledger.Decides() {
+	if len(kept.Certs) < len(a.Certs) && (s.perUnit || s.ledger.Decides()) {
 		sender.Accepted = &kept
 	}
 }
