@@ -14,23 +14,33 @@ func (c *Config) completed() *Config {
 	full.Major, full.HTTPPort, full.HTTPSPort = cmp.Or(c.Major, 3), cmp.Or(c.HTTPPort, 80), cmp.Or(c.HTTPSPort, 443)
 	full.Process.DynamicFile = cmp.Or(c.Process.DynamicFile, "/etc/traefik/dynamic.yaml")
 	full.Process.APIAddress = cmp.Or(c.Process.APIAddress, "127.0.0.1:"+strconv.Itoa(APIPort))
-	full.Routes = c.withFormer()
+	given := *c
+	given.Routes = withoutPorts(c.Routes)
+	full.Routes = given.withFormer()
 	full.Routes, full.Reserved = full.withReserved(), nil
 	return &full
 }
 
-// lacking returns an error for a field that is zero and can have no default.
+// lacking returns an error for a field that is zero and can have no default, or whose value cannot work.
 func (c *Config) lacking() error {
 	if i := slices.IndexFunc(c.Routes, func(r Route) bool { return r.Name == "" }); i >= 0 {
 		return fmt.Errorf("route %d has no Name", i)
 	}
+	type name struct {
+		text string
+		tcp  bool // An HTTP and a TCP route may have one name.
+	}
+	named := make(map[name]bool, len(c.Routes))
 	for i := range c.Routes {
-		if slices.Contains(c.Routes[i].Backends, "") {
-			return fmt.Errorf("route %s has a backend with no host", c.Routes[i].Name)
+		r := &c.Routes[i]
+		if err := r.flaw(); err != nil {
+			return err
 		}
-		if slices.ContainsFunc(c.Routes[i].Guard.Before, func(m Middleware) bool { return m.Name == "" || m.Definition == nil }) {
-			return fmt.Errorf("a middleware of %s needs both a Name and a Definition", c.Routes[i].Name)
+		key := name{r.Name, r.ListenPort != 0}
+		if named[key] {
+			return fmt.Errorf("two routes have the name %s", r.Name)
 		}
+		named[key] = true
 	}
 	if i := slices.IndexFunc(c.Certificates, func(cert Certificate) bool { return cert.Chain == "" || cert.Key == "" }); i >= 0 {
 		return fmt.Errorf("certificate %d needs both a Chain and a Key", i)
