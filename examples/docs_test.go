@@ -21,8 +21,11 @@ func TestTheLastReleasesDocsAndExamplesPass(t *testing.T) { followDocs(t, "testd
 func followDocs(t *testing.T, root string) {
 	dependOnLibrary(t)
 	docs := filepath.Join(root, "docs")
-	for _, example := range []string{"shop", "nginx"} {
-		t.Run(example, func(t *testing.T) { passes(t, copyOut(t, filepath.Join(root, "examples", example))) })
+	charms, _ := filepath.Glob(filepath.Join(root, "examples/*/metadata.yaml"))
+	require.NotEmpty(t, charms)
+	for _, metadata := range charms {
+		example := filepath.Dir(metadata)
+		t.Run(filepath.Base(example), func(t *testing.T) { passes(t, copyOut(t, example)) })
 	}
 	t.Run("tutorial", func(t *testing.T) {
 		dir := newModule(t, "tutorial")
@@ -45,7 +48,7 @@ func followDocs(t *testing.T, root string) {
 // dependOnLibrary lists the library's folders, so that "go test" does not give a cached
 // result once a file in them has changed. It cannot see what another go command compiles.
 func dependOnLibrary(t *testing.T) {
-	for _, folder := range []string{"harness", "hooks", "internal", "relation", "workload"} {
+	for _, folder := range []string{"harness", "hooks", "internal", "relation", "traefikcfg", "workload"} {
 		require.NoError(t, filepath.WalkDir(filepath.Join("..", folder), func(_ string, _ fs.DirEntry, err error) error { return err }))
 	}
 }

@@ -33,6 +33,8 @@ type draft struct {
 	// changes returns the keys to write. fresh says that the mark has changed, where
 	// otherwise the bag is only being checked.
 	changes func(fresh bool) (hooks.Bag, error)
+	// written, if set, is called once the bag says it.
+	written func()
 }
 
 // Publish keeps one of our bags up to date on every relation of the endpoint. content returns
@@ -45,7 +47,7 @@ type draft struct {
 func (t *Tracker[R]) Publish(scope Scope, inputs string, content func(current hooks.Bag) (hooks.Bag, error)) error {
 	inputs = digest.Of(inputs) // It may be long, and is digested for each relation.
 	return t.publish(scope, func(rec *state.Record[R]) *draft {
-		return &draft{inputs, func(bool) (hooks.Bag, error) { return t.changes(rec, scope, content) }}
+		return &draft{inputs: inputs, changes: func(bool) (hooks.Bag, error) { return t.changes(rec, scope, content) }}
 	})
 }
 
@@ -63,7 +65,7 @@ func (t *Tracker[R]) set(scope Scope, bag hooks.Bag) error {
 func (t *Tracker[R]) fixed(scope Scope, bag hooks.Bag) func(*state.Record[R]) *draft {
 	inputs := digest.Of(fmt.Sprintf("%q", bag))
 	return func(rec *state.Record[R]) *draft {
-		return &draft{inputs, func(fresh bool) (hooks.Bag, error) {
+		return &draft{inputs: inputs, changes: func(fresh bool) (hooks.Bag, error) {
 			if fresh && !t.isDue(rec) {
 				return bag, nil
 			}
@@ -99,6 +101,9 @@ func (t *Tracker[R]) publish(scope Scope, draftFor func(*state.Record[R]) *draft
 		changes, err := d.changes(mark != last)
 		if err == nil && len(changes) > 0 {
 			err = write(t.Relation(rec), changes)
+		}
+		if err == nil && d.written != nil {
+			d.written()
 		}
 		switch {
 		case err == nil && sample && mark == last:

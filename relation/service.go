@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/fields"
@@ -25,7 +23,8 @@ import (
 type Service[Request, Answer any] struct {
 	// Name, if given, must be the endpoint's interface in metadata.yaml.
 	Name string
-	// Claims lists what a request needs for itself, such as the name of a database.
+	// Claims lists what a request needs for itself, such as the name of a database. A requirer
+	// keeps those of its last answer until it has a new one, so two cannot swap in one step.
 	Claims func(Request) []Claim
 	// Answer returns what a requirer is to have. Its error is a refusal: that relation is
 	// blocked, and keeps its last accepted request and its last answer.
@@ -51,7 +50,7 @@ type Requirer[Request any] struct {
 // Each [Secret] of an answer becomes a secret of the application's, which is granted to that
 // relation alone, revised when its content changes, and removed with the requirer.
 func Serve[Request, Answer any](l *Ledger, endpoint string, service Service[Request, Answer]) error {
-	s := &server[Request, Answer]{Service: service, ledger: l, answers: map[*json.RawMessage]verdict[Request, Answer]{}}
+	s := &server[Request, Answer]{Service: service, ledger: l, failed: map[int]bool{}, answers: map[*json.RawMessage]verdict[Request, Answer]{}}
 	if err := s.checkTypes(); err != nil {
 		return fmt.Errorf("cannot serve %s: %w", endpoint, err)
 	}
@@ -66,9 +65,7 @@ func Serve[Request, Answer any](l *Ledger, endpoint string, service Service[Requ
 	if err := s.tracker.update(); err != nil {
 		return err
 	}
-	// A service's claims are its own, so it need not wait for the ledger's other endpoints.
-	s.tracker.table = &state.Table{Parts: []state.Part{&s.tracker.Endpoint}}
-	l.decide(s.tracker.table, nil)
+	s.decide(nil)
 	reserved, err := s.release(before)
 	if err != nil {
 		return err
@@ -79,11 +76,29 @@ func Serve[Request, Answer any](l *Ledger, endpoint string, service Service[Requ
 	if l.hook.Event.Kind == hooks.PebbleReady { // The container has lost whatever was applied.
 		s.tracker.local.AppMarks = nil
 	}
-	s.tracker.Confirm()
+	for {
+		s.freed = false
+		if err := cmp.Or(l.hook.Abort(nil), s.tracker.publish(AppBag, s.draft)); err != nil {
+			return err
+		}
+		if !s.freed {
+			break
+		}
+		s.decide(reserved)
+	}
+	if !l.Leader() {
+		s.tracker.Confirm() // Only a leader knows what has been delivered.
+	}
 	for rec := range s.tracker.Live() {
 		s.codec.value(rec.Sender("")) // This blocks it if a secret of its own has gone bad.
 	}
-	return cmp.Or(l.hook.Abort(nil), s.tracker.publish(AppBag, s.draft))
+	return nil
+}
+
+// decide allocates the service's claims. They are its own, so it need not wait for the ledger's other endpoints.
+func (s *server[Request, Answer]) decide(reserved []Claim) {
+	s.tracker.table = &state.Table{Parts: []state.Part{&s.tracker.Endpoint}}
+	s.ledger.decide(s.tracker.table, reserved)
 }
 
 // server is a Service in one hook.
@@ -93,6 +108,8 @@ type server[Request, Answer any] struct {
 	codec   *codec[Request]
 	tracker *Tracker[json.RawMessage]
 	answers map[*json.RawMessage]verdict[Request, Answer] // by request
+	failed  map[int]bool                                  // the relations for which Apply has, in this hook
+	freed   bool                                          // A requirer has been moved off an earlier request, whose claims another may wait for.
 }
 
 // A verdict is what the service makes of one request.
@@ -124,8 +141,21 @@ func (s *server[Request, Answer]) claimsOf(text *json.RawMessage) []Claim {
 	return s.Claims(*request)
 }
 
-func (s *server[Request, Answer]) claims(_ *state.Record[json.RawMessage], _ *state.Sender[json.RawMessage], offer state.Offer[json.RawMessage]) []Claim {
-	return s.claimsOf(offer.Request)
+// claims has a requirer keep what it was last told is its own, until it has been told otherwise.
+func (s *server[Request, Answer]) claims(_ *state.Record[json.RawMessage], app *state.Sender[json.RawMessage], offer state.Offer[json.RawMessage]) []Claim {
+	claims := s.claimsOf(offer.Request)
+	if delivered(app) != offer.Request {
+		claims = slices.Concat(claims, s.claimsOf(delivered(app)))
+	}
+	return claims
+}
+
+// delivered returns the request that a requirer has had its answer to, or nil.
+func delivered(app *state.Sender[json.RawMessage]) *json.RawMessage {
+	if app.Fallback != nil {
+		return app.Fallback.Request
+	}
+	return app.Accepted
 }
 
 func (s *server[Request, Answer]) check(rec *state.Record[json.RawMessage], _ *state.Sender[json.RawMessage], text *json.RawMessage) error {
@@ -165,142 +195,4 @@ func (v *verdict[Request, Answer]) encode() (err error) {
 		return fmt.Errorf("our answer is invalid: %w", err)
 	}
 	return nil
-}
-
-// A leaver is a requirer that has gone, and has yet to be cleared up after.
-type leaver struct {
-	ID      int              `json:"id"`
-	App     string           `json:"app"`
-	Request *json.RawMessage `json:"request"`
-}
-
-// accepted returns each requirer that has an accepted request, as it would be if it left.
-func (s *server[Request, Answer]) accepted() (all []leaver) {
-	for rec := range s.tracker.Live() {
-		if app := rec.Sender(""); app != nil && app.Accepted != nil {
-			all = append(all, leaver{rec.ID, rec.App, app.Accepted})
-		}
-	}
-	return all
-}
-
-// release has the leader clear up after each requirer that has gone. Those for which that
-// fails stay in the table, and it returns their claims.
-func (s *server[Request, Answer]) release(before []leaver) (reserved []Claim, _ error) {
-	l, name := s.ledger, "gone "+s.tracker.Name
-	if !l.Leader() {
-		return nil, nil
-	}
-	var gone, staying []leaver
-	owed := l.Shared(name, &gone)
-	gone = append(gone, slices.DeleteFunc(before, func(was leaver) bool {
-		rec := s.tracker.Record(was.ID)
-		return !rec.Ended && rec.Sender("").Accepted != nil
-	})...)
-	for _, was := range gone {
-		rel, request := hooks.Relation{Endpoint: s.tracker.Name, ID: was.ID}, stored[Request](was.Request)
-		var failure error
-		if s.Gone != nil && request != nil {
-			failure = s.Gone(Requirer[Request]{rel, was.App, *request})
-		}
-		if failure != nil {
-			s.report(was.ID, was.App, failure)
-			staying = append(staying, was)
-			for _, claim := range s.claimsOf(was.Request) {
-				claim.Why = "has yet to be taken back from " + was.App
-				reserved = append(reserved, claim)
-			}
-		}
-		delete(s.tracker.local.AppMarks, was.ID) // If it has come back, it needs Apply again.
-		if _, err := s.keepSecrets(rel, nil); err != nil {
-			return nil, err
-		}
-	}
-	if !owed && len(staying) == 0 {
-		return reserved, nil
-	}
-	return reserved, l.Share(name, staying)
-}
-
-// report shows the first few failures of the charm's own. A workload that is down fails them all.
-func (s *server[Request, Answer]) report(id int, app string, failure error) {
-	if len(s.ledger.troubles) < mostProblems {
-		s.ledger.Report(fmt.Errorf("%s:%d %s: %w", s.tracker.Name, id, app, failure))
-	}
-}
-
-// draft returns what our bag on a relation is to say.
-func (s *server[Request, Answer]) draft(rec *state.Record[json.RawMessage]) *draft {
-	app := rec.Sender("")
-	if app == nil || app.Served() == nil && !app.Withdrawn() {
-		return nil // Whatever it was last told stays.
-	}
-	if app.Served() == nil {
-		blank := hooks.Bag{}
-		for _, key := range fields.Keys(reflect.TypeFor[Answer]()) {
-			blank[key] = ""
-		}
-		return s.tracker.fixed(AppBag, blank)(rec)
-	}
-	v := s.judge(rec, app.Accepted)
-	return &draft{fmt.Sprintf("%s %q %q", *app.Accepted, v.bag, v.secrets), func(fresh bool) (hooks.Bag, error) {
-		if fresh {
-			return s.deliver(v)
-		}
-		return s.tracker.changes(rec, AppBag, func(written hooks.Bag) (hooks.Bag, error) {
-			bag := maps.Clone(v.bag)
-			for key, content := range v.secrets {
-				if written[key] == "" && len(content) > 0 {
-					return s.deliver(v)
-				}
-				delete(bag, key)
-			}
-			return bag, nil
-		})
-	}}
-}
-
-// deliver applies an answer, writes its secrets, and returns its bag.
-func (s *server[Request, Answer]) deliver(v verdict[Request, Answer]) (hooks.Bag, error) {
-	if s.Apply != nil {
-		if err := s.Apply(v.to, v.answer); err != nil {
-			s.report(v.to.Relation.ID, v.to.Name, err)
-			return nil, errLater
-		}
-	}
-	bag := maps.Clone(v.bag)
-	uris, err := s.keepSecrets(v.to.Relation, v.secrets)
-	maps.Copy(bag, uris)
-	return bag, err
-}
-
-// keepSecrets gives a relation a secret for each key that has content, and removes its
-// others. It returns their URIs.
-func (s *server[Request, Answer]) keepSecrets(rel hooks.Relation, contents map[string]map[string]string) (hooks.Bag, error) {
-	h, uris := s.ledger.hook, hooks.Bag{}
-	for _, key := range fields.SecretKeys(reflect.TypeFor[Answer]()) {
-		label, wanted := labelPrefix+rel.String()+"/"+key, len(contents[key]) > 0
-		if wanted {
-			if err := h.SetAppSecret(label, contents[key]); err != nil {
-				return nil, err
-			}
-		}
-		info, err := h.OwnSecretInfo(label)
-		uris[key] = ""
-		switch {
-		case errors.Is(err, hooks.ErrNoSecret) && !wanted:
-			err = nil
-		case err != nil:
-		case wanted:
-			// A requirer in another model finds the secret only by a URI that names ours.
-			uris[key] = "secret://" + h.ModelUUID + "/" + strings.TrimPrefix(info.URI, "secret:")
-			err = h.GrantSecret(info.URI, rel)
-		default:
-			err = h.RemoveSecret(info.URI)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return uris, nil
 }
