@@ -52,9 +52,9 @@ func (c *hookContext) environment() environment {
 	case hooks.PebbleCheckFailed, hooks.PebbleCheckRecovered:
 		return append(env, "JUJU_WORKLOAD_NAME", h.subject, "JUJU_PEBBLE_CHECK_NAME", h.detail)
 	case hooks.SecretChanged:
-		return append(env, "JUJU_SECRET_ID", h.secret.URI(), "JUJU_SECRET_LABEL", h.detail)
+		return append(env, "JUJU_SECRET_ID", h.secret.uriFor(u), "JUJU_SECRET_LABEL", h.detail)
 	case hooks.SecretRemove:
-		return append(env, "JUJU_SECRET_ID", h.secret.URI(), "JUJU_SECRET_LABEL", h.detail,
+		return append(env, "JUJU_SECRET_ID", h.secret.uriFor(u), "JUJU_SECRET_LABEL", h.detail,
 			"JUJU_SECRET_REVISION", strconv.Itoa(h.version))
 	case hooks.StorageAttached, hooks.StorageDetaching:
 		id := u.storageID(h.subject)

@@ -100,8 +100,22 @@ func (a *App) Secret(label string) *Secret {
 	return nil
 }
 
-// URI returns the secret's URI, which is also the value for a secret option.
-func (s *Secret) URI() string { return "secret:" + s.id }
+// URI returns the secret's URI, which is also the value for a secret option. That of an
+// application's secret names its model, as secret-add prints it.
+func (s *Secret) URI() string {
+	if s.app == nil {
+		return "secret:" + s.id
+	}
+	return "secret://" + s.app.modelUUID + "/" + s.id
+}
+
+// uriFor returns the URI as a unit's events have it, which names only another model.
+func (s *Secret) uriFor(u *Unit) string {
+	if s.app != nil && s.app.model != u.app.model {
+		return s.URI()
+	}
+	return "secret:" + s.id
+}
 
 // Revision returns the number of the newest revision, counting from 1.
 func (s *Secret) Revision() int { return len(s.revisions) }

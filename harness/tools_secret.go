@@ -151,7 +151,7 @@ func (c *hookContext) secretAdd(cmd command) (any, error) {
 		s.unit = c.unit
 	}
 	c.secrets = append(c.secrets, &pendingSecret{uri: s.URI(), secret: s, added: true, label: s.label, content: content})
-	return "secret://" + s.app.modelUUID + "/" + s.id, nil
+	return s.URI(), nil
 }
 
 func (c *hookContext) secretSet(cmd command) (any, error) {

@@ -123,7 +123,9 @@ func (w *world) consume(c *tenant, l *relation.Ledger) error {
 		require.Equal(w.t, fmt.Sprint("db:", now.relation), now.value.User.Content.Username, "%s was given another's", unit)
 	}
 	was := c.has[unit]
-	if was.value != nil && now.value == nil && c.related() && was.relation == c.rel.ID() && !c.mayLose && l.Hook().Abort(nil) == nil {
+	// A follower may have run ahead of its leader, and falls back on what that has accepted.
+	excused := c.mayLose || !l.Decides() && c.has[c.Leader().Name()].value == nil || l.Hook().Abort(nil) != nil
+	if was.value != nil && now.value == nil && c.related() && was.relation == c.rel.ID() && !excused {
 		w.t.Fatalf("%s has lost its value in %s", unit, l.Hook().Event.Name)
 	}
 	c.has[unit] = now
