@@ -93,7 +93,7 @@ func (h *Hook) secretInfo(flag, name string) (SecretInfo, error) {
 		return SecretInfo{}, err
 	}
 	for id, info := range found {
-		info.URI = secretURI(id)
+		info.URI = h.secretURI(id)
 		return info, nil
 	}
 	return SecretInfo{}, fmt.Errorf("cannot describe secret %q: %w", name, ErrNoSecret)
@@ -104,12 +104,15 @@ func (h *Hook) OwnSecrets() ([]string, error) {
 	var uris []string
 	err := h.ask(&uris, "secret-ids")
 	for i, id := range uris {
-		uris[i] = secretURI(id)
+		uris[i] = h.secretURI(id)
 	}
 	return uris, err
 }
 
-func secretURI(id string) string { return "secret:" + strings.TrimPrefix(id, "secret:") }
+// secretURI names our model too, since an application in another finds the secret only so.
+func (h *Hook) secretURI(id string) string {
+	return "secret://" + h.ModelUUID + "/" + id[strings.LastIndexAny(id, ":/")+1:]
+}
 
 // GrantSecret lets the application on the other side of a relation read a secret
 // that we own, for as long as the relation lasts. Send it the URI in a bag.

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/fields"
@@ -85,8 +84,7 @@ func (s *server[Request, Answer]) keepSecrets(rel hooks.Relation, contents map[s
 			err = nil
 		case err != nil:
 		case wanted:
-			// A requirer in another model finds the secret only by a URI that names ours.
-			uris[key] = "secret://" + h.ModelUUID + "/" + strings.TrimPrefix(info.URI, "secret:")
+			uris[key] = info.URI
 			err = h.GrantSecret(info.URI, rel)
 		default:
 			err = h.RemoveSecret(info.URI)

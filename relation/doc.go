@@ -8,7 +8,8 @@
 // an error: errors mean that Juju failed, or that the caller's own input is
 // invalid.
 //
-// [Track] and [Config] give the same to any other interface, and to the charm's options.
+// [Track] and [Serve] give the same to both sides of any other interface, and [Config] to the
+// charm's options. [Charm] gives a charm the [Ledger] that they need.
 //
 // Call the same functions in every hook. They work out what the event needs.
 package relation

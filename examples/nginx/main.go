@@ -20,19 +20,17 @@ type options struct {
 	Hostname string `json:"hostname" validate:"omitempty,hostname_rfc1123" want:"a host name"`
 }
 
-// edge runs in every hook.
-func edge(h *hooks.Hook) error {
-	l, err := relation.Open(h, relation.Options{Peers: "peers"})
-	if err != nil {
-		return err
-	}
+var edge = relation.Charm(relation.Options{Peers: "peers"}, run)
+
+// run is called in every hook.
+func run(l *relation.Ledger) (status hooks.Status, _ error) {
 	opts, err := relation.Config[options](l)
 	if err != nil {
-		return err
+		return status, err
 	}
 	p, err := l.Provide(relation.Endpoints{PerApp: "ingress"}, relation.Policy{})
 	if err != nil {
-		return err
+		return status, err
 	}
 	l.Decide()
 	switch {
@@ -40,14 +38,11 @@ func edge(h *hooks.Hook) error {
 	case !l.Informed():
 		l.Report(errors.New("waiting for the leader's routes"))
 	default:
-		if err := serve(h, p, opts); err != nil {
+		if err := serve(l.Hook(), p, opts); err != nil {
 			l.Report(err) // What nginx has stays, and so do the URLs.
 		}
 	}
-	if err := l.Commit(); err != nil {
-		return err
-	}
-	return h.SetStatus(l.Status())
+	return status, nil
 }
 
 // serve gives nginx the routes that it will take, and only then publishes their URLs.
@@ -74,7 +69,7 @@ func serve(h *hooks.Hook, p *relation.Provider, opts *options) error {
 			return err
 		}
 	}
-	if err := openOnly(h, port+"/tcp"); err != nil {
+	if err := h.SetPorts(port); err != nil {
 		return err
 	}
 	base := "http://" + net.JoinHostPort(cmp.Or(opts.Hostname, network.Ingress[0]), port) + "/"
@@ -102,15 +97,4 @@ func weed(n nginx, p *relation.Provider) error {
 			return err
 		}
 	}
-}
-
-// openOnly makes a port the only one of Juju's Service.
-func openOnly(h *hooks.Hook, port string) error {
-	opened, err := h.OpenedPorts()
-	for _, old := range opened {
-		if old != port {
-			err = errors.Join(err, h.ClosePort(old))
-		}
-	}
-	return errors.Join(err, h.OpenPort(port))
 }

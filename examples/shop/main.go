@@ -19,38 +19,28 @@ type options struct {
 	Greeting string `json:"greeting" validate:"max=200"`
 }
 
-// shop runs in every hook. An error means that Juju failed, and has it retry the hook.
+var shop = relation.Charm(relation.Options{}, run)
+
+// run is called in every hook. An error means that Juju failed, and has it retry the hook.
 // Whatever else goes wrong is a status.
-func shop(h *hooks.Hook) error {
-	l, err := relation.Open(h, relation.Options{})
-	if err != nil {
-		return err
-	}
+func run(l *relation.Ledger) (hooks.Status, error) {
 	opts, err := relation.Config[options](l) // These are the last good options.
+	if opts == nil || err != nil {
+		return hooks.Status{}, err
+	}
+	in, err := l.Require("ingress", relation.Request{Port: opts.Port, StripPrefix: true})
 	if err != nil {
-		return err
+		return hooks.Status{}, err
 	}
-	var status hooks.Status
-	if opts != nil {
-		in, err := l.Require("ingress", relation.Request{Port: opts.Port, StripPrefix: true})
-		if err != nil {
-			return err
-		}
-		switch err := serve(h, opts, in.URL); {
-		case errors.Is(err, workload.ErrNotReady):
-			status = hooks.Waiting("waiting for the container")
-		case err != nil:
-			status = hooks.Blocked("cannot start the server: " + err.Error())
-		case in.URL == "":
-			status = hooks.Waiting("no ingress URL yet")
-		default:
-			status = hooks.Active("serving at " + in.URL)
-		}
+	switch err := serve(l.Hook(), opts, in.URL); {
+	case errors.Is(err, workload.ErrNotReady):
+		return hooks.Waiting("waiting for the container"), nil
+	case err != nil:
+		return hooks.Blocked("cannot start the server: " + err.Error()), nil
+	case in.URL == "":
+		return hooks.Waiting("no ingress URL yet"), nil
 	}
-	if err := l.Commit(); err != nil {
-		return err
-	}
-	return h.SetStatus(hooks.Combine(l.Status(), status))
+	return hooks.Active("serving at " + in.URL), nil
 }
 
 // serve says what the container should have. Pebble restarts the server only if its

@@ -14,6 +14,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation"
 	"github.com/holdfast-ingress/holdfast/relation/ingresstest"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 func TestTrackKeepsTheLastGoodServer(t *testing.T) {
@@ -37,6 +38,55 @@ func TestTrackKeepsTheLastGoodServer(t *testing.T) {
 	m.Settle()
 	assert.Equal(t, "db.test:5432", connected)
 	assert.Contains(t, shop.Unit(0).Status().Message, "port: expected a TCP port")
+}
+
+// snippet: library.md, Secrets
+
+func TestServeAndTrackShareAPassword(t *testing.T) {
+	users, password := map[string]string{}, ""
+	passwordFor := func(rel hooks.Relation) string { return "sesame for " + rel.String() }
+	addUser := func(user login) error { users[user.Username] = user.Password; return nil }
+	dropUser := func(name string) error { delete(users, name); return nil }
+	m := harness.NewModel(t, "lab")
+	m.Deploy("database", withLedger(relation.Options{}, func(l *relation.Ledger) error {
+		// snippet: library.md, The provider's side
+	}))
+	m.Deploy("shop", withLedger(relation.Options{}, func(l *relation.Ledger) error {
+		db, err := relation.Track(l, "db", relation.Interface[database, relation.None]{})
+		if err != nil {
+			return err
+		}
+		db.Publish(hooks.Bag{"database": "shop"})
+		if db.App() != nil {
+			password = db.App().User.Content.Password
+		}
+		return nil
+	}))
+	rel := m.Relate("shop:db", "database:db")
+	m.Settle()
+	assert.Equal(t, map[string]string{"shop": password}, users)
+
+	rel.Remove()
+	m.Settle()
+	assert.Empty(t, users)
+}
+
+func TestRoutesBecomeTraefiksConfiguration(t *testing.T) {
+	var written string
+	m := harness.NewModel(t, "lab")
+	m.Deploy("edge", func(h *hooks.Hook) error {
+		p, failure := relation.ProvideIngress(h, "ingress")
+		if failure != nil {
+			return failure
+		}
+		// snippet: library.md, With Traefik
+		written = string(file)
+		return errors.Join(err, p.Commit())
+	})
+	ingresstest.DeployRequirer(m, "shop", relation.Request{Host: "10.1.0.7", Port: 8080})
+	m.Relate("edge:ingress", "shop:ingress")
+	m.Settle()
+	assert.Contains(t, written, `"http://10.1.0.7:8080"`)
 }
 
 // serve stands for the proxy's workload.
@@ -88,17 +138,7 @@ func charm(h *hooks.Hook) error {
 
 // withLedger returns a charm that does its work between opening a ledger and committing it.
 func withLedger(options relation.Options, work func(*relation.Ledger) error) func(*hooks.Hook) error {
-	return func(h *hooks.Hook) error {
-		l, err := relation.Open(h, options)
-		if err != nil {
-			return err
-		}
-		err = errors.Join(work(l), l.Commit())
-		if err != nil {
-			return err
-		}
-		return h.SetStatus(l.Status())
-	}
+	return relation.Charm(options, func(l *relation.Ledger) (hooks.Status, error) { return hooks.Status{}, work(l) })
 }
 
 func ports(routes []relation.Route) (all []int) {
