@@ -30,7 +30,7 @@ func (e *endpoint) adopt(rec *record, route Route) {
 		Model: "m", Name: route.Prefix, Port: route.Port, Scheme: route.Scheme,
 		TCP: route.TCP, Strip: route.StripPrefix, Health: route.HealthCheck,
 	}
-	if _, err := r.tidy(); err != nil || slices.ContainsFunc(route.Hosts, func(host string) bool { return !netname.IsHost(host) }) {
+	if _, err := r.Tidy(); err != nil || slices.ContainsFunc(route.Hosts, func(host string) bool { return !netname.IsHost(host) }) {
 		return
 	}
 	unit, name := hooks.Unit(""), rec.App

@@ -2,22 +2,18 @@ package relation
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file keeps our application bag on each ingress relation the same as the table's
 // published addresses.
-
-// answerKey is the one key that a provider writes. Old Python requirers decode
-// every key that they find.
-const answerKey = "ingress"
 
 // readAnswers has the leader read our own bag on each relation that is due. The bag is what
 // requirers go by, so where it differs from the table, as after another charm has run, the
@@ -36,12 +32,12 @@ func (e *endpoint) readAnswers() error {
 		if err != nil {
 			return err
 		}
-		text := bag[answerKey]
+		text := bag[ingress.AnswerKey]
 		if text == e.encode(e.answers(rec, false)) {
 			continue
 		}
 		e.found[rec.ID] = text
-		urls := parseAnswers(text, e.perUnit)
+		urls := ingress.ParseAnswers(text, e.perUnit)
 		for _, s := range rec.Senders {
 			if e.routed(s) {
 				e.claimAnswer(s, urls, l.table.Rev+1)
@@ -56,6 +52,10 @@ func (e *endpoint) readAnswers() error {
 		e.tracker.dropUnlisted(rec)
 	}
 	return nil
+}
+
+func (e *endpoint) encode(urls map[string]string) string {
+	return ingress.EncodeAnswers(urls, e.perUnit)
 }
 
 // claimAnswer takes a sender's URL out of those that were found, and makes it the published one.
@@ -142,13 +142,13 @@ func (e *endpoint) write(rec, next *record) (bool, error) {
 	if differs {
 		// What another charm wrote stays byte for byte while it says the same. But an application
 		// that we serve always gets JSON: version 1's YAML breaks a requirer that upgrades to version 2.
-		says := len(urls) > 0 && maps.Equal(urls, parseAnswers(found, e.perUnit))
+		says := len(urls) > 0 && maps.Equal(urls, ingress.ParseAnswers(found, e.perUnit))
 		due = found != e.encode(urls) && (!says || !e.perUnit && next.Sender("").Served() != nil)
 	}
 	if due && l.Leader() && !rec.Ended {
 		err := hooks.ErrRelationGone
 		if !rec.Shut {
-			err = l.hook.SetAppBag(e.tracker.Relation(rec), hooks.Bag{answerKey: e.encode(urls)})
+			err = l.hook.SetAppBag(e.tracker.Relation(rec), hooks.Bag{ingress.AnswerKey: e.encode(urls)})
 		}
 		switch {
 		case errors.Is(err, hooks.ErrRelationGone):
@@ -198,24 +198,4 @@ func (p *Provider) eachSender(each func(*record, *sender)) {
 			}
 		}
 	}
-}
-
-// encode writes JSON, which requirers of every version read, with Python's
-// spacing, so that taking over from a Python provider changes no byte. No
-// answer at all deletes the key, since "{}" fails a Python requirer's hook.
-func (e *endpoint) encode(urls map[string]string) string {
-	var entries []string
-	for _, name := range slices.Sorted(maps.Keys(urls)) {
-		entry := `{"url": ` + jsonText(urls[name]) + `}`
-		if !e.perUnit {
-			return entry
-		}
-		entries = append(entries, jsonText(name)+": "+entry)
-	}
-	return when(len(entries) > 0, "{"+strings.Join(entries, ", ")+"}")
-}
-
-func jsonText[T ~string | int | *HealthCheck | *request | Request](value T) string {
-	text, _ := json.Marshal(value) // none of these types can fail
-	return string(text)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/upgrade"
+	"github.com/holdfast-ingress/holdfast/relation/internal/store"
 )
 
 // backup is the file that [Options.Backup] names. A table in the peer bag needs none.
@@ -39,7 +40,7 @@ func (l *Ledger) openBackup() {
 		return
 	}
 	b.path = l.opts.Backup
-	if l.unit.get(restoreKey) == "done" {
+	if l.unit.Get(store.RestoreKey) == "done" {
 		return
 	}
 	text, err := os.ReadFile(b.path)
@@ -47,15 +48,15 @@ func (l *Ledger) openBackup() {
 	if b.unread {
 		return
 	}
-	l.unit.set(restoreKey, "done")
+	l.unit.Set(store.RestoreKey, "done")
 	var entries map[string]string
 	var head backupHead
 	_ = json.Unmarshal(text, &entries) // A damaged backup holds nothing.
-	ours, _ := readHead(entries[headKey], &head)
+	ours, _ := store.ReadHead(entries[store.HeadKey], &head)
 	if !ours || head.Model != l.hook.ModelUUID {
 		earlier := upgrade.Snapshot(entries, l.hook.ModelUUID)
 		entries = map[string]string{}
-		addConverted(entries, earlier)
+		store.AddConverted(entries, earlier)
 	}
 	if len(entries) > 0 && l.Decides() {
 		b.restored, l.depth = entries, resync
@@ -68,12 +69,12 @@ func (l *Ledger) saveBackup() {
 	if b.path == "" || b.unread || !b.attached() {
 		return
 	}
-	head, _ := json.Marshal(backupHead{format, l.hook.ModelUUID}) // Neither this nor a map of strings can fail.
-	entries := map[string]string{headKey: string(head)}
-	for _, keys := range []map[string]string{l.unit.found, l.unit.changes} {
+	head, _ := json.Marshal(backupHead{store.Format, l.hook.ModelUUID}) // Neither this nor a map of strings can fail.
+	entries := map[string]string{store.HeadKey: string(head)}
+	for _, keys := range []map[string]string{l.unit.Found, l.unit.Changes} {
 		for key := range keys {
-			if l.unit.get(key) != "" && (isRecordKey(key) || strings.HasPrefix(key, valueKey(""))) {
-				entries[key] = l.unit.get(key)
+			if l.unit.Get(key) != "" && (store.IsRecordKey(key) || strings.HasPrefix(key, store.ValueKey(""))) {
+				entries[key] = l.unit.Get(key)
 			}
 		}
 	}

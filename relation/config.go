@@ -10,6 +10,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/fields"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -76,7 +77,7 @@ func judgeConfig[T any](c *codec[T]) (*json.RawMessage, error) {
 		bag[name] = string(option)
 	}
 	if _, err := fields.Fill(value, bag); err != nil {
-		return nil, asFault(err)
+		return nil, wire.Fault(err)
 	}
 	return c.accept(value)
 }

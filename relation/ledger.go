@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/store"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -27,8 +28,8 @@ type Ledger struct {
 	committed  bool
 
 	// unit is unit state. shared has the table: it is the peer bag, or else unit state too.
-	unit, shared *store
-	unitHead     unitHead
+	unit, shared *store.Store
+	unitHead     store.UnitHead
 	peers        peers
 	backup       backup
 	metadata     *metadata // nil until it is read
@@ -51,6 +52,10 @@ type Ledger struct {
 	troubles []error
 	alarms   []string
 }
+
+// ErrNewerState means that a later version of this package wrote the unit's state or
+// the peer bag. Both are left untouched.
+var ErrNewerState = store.ErrNewer
 
 // Options adjusts a [Ledger].
 type Options struct {
@@ -82,15 +87,15 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, head, err := readUnitState(stored)
+	entries, head, err := store.ReadUnit(stored)
 	if err != nil {
 		return nil, err
 	}
-	l := &Ledger{hook: h, opts: opts, unit: unitStore(entries, othersIn(stored)), unitHead: head, depth: depthOf(h.Event.Kind)}
+	l := &Ledger{hook: h, opts: opts, unit: store.InUnitState(entries, store.OthersIn(stored)), unitHead: head, depth: depthOf(h.Event.Kind)}
 	l.secrets, l.requirers = map[secretKey]map[string]string{}, map[string]*requirer{}
 	if opts.TakesOver {
 		for key := range entries {
-			l.unit.set(key, "")
+			l.unit.Set(key, "")
 		}
 	}
 	if head.Format == 0 || head.Overflow || opts.Resync || opts.TakesOver {
@@ -194,17 +199,21 @@ func (l *Ledger) probe(clashes []state.Clash) (yielded bool) {
 func (l *Ledger) Report(err error) { l.troubles = append(l.troubles, err) }
 
 // Recall decodes what [Ledger.Remember] stored under a name, and reports whether there is any.
-func (l *Ledger) Recall(name string, into any) bool { return l.decode(l.unit.get(memoKey(name)), into) }
+func (l *Ledger) Recall(name string, into any) bool {
+	return l.decode(l.unit.Get(store.MemoKey(name)), into)
+}
 
 // Remember stores a value in unit state, which is this unit's alone and may be lost.
-func (l *Ledger) Remember(name string, value any) error { return l.unit.encode(memoKey(name), value) }
+func (l *Ledger) Remember(name string, value any) error {
+	return l.unit.Encode(store.MemoKey(name), value)
+}
 
 // Shared decodes what [Ledger.Share] put in the table under a name, and reports whether there is any.
 func (l *Ledger) Shared(name string, into any) bool {
-	key := valueKey(name)
-	text := l.shared.get(key)
+	key := store.ValueKey(name)
+	text := l.shared.Get(key)
 	if l.Decides() {
-		text = cmp.Or(text, l.unit.get(key), l.backup.restored[key])
+		text = cmp.Or(text, l.unit.Get(key), l.backup.restored[key])
 	}
 	return l.decode(text, into)
 }
@@ -212,11 +221,11 @@ func (l *Ledger) Shared(name string, into any) bool {
 // Share puts a value in the table, if this unit decides. Every replica then has it in the
 // same revision as the routes. It must hold no secret.
 func (l *Ledger) Share(name string, value any) error {
-	l.unit.set(valueKey(name), "")
+	l.unit.Set(store.ValueKey(name), "")
 	if !l.Decides() {
 		return nil
 	}
-	return l.shared.encode(valueKey(name), value)
+	return l.shared.Encode(store.ValueKey(name), value)
 }
 
 // decode reports whether an entry is there and whole. Damage has the hook read every bag.
@@ -251,12 +260,12 @@ func (l *Ledger) Commit() error {
 	}
 	// Changes that pass Juju's quota would fail the hook for ever. They are left out, and
 	// each hook then reads every bag until they fit again.
-	if l.unit.overflows() {
+	if l.unit.Overflows() {
 		l.unitHead.Overflow = true
-		clear(l.unit.changes)
+		clear(l.unit.Changes)
 	}
 	l.saveBackup()
-	return writeUnitState(l.hook, l.unit, l.unitHead)
+	return store.WriteUnit(l.hook, l.unit, l.unitHead)
 }
 
 // mustBeOpen fails the hook, and returns the reason, if it is too late to do something.
@@ -270,16 +279,16 @@ func (l *Ledger) mustBeOpen(what string) error {
 // leave is the commit of a unit that is being removed. Juju will soon refuse it the peer
 // bag, so it keeps a copy of the table, to serve the same routes to its end.
 func (l *Ledger) leave() error {
-	clear(l.unit.changes)
-	for key, value := range l.shared.found {
-		if len(l.trackers) > 0 && key != headKey && ownsKey(key) {
-			l.unit.set(key, value)
+	clear(l.unit.Changes)
+	for key, value := range l.shared.Found {
+		if len(l.trackers) > 0 && key != store.HeadKey && store.OwnsKey(key) {
+			l.unit.Set(key, value)
 		}
 	}
-	if l.unit.overflows() {
-		clear(l.unit.changes)
+	if l.unit.Overflows() {
+		clear(l.unit.Changes)
 	}
-	return writeUnitState(l.hook, l.unit, l.unitHead)
+	return store.WriteUnit(l.hook, l.unit, l.unitHead)
 }
 
 // stage puts the table's records, and what this unit alone knows, among the stores' changes.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/store"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -201,8 +202,8 @@ func (t *Tracker[R]) read(rec *state.Record[R], unit hooks.Unit) {
 	next := *s
 	next.Hear(seen, t.spec.Sticky)
 	growth := encodedSize(next.Pending) + encodedSize(next.Salvage) - encodedSize(s.Pending) - encodedSize(s.Salvage)
-	if next.Pending != nil && t.store.size+growth > t.store.requestQuota && encodedSize(next.Pending) > encodedSize(s.Accepted)+slack {
-		fault := state.Faultf("", "does not fit: %s is full (requests may fill %d KiB)", t.store.name, t.store.requestQuota>>10)
+	if next.Pending != nil && t.store.Size+growth > t.store.RequestQuota && encodedSize(next.Pending) > encodedSize(s.Accepted)+slack {
+		fault := state.Faultf("", "does not fit: %s is full (requests may fill %d KiB)", t.store.Name, t.store.RequestQuota>>10)
 		s.Hear(state.Seen[R]{Reading: state.Unfit, Fault: fault}, t.spec.Sticky)
 		return
 	}
@@ -210,7 +211,7 @@ func (t *Tracker[R]) read(rec *state.Record[R], unit hooks.Unit) {
 		growth += perSender
 	}
 	*s = next
-	t.store.size += growth
+	t.store.Size += growth
 }
 
 func encodedSize[R any](request *R) int {
@@ -247,7 +248,7 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 	maps.DeleteFunc(bag, func(key, _ string) bool {
 		// Juju writes the first three and the ledger the rest, so they are no word from the sender.
 		return key == "ingress-address" || key == "egress-subnets" || key == "private-address" ||
-			t.Name == t.ledger.opts.Peers && (ownsKey(key) || key == progressKey)
+			t.Name == t.ledger.opts.Peers && (store.OwnsKey(key) || key == progressKey)
 	})
 	if err == nil && len(bag) > 0 {
 		err = cmp.Or(checkSize(bag, cmp.Or(t.spec.MaxBag, defaultMaxBag)), t.locate(rec))
@@ -284,7 +285,7 @@ func (t *Tracker[R]) holds(id int, unit hooks.Unit) bool {
 }
 
 func checkSize(bag hooks.Bag, limit int) error {
-	size := sizeOf(bag)
+	size := store.SizeOf(bag)
 	if size <= limit {
 		return nil
 	}

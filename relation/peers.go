@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/upgrade"
+	"github.com/holdfast-ingress/holdfast/relation/internal/store"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -25,7 +26,7 @@ const (
 	loner role = "loner"
 )
 
-// tableHead is the entry under headKey in the peer bag.
+// tableHead is the entry under store.HeadKey in the peer bag.
 type tableHead struct {
 	Format int        `json:"format"`
 	Rev    uint64     `json:"rev"`
@@ -36,7 +37,7 @@ type tableHead struct {
 	Awaited uint64 `json:"awaited,omitempty"`
 }
 
-// peers is the peer relation. Its exported fields are stored in unit state, under replicaKey.
+// peers is the peer relation. Its exported fields are stored in unit state, under store.ReplicaKey.
 type peers struct {
 	ID    *int         `json:"id,omitempty"`
 	Units []hooks.Unit `json:"units,omitempty"`
@@ -87,7 +88,7 @@ func (l *Ledger) findTable() error {
 		return nil
 	}
 	p, kind := &l.peers, l.hook.Event.Kind
-	known := l.decode(l.unit.get(replicaKey), p)
+	known := l.decode(l.unit.Get(store.ReplicaKey), p)
 	if !known {
 		*p, l.depth = peers{}, resync
 		if _, err := l.checkEndpoint(l.opts.Peers, "", true); err != nil {
@@ -97,11 +98,11 @@ func (l *Ledger) findTable() error {
 	if err := l.readPeerBag(); err != nil {
 		return err
 	}
-	exists, err := readHead(p.bag[headKey], &p.head)
+	exists, err := store.ReadHead(p.bag[store.HeadKey], &p.head)
 	if err != nil {
 		return err
 	}
-	bag := peerStore(p.bag)
+	bag := store.InPeerBag(p.bag)
 	switch {
 	case l.opts.TakesOver && l.role == leader && p.head.Leader == l.hook.Unit:
 		exists = false
@@ -138,10 +139,10 @@ func (l *Ledger) findTable() error {
 }
 
 // forget deletes a table's entries, which an earlier format's are among.
-func forget(bag *store) {
-	for key := range bag.found {
-		if ownsKey(key) {
-			bag.set(key, "")
+func forget(bag *store.Store) {
+	for key := range bag.Found {
+		if store.OwnsKey(key) {
+			bag.Set(key, "")
 		}
 	}
 }
@@ -157,12 +158,12 @@ func (l *Ledger) lead(exists, refreshed bool) {
 		return
 	}
 	for _, key := range upgrade.Keys(p.bag) {
-		l.shared.set(key, "")
+		l.shared.Set(key, "")
 	}
 	if refreshed {
 		p.head.Replicas = append(slices.Clone(p.Units), l.hook.Unit)
 	}
-	if p.head.Rev == 0 && slices.ContainsFunc(slices.Collect(maps.Keys(p.bag)), isRecordKey) {
+	if p.head.Rev == 0 && slices.ContainsFunc(slices.Collect(maps.Keys(p.bag)), store.IsRecordKey) {
 		// The head is damaged. No replica can have acknowledged a revision as late as this.
 		p.head.Rev, p.head.Replicas = uint64(l.opts.Now.Unix()), append(slices.Clone(p.Units), l.hook.Unit)
 	}
@@ -171,23 +172,23 @@ func (l *Ledger) lead(exists, refreshed bool) {
 // convertEarlier adds to unit state what an earlier format had elsewhere, and reports
 // whether that format has left anything at all.
 func (l *Ledger) convertEarlier() (found bool) {
-	entries := maps.Clone(l.unit.found)
+	entries := maps.Clone(l.unit.Found)
 	sources := []map[string]string{l.peers.bag}
 	if l.opts.Leftover != nil && l.unitHead.Format == 0 && l.hook.Event.Kind != hooks.Install {
 		sources = append(sources, l.opts.Leftover())
 	}
 	for _, source := range sources {
-		addConverted(entries, upgrade.Snapshot(source, l.hook.ModelUUID))
+		store.AddConverted(entries, upgrade.Snapshot(source, l.hook.ModelUUID))
 	}
-	converted := unitStore(entries, l.unit.others)
+	converted := store.InUnitState(entries, l.unit.Others)
 	for key, value := range entries {
-		if l.unit.found[key] != value {
-			converted.changes[key] = value
+		if l.unit.Found[key] != value {
+			converted.Changes[key] = value
 		}
 	}
 	l.unit = converted
 	l.shared = converted
-	return len(converted.changes) > 0 || l.unitHead.Format == 0 && len(entries) > 0
+	return len(converted.Changes) > 0 || l.unitHead.Format == 0 && len(entries) > 0
 }
 
 // readPeerBag brings the list of peers up to date, and reads the application's bag.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -50,14 +51,14 @@ func SparePorts(first, last int) func(Route) iter.Seq[Place] {
 // spec describes the endpoint to a tracker in the model with this name.
 func (e *endpoint) spec(model string) Spec[request] {
 	spec := Spec[request]{
-		Interface: perUnitInterface, Unit: decodePerUnit, Backends: !e.perUnit, Located: true,
+		Interface: perUnitInterface, Unit: ingress.DecodePerUnit, Backends: !e.perUnit, Located: true,
 		Vouch: func(rec *record, unit hooks.Unit, r *request) error { return e.vouch(model, rec, unit, r) },
 		Rules: state.Rules[request]{Claims: e.claims, Offers: e.offers},
 	}
 	if !e.perUnit {
-		spec.Interface, spec.App, spec.Unit = perAppInterface, decodeApp, decodeUnit
+		spec.Interface, spec.App, spec.Unit = perAppInterface, ingress.DecodeApp, ingress.DecodeUnit
 		if e.policy.IPs {
-			spec.Unit = decodeUnitAndIP
+			spec.Unit = ingress.DecodeUnitAndIP
 		}
 		spec.Ready = func(rec *record) bool { return rec.Sender("").Served() != nil }
 	}
@@ -79,9 +80,9 @@ func (e *endpoint) claims(rec *record, s *sender, offer state.Offer[request]) (c
 		claims = e.policy.Claims(route)
 	case r.TCP:
 		port := strconv.Itoa(route.ListenPort())
-		claims = []Claim{{Kind: "TCP port", Name: port}, {Kind: "TCP prefix", Name: strings.ToLower(r.prefix())}}
+		claims = []Claim{{Kind: "TCP port", Name: port}, {Kind: "TCP prefix", Name: strings.ToLower(r.Prefix())}}
 	default:
-		claims = []Claim{{Kind: "prefix", Name: strings.ToLower(r.prefix())}}
+		claims = []Claim{{Kind: "prefix", Name: strings.ToLower(r.Prefix())}}
 	}
 	e.shareWithTwins(claims, rec, s, r)
 	if e.perUnit { // it is the key of the unit's URL in our answer
@@ -116,7 +117,7 @@ func (e *endpoint) offers(rec *record, s *sender, wants *request) iter.Seq[state
 // place offers r at each of its places, and reports whether more are wanted.
 func (e *endpoint) place(rec *record, s *sender, r *request, stopgap bool, yield func(state.Offer[request]) bool) bool {
 	route, held, target := e.route(rec, s, r), s.Accepted, s.Target()
-	keeps := held != nil && target != nil && held.TCP == r.TCP && (!r.TCP || held.Port == r.Port) && held.prefix() == route.Prefix
+	keeps := held != nil && target != nil && held.TCP == r.TCP && (!r.TCP || held.Port == r.Port) && held.Prefix() == route.Prefix
 	if keeps {
 		route.Place = *target
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -108,7 +109,7 @@ func (p *Provider) Publish(url func(Route) string) {
 	var refusal error
 	for _, route := range p.Routes() {
 		text := url(route)
-		if text != "" && text != route.URL && !validURL(text, route.Unit != "") {
+		if text != "" && text != route.URL && !ingress.ValidURL(text, route.Unit != "") {
 			want := cmp.Or(when(route.TCP, `"host:port"`), "an http or https URL")
 			refusal = cmp.Or(refusal, fmt.Errorf("cannot publish the URL of %s: %w", route.Prefix, state.Expected("", want, text)))
 			continue

@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/sets"
+	"github.com/holdfast-ingress/holdfast/relation/internal/store"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -141,14 +142,14 @@ func (l *Ledger) writeShared() (err error) {
 		return err
 	}
 	l.peers.Heir = l.peers.Heir && l.hook.Event.Kind != hooks.UpdateStatus
-	return l.unit.encode(replicaKey, &l.peers)
+	return l.unit.Encode(store.ReplicaKey, &l.peers)
 }
 
 // writeTable writes the entries that differ, as a new revision. Juju tells the leader of its
 // own write too, which brings the hook that takes the next step.
 func (l *Ledger) writeTable() error {
 	p := &l.peers
-	head := tableHead{Format: format, Rev: p.head.Rev, Leader: l.hook.Unit, Replicas: slices.Clone(p.head.Replicas), Awaited: l.awaited()}
+	head := tableHead{Format: store.Format, Rev: p.head.Rev, Leader: l.hook.Unit, Replicas: slices.Clone(p.head.Replicas), Awaited: l.awaited()}
 	for _, unit := range p.Units {
 		if _, asked := p.Heard[unit]; asked {
 			head.Replicas = append(head.Replicas, unit)
@@ -158,19 +159,19 @@ func (l *Ledger) writeTable() error {
 		head.Replicas = append(head.Replicas, l.hook.Unit)
 	}
 	head.Replicas = slices.Compact(slices.Sorted(slices.Values(head.Replicas)))
-	if err := l.shared.encode(headKey, head); err != nil || len(l.shared.changes) == 0 {
+	if err := l.shared.Encode(store.HeadKey, head); err != nil || len(l.shared.Changes) == 0 {
 		return err
 	}
 	head.Rev++
-	if err := l.shared.encode(headKey, head); err != nil {
+	if err := l.shared.Encode(store.HeadKey, head); err != nil {
 		return err
 	}
-	if l.shared.overflows() {
+	if l.shared.Overflows() {
 		l.unitHead.Overflow = true
 		return nil
 	}
 	rel, _ := l.Peers()
-	err := l.hook.SetAppBag(rel, l.shared.changes)
+	err := l.hook.SetAppBag(rel, l.shared.Changes)
 	if errors.Is(err, hooks.ErrNotLeader) {
 		p.Led = false // The next leader reads every bag, and so will this unit if it leads again.
 		return nil

@@ -86,7 +86,7 @@ func (l *Ledger) Status() hooks.Status {
 	}
 	reasons := append([]string{}, l.alarms...)
 	if l.unitHead.Overflow {
-		reasons = append(reasons, l.shared.name+" is full: remove relations, or move some to another proxy")
+		reasons = append(reasons, l.shared.Name+" is full: remove relations, or move some to another proxy")
 	}
 	reasons = append(reasons, problems...)
 	blocked := len(reasons) > 0

@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
 	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
@@ -74,8 +75,8 @@ func (l *Ledger) Require(endpoint string, req Request) (Ingress, error) {
 	r := l.requirers[endpoint]
 	asked, err := r.check(req, l.hook.Unit.App())
 	switch {
-	case req.Port < 1 || req.Port > maxPortV2:
-		err = r.invalid(state.Expected("port", wantPortV2, strconv.Itoa(req.Port)))
+	case req.Port < 1 || req.Port > ingress.MaxPortV2:
+		err = r.invalid(state.Expected("port", ingress.WantPortV2, strconv.Itoa(req.Port)))
 	case err != nil:
 	case req.TCP:
 		err = r.invalid(errors.New("TCP needs ingress_per_unit"))
@@ -99,18 +100,18 @@ func (l *Ledger) Ingress(endpoint string, check func(url string) error) (Ingress
 }
 
 func (r *requirer) askPerApp(req Request, asked *request) error {
-	h, inputs := r.ledger.hook, jsonText(req)
+	h, inputs := r.ledger.hook, wire.JSON(req)
 	r.moved = h.Calls("open-port")+h.Calls("close-port") > 0
 	opened := sync.OnceValues(h.OpenedPorts)
 	if err := r.Publish(AppBag, inputs, func(hooks.Bag) (hooks.Bag, error) {
 		ports, err := opened()
 		return hooks.Bag{
-			"model": jsonText(asked.Model), "name": jsonText(asked.Name), "port": jsonText(asked.Port),
+			"model": wire.JSON(asked.Model), "name": wire.JSON(asked.Name), "port": wire.JSON(asked.Port),
 			"is_port_open":       when(slices.Contains(ports, strconv.Itoa(asked.Port)+"/tcp"), "true"),
-			"scheme":             when(asked.Scheme != "", jsonText(asked.Scheme)),
+			"scheme":             when(asked.Scheme != "", wire.JSON(asked.Scheme)),
 			"strip-prefix":       when(asked.Strip, "true"),
 			"redirect-https":     when(asked.Redirect, "true"),
-			"healthcheck_params": when(asked.Health != nil, jsonText(asked.Health)),
+			"healthcheck_params": when(asked.Health != nil, wire.JSON(asked.Health)),
 			"host":               "", // version 1 had it here
 		}, err
 	}); err != nil {
@@ -122,7 +123,7 @@ func (r *requirer) askPerApp(req Request, asked *request) error {
 		if host == "" {
 			return nil, err
 		}
-		return hooks.Bag{"host": jsonText(host), "ip": when(ip != "", jsonText(ip))}, err
+		return hooks.Bag{"host": wire.JSON(host), "ip": when(ip != "", wire.JSON(ip))}, err
 	})
 }
 
@@ -150,7 +151,7 @@ func (l *Ledger) RequirePerUnit(endpoint string, req Request) (Ingress, error) {
 }
 
 func (r *requirer) askPerUnit(req Request, asked *request) error {
-	return r.Publish(UnitBag, jsonText(req), func(hooks.Bag) (hooks.Bag, error) {
+	return r.Publish(UnitBag, wire.JSON(req), func(hooks.Bag) (hooks.Bag, error) {
 		host, err := r.addressOr(asked.Host)
 		if host == "" {
 			return nil, err

@@ -6,12 +6,14 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 type (
-	record = state.Record[request]
-	sender = state.Sender[request]
+	request = ingress.Request
+	record  = state.Record[request]
+	sender  = state.Sender[request]
 )
 
 // endpoint is one of a provider's two endpoints.
@@ -33,7 +35,7 @@ func (e *endpoint) routed(s *sender) bool { return e.perUnit || s.Unit == "" }
 func (e *endpoint) route(rec *record, s *sender, r *request) Route {
 	return Route{
 		Relation: hooks.Relation{Endpoint: e.name, ID: rec.ID}, App: rec.App, Unit: s.Unit, Foreign: rec.Foreign(),
-		Model: r.Model, Name: r.Name, Prefix: r.prefix(),
+		Model: r.Model, Name: r.Name, Prefix: r.Prefix(),
 		Port: r.Port, Scheme: cmp.Or(r.Scheme, HTTP), TCP: r.TCP,
 		StripPrefix: r.Strip, RedirectHTTPS: r.Redirect, HealthCheck: plain(r.Health),
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/relation/internal/store"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -46,7 +47,7 @@ type Tracker[R any] struct {
 
 	ledger *Ledger
 	spec   Spec[R]
-	store  *store       // that has its records
+	store  *store.Store // that has its records
 	table  *state.Table // in which its claims are allocated
 	role   role
 	depth  depth
@@ -135,7 +136,7 @@ func (t *Tracker[R]) update() (err error) {
 // load decodes the endpoint's records, and works out how much of Juju the hook must read.
 func (t *Tracker[R]) load() (err error) {
 	l := t.ledger
-	known := json.Unmarshal([]byte(l.unit.get(localKey(t.Name))), &t.local) == nil
+	known := json.Unmarshal([]byte(l.unit.Get(store.LocalKey(t.Name))), &t.local) == nil
 	if !known {
 		t.local = local{}
 	}
@@ -170,18 +171,18 @@ func (t *Tracker[R]) load() (err error) {
 		t.Records = t.decode(l.unit) // This unit had a table of its own until now.
 	}
 	if l.backup.restored != nil {
-		t.restore(t.decode(newStore(l.backup.restored)))
+		t.restore(t.decode(store.New(l.backup.restored)))
 	}
 	return nil
 }
 
 // decode returns the endpoint's records in a store. A damaged one is left out, and has the
 // hook read every bag.
-func (t *Tracker[R]) decode(from *store) []*state.Record[R] {
-	ids := from.recordIDs(t.Name)
+func (t *Tracker[R]) decode(from *store.Store) []*state.Record[R] {
+	ids := from.RecordIDs(t.Name)
 	records, damaged := make([]*state.Record[R], len(ids)), atomic.Bool{}
 	inParallel(len(ids), func(i int) {
-		rec, text := &state.Record[R]{ID: ids[i]}, from.get(recordKey(t.Name, ids[i]))
+		rec, text := &state.Record[R]{ID: ids[i]}, from.Get(store.RecordKey(t.Name, ids[i]))
 		if json.Unmarshal([]byte(text), rec) == nil && rec.Sound() {
 			records[i] = rec
 		} else if text != "" {
@@ -227,22 +228,22 @@ func (t *Tracker[R]) restore(backup []*state.Record[R]) {
 // stage puts the records that have changed among the store's changes.
 func (t *Tracker[R]) stage() error {
 	unit := t.ledger.unit
-	for _, id := range unit.recordIDs(t.Name) {
-		unit.set(recordKey(t.Name, id), "")
+	for _, id := range unit.RecordIDs(t.Name) {
+		unit.Set(store.RecordKey(t.Name, id), "")
 	}
 	if t.role != follower {
-		for _, id := range t.store.recordIDs(t.Name) {
-			t.store.set(recordKey(t.Name, id), "")
+		for _, id := range t.store.RecordIDs(t.Name) {
+			t.store.Set(store.RecordKey(t.Name, id), "")
 		}
 		for rec := range t.Live() {
 			rec.Senders = slices.DeleteFunc(rec.Senders, func(s *state.Sender[R]) bool {
 				return s.Published == nil && (s.Reading == state.Gone || s.Reading == state.Unheard && s.Accepted == nil && s.Salvage == nil)
 			})
-			key := recordKey(t.Name, rec.ID)
-			if len(rec.Senders) == 0 && !rec.Shut && t.store != unit && t.store.found[key] == "" {
+			key := store.RecordKey(t.Name, rec.ID)
+			if len(rec.Senders) == 0 && !rec.Shut && t.store != unit && t.store.Found[key] == "" {
 				// Every replica hears of a new relation itself, so that is no cause for a revision.
 				t.note(rec.ID).App, t.note(rec.ID).Since = rec.App, rec.Since
-			} else if err := t.store.encode(key, rec); err != nil {
+			} else if err := t.store.Encode(key, rec); err != nil {
 				return err
 			}
 		}
@@ -254,7 +255,7 @@ func (t *Tracker[R]) stage() error {
 			}
 		}
 	}
-	return unit.encode(localKey(t.Name), &t.local)
+	return unit.Encode(store.LocalKey(t.Name), &t.local)
 }
 
 func (t *Tracker[R]) name() string { return t.Name }

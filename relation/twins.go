@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -37,7 +38,7 @@ func (e *endpoint) shareWithTwins(claims []Claim, rec *record, s *sender, r *req
 	if e.repeats[rec.App] == nil {
 		return
 	}
-	share := digest.Of(rec.App + " " + string(s.Unit) + " " + jsonText(r))
+	share := digest.Of(rec.App + " " + string(s.Unit) + " " + wire.JSON(r))
 	for i := range claims {
 		claims[i].Share = cmp.Or(claims[i].Share, share)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/internal/fields"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -69,7 +70,7 @@ func (c *codec[T]) judge(bag hooks.Bag) (*json.RawMessage, error) {
 		return nil, err
 	}
 	if err != nil || value == nil {
-		return nil, asFault(err)
+		return nil, wire.Fault(err)
 	}
 	return c.accept(value)
 }
@@ -83,21 +84,9 @@ func (c *codec[T]) accept(value *T) (*json.RawMessage, error) {
 	}
 	text, err := json.Marshal(value)
 	if err != nil {
-		return nil, asFault(err)
+		return nil, wire.Fault(err)
 	}
 	return new(json.RawMessage(text)), nil
-}
-
-// asFault returns an error, unless it is nil, as a [*state.Fault].
-func asFault(err error) error {
-	bad, ofField := errors.AsType[*fields.Error](err)
-	switch {
-	case ofField:
-		return state.Faultf(bad.Field, "%s", bad.Cause)
-	case err != nil:
-		return state.AsFault(err)
-	}
-	return nil
 }
 
 // A revision says which of a secret's to read. Juju keeps each unit on one, until it refreshes.
@@ -133,7 +122,7 @@ func (c *codec[T]) complete(value *T, which revision) error {
 	if fault == nil {
 		return nil
 	}
-	passing := *state.AsFault(asFault(fault))
+	passing := *state.AsFault(wire.Fault(fault))
 	passing.Passing = c.hasSecrets // A grant or a new revision mends it, while the bag stays the same.
 	return &passing
 }

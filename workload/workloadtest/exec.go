@@ -13,8 +13,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/canonical/pebble/internals/plan"
 	"github.com/gorilla/websocket"
 
+	"github.com/holdfast-ingress/holdfast/internal/fakepebble"
 	"github.com/holdfast-ingress/holdfast/workload"
 )
 
@@ -138,4 +140,19 @@ func send(conn *websocket.Conn, content []byte) {
 	if conn.WriteMessage(websocket.BinaryMessage, content) == nil {
 		_ = conn.WriteMessage(websocket.TextMessage, []byte(`{"command":"end"}`))
 	}
+}
+
+// launch starts a service's real program. It returns nil if the test gave none.
+func (c *Container) launch(config *plan.Service) (*fakepebble.Program, error) {
+	base, extra, err := config.ParseCommand()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	cmd := c.program(ctx, workload.Command{Args: append(base, extra...), Environment: config.Environment, WorkingDir: config.WorkingDir})
+	if cmd == nil {
+		cancel()
+		return nil, nil
+	}
+	return fakepebble.StartProgram(config.Name, cmd, cancel)
 }

@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/fakepebble"
 	"github.com/holdfast-ingress/holdfast/workload"
 	"github.com/holdfast-ingress/holdfast/workload/internal/socket"
 )
@@ -75,14 +76,14 @@ type Container struct {
 	server *http.Server
 
 	mu      sync.Mutex // It guards the rest against the server's goroutines.
-	pebble  *Pebble
+	pebble  *fakepebble.Pebble
 	failing map[string]bool
 	changes []*change
 }
 
 func (c *Container) start() {
-	c.pebble, c.failing, c.changes = NewPebble(), map[string]bool{}, nil
-	c.pebble.launch = c.launch
+	c.pebble, c.failing, c.changes = fakepebble.New(), map[string]bool{}, nil
+	c.pebble.Launch = c.launch
 	var err error
 	// A test's own folder has too long a name for a socket.
 	c.dir, err = os.MkdirTemp("", "container-")
@@ -117,7 +118,7 @@ func (c *Container) Stop() {
 	_ = c.server.Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.pebble.stopAll()
+	c.pebble.StopAll()
 	c.must(os.RemoveAll(c.dir))
 	c.dir = ""
 }
@@ -158,7 +159,7 @@ func (c *Container) Plan() workload.Layer {
 func (c *Container) Running() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.pebble.running()
+	return c.pebble.Active()
 }
 
 // Events lists what has been done to services since the container started, such
@@ -166,7 +167,7 @@ func (c *Container) Running() []string {
 func (c *Container) Events() []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.Clone(c.pebble.events)
+	return slices.Clone(c.pebble.Events)
 }
 
 // SetCheck takes one of the plan's checks down or brings it up. If that changes
@@ -175,8 +176,8 @@ func (c *Container) SetCheck(name string, up bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.pebble.plan.Checks[name] == nil:
-		c.must(errors.New("its plan has no check " + name + ", only [" + strings.Join(slices.Sorted(maps.Keys(c.pebble.plan.Checks)), " ") + "]"))
+	case c.pebble.Parsed().Checks[name] == nil:
+		c.must(errors.New("its plan has no check " + name + ", only [" + strings.Join(slices.Sorted(maps.Keys(c.pebble.Parsed().Checks)), " ") + "]"))
 	case up && c.failing[name]:
 		c.unit.PebbleCheckRecovered(c.fake.name, name)
 	case !up && !c.failing[name]:

@@ -12,7 +12,7 @@ import (
 // This file passes the requests about the plan and its services on to the container's [Pebble].
 
 func (c *Container) getPlan(*http.Request) (any, error) {
-	text, err := yaml.Marshal(c.pebble.plan.Plan)
+	text, err := yaml.Marshal(c.pebble.Parsed())
 	return string(text), err
 }
 
@@ -25,7 +25,7 @@ func (c *Container) addLayer(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return true, c.pebble.setPlan(c.pebble.plan.withYAML(request.Label, []byte(request.Layer), request.Combine))
+	return true, c.pebble.AddYAML(request.Label, []byte(request.Layer), request.Combine)
 }
 
 func (c *Container) listChecks(*http.Request) (any, error) {
@@ -34,7 +34,7 @@ func (c *Container) listChecks(*http.Request) (any, error) {
 		Status string `json:"status"`
 	}
 	infos := []info{}
-	for _, name := range slices.Sorted(maps.Keys(c.pebble.plan.Checks)) {
+	for _, name := range slices.Sorted(maps.Keys(c.pebble.Parsed().Checks)) {
 		infos = append(infos, info{name, either(c.failing[name], "down", "up")})
 	}
 	return infos, nil
@@ -46,7 +46,7 @@ func (c *Container) listServices(*http.Request) (any, error) {
 		Current string `json:"current"`
 	}
 	infos := []info{}
-	for _, name := range slices.Sorted(maps.Keys(c.pebble.plan.Services)) {
+	for _, name := range slices.Sorted(maps.Keys(c.pebble.Parsed().Services)) {
 		infos = append(infos, info{name, either(c.pebble.Up(name), "active", "inactive")})
 	}
 	return infos, nil
@@ -68,12 +68,12 @@ func (c *Container) changeServices(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	stop, start, err := c.pebble.order(request.Action, request.Services)
+	stop, start, err := c.pebble.Order(request.Action, request.Services)
 	if err != nil {
 		return nil, err
 	}
 	ch := c.newChange()
-	ch.finish(c.pebble.stopAndStart(stop, start))
+	ch.finish(c.pebble.StopAndStart(stop, start))
 	return ch, nil
 }
 
@@ -86,5 +86,5 @@ func (c *Container) signal(r *http.Request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return true, c.pebble.signal(request.Signal, request.Services)
+	return true, c.pebble.Signal(request.Signal, request.Services)
 }

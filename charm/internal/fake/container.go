@@ -14,8 +14,8 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/fakepebble"
 	"github.com/holdfast-ingress/holdfast/workload"
-	"github.com/holdfast-ingress/holdfast/workload/workloadtest"
 )
 
 // poison marks a dynamic configuration that the fake Traefik refuses whole, as
@@ -34,7 +34,7 @@ var (
 // Container is a unit's workload container: a Traefik and its supervisor, which live
 // on the files and services of a fake Pebble.
 type Container struct {
-	*workloadtest.Pebble
+	*fakepebble.Pebble
 	Unit    *harness.Unit
 	Release string
 	// Service is what requests come through.
@@ -71,7 +71,7 @@ type Container struct {
 }
 
 func newContainer(u *harness.Unit, service *Service) *Container {
-	c := &Container{Pebble: workloadtest.NewPebble(), Unit: u, Service: service, Release: "3.7.1"}
+	c := &Container{Pebble: fakepebble.New(), Unit: u, Service: service, Release: "3.7.1"}
 	c.OnStart, c.OnChange = c.started, c.changed
 	return c
 }

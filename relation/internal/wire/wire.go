@@ -7,6 +7,7 @@ import (
 	"errors"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
+	"github.com/holdfast-ingress/holdfast/internal/fields"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -30,3 +31,21 @@ type invalidRequest struct{ error }
 
 func (e invalidRequest) Unwrap() error        { return e.error }
 func (e invalidRequest) Is(target error) bool { return target == ErrInvalidRequest }
+
+// Fault returns an error, unless it is nil, as a [*state.Fault].
+func Fault(err error) error {
+	bad, ofField := errors.AsType[*fields.Error](err)
+	switch {
+	case ofField:
+		return state.Faultf(bad.Field, "%s", bad.Cause)
+	case err != nil:
+		return state.AsFault(err)
+	}
+	return nil
+}
+
+// JSON encodes a value of a type that cannot fail.
+func JSON(value any) string {
+	text, _ := json.Marshal(value)
+	return string(text)
+}

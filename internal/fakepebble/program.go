@@ -1,17 +1,12 @@
-package workloadtest
+package fakepebble
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os/exec"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/canonical/pebble/internals/plan"
-
-	"github.com/holdfast-ingress/holdfast/workload"
 )
 
 // okayDelay is how long a real program must stay up to count as started.
@@ -23,29 +18,19 @@ var signals = map[string]syscall.Signal{
 	"SIGTERM": syscall.SIGTERM, "SIGUSR1": syscall.SIGUSR1, "SIGUSR2": syscall.SIGUSR2, "SIGWINCH": syscall.SIGWINCH,
 }
 
-// A program is the real process of a service.
-type program struct {
+// A Program is the real process of a service.
+type Program struct {
 	cmd    *exec.Cmd
 	cancel func()
 	exited chan struct{}
 }
 
-// launch starts a service's real program. It returns nil if the test gave none.
-func (c *Container) launch(config *plan.Service) (*program, error) {
-	base, extra, err := config.ParseCommand()
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	cmd := c.program(ctx, workload.Command{Args: append(base, extra...), Environment: config.Environment, WorkingDir: config.WorkingDir})
-	if cmd == nil {
-		cancel()
-		return nil, nil
-	}
+// StartProgram runs the process of a service, and waits to see it stay up. cancel kills it.
+func StartProgram(name string, cmd *exec.Cmd, cancel func()) (*Program, error) {
 	var output bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &output
-	started := &program{cmd: cmd, cancel: cancel, exited: make(chan struct{})}
-	err = cmd.Start()
+	started := &Program{cmd: cmd, cancel: cancel, exited: make(chan struct{})}
+	err := cmd.Start()
 	if err != nil {
 		return nil, err
 	}
@@ -55,13 +40,13 @@ func (c *Container) launch(config *plan.Service) (*program, error) {
 	}()
 	select {
 	case <-started.exited:
-		return nil, fmt.Errorf("service %s exited quickly: %s", config.Name, strings.TrimSpace(output.String()))
+		return nil, fmt.Errorf("service %s exited quickly: %s", name, strings.TrimSpace(output.String()))
 	case <-time.After(okayDelay):
 		return started, nil
 	}
 }
 
-func (p *program) alive() bool {
+func (p *Program) alive() bool {
 	select {
 	case <-p.exited:
 		return false
@@ -70,7 +55,7 @@ func (p *program) alive() bool {
 	}
 }
 
-func (p *program) stop() {
+func (p *Program) stop() {
 	p.cancel()
 	<-p.exited
 }

@@ -1,4 +1,6 @@
-package workloadtest
+// Package fakepebble is the one fake of Pebble, in memory. Package workloadtest serves it
+// over a socket, and the charm's own tests call it directly.
+package fakepebble
 
 import (
 	"errors"
@@ -9,12 +11,9 @@ import (
 	"github.com/holdfast-ingress/holdfast/workload"
 )
 
-// A Pebble is the fake itself: a plan, the services that run from it, and files. Each
-// [Container] serves one over Pebble's protocol. A charm that has its container behind
-// an interface can instead call a Pebble directly, which needs no socket and no disk.
-// It is not safe for concurrent use.
+// A Pebble is a plan, the services that run from it, and files. It is not safe for concurrent use.
 type Pebble struct {
-	// Files has each file's content by its path. A [Container] leaves it empty, and keeps
+	// Files has each file's content by its path. A workloadtest.Container leaves it empty, and keeps
 	// its files in a folder where real programs can read them.
 	Files map[string][]byte
 	// Planned is all the layers as one. A test may assign to it, to start from what
@@ -29,16 +28,17 @@ type Pebble struct {
 	OnStart  func(service string)
 	OnChange func(path string)
 
-	plan     *stack
-	services map[string]*service
-	events   []string
-	// launch, if set, returns the real program that it has started for a service, or nil.
-	launch    func(*plan.Service) (*program, error)
+	// Launch, if set, returns the real program that it has started for a service, or nil.
+	Launch func(*plan.Service) (*Program, error)
+	Events []string // what has been done to services, such as "start shop"
+
+	plan      *stack
+	services  map[string]*service
 	callsLeft int // if positive, the call that brings it to zero finds Pebble absent
 }
 
-// NewPebble returns a Pebble with no files and an empty plan.
-func NewPebble() *Pebble {
+// New returns a Pebble with no files and an empty plan.
+func New() *Pebble {
 	return &Pebble{Files: map[string][]byte{}, plan: noLayers, services: map[string]*service{}}
 }
 
@@ -46,8 +46,8 @@ func NewPebble() *Pebble {
 // folder where storage is mounted.
 func (p *Pebble) Reset(storage string) {
 	maps.DeleteFunc(p.Files, func(name string, _ []byte) bool { return !within(name, storage) })
-	p.stopAll()
-	p.Planned, p.plan, p.events = workload.Layer{}, noLayers, nil
+	p.StopAll()
+	p.Planned, p.plan, p.Events = workload.Layer{}, noLayers, nil
 	p.Revive()
 }
 

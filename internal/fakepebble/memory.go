@@ -1,4 +1,4 @@
-package workloadtest
+package fakepebble
 
 import (
 	"io/fs"

@@ -1,4 +1,4 @@
-package workloadtest
+package fakepebble
 
 import (
 	"cmp"
@@ -13,13 +13,14 @@ import (
 // service is one that has been started.
 type service struct {
 	config  *plan.Service
-	program *program // nil if the service only pretends to run
+	program *Program // nil if the service only pretends to run
 }
 
 // Running is [workload.Container.Running].
-func (p *Pebble) Running() ([]string, error) { return p.running(), p.Answer() }
+func (p *Pebble) Running() ([]string, error) { return p.Active(), p.Answer() }
 
-func (p *Pebble) running() []string {
+// Active is [Pebble.Running] as the test's question, which counts as no call.
+func (p *Pebble) Active() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(p.services)), func(name string) bool { return !p.Up(name) })
 }
 
@@ -43,16 +44,16 @@ func (p *Pebble) act(action string, names ...string) error {
 	if err != nil {
 		return err
 	}
-	stop, start, err := p.order(action, names)
+	stop, start, err := p.Order(action, names)
 	if err != nil {
 		return err
 	}
-	return p.stopAndStart(stop, start)
+	return p.StopAndStart(stop, start)
 }
 
-// order returns the services that one of Pebble's actions stops and starts, with
+// Order returns the services that one of Pebble's actions stops and starts, with
 // those that they depend on, each in its turn.
-func (p *Pebble) order(action string, names []string) (stop, start []string, _ error) {
+func (p *Pebble) Order(action string, names []string) (stop, start []string, _ error) {
 	switch action {
 	case "start":
 		start = names
@@ -80,7 +81,8 @@ func (p *Pebble) order(action string, names []string) (stop, start []string, _ e
 	return slices.Concat(stopping...), slices.Concat(starting...), err
 }
 
-func (p *Pebble) stopAndStart(stop, start []string) (err error) {
+// StopAndStart carries out an [Pebble.Order].
+func (p *Pebble) StopAndStart(stop, start []string) (err error) {
 	for _, name := range stop {
 		p.End(name)
 	}
@@ -95,9 +97,9 @@ func (p *Pebble) start(name string) (err error) {
 		return nil
 	}
 	s := &service{config: p.plan.Services[name]}
-	p.events = append(p.events, "start "+name)
-	if p.launch != nil {
-		s.program, err = p.launch(s.config)
+	p.Events = append(p.Events, "start "+name)
+	if p.Launch != nil {
+		s.program, err = p.Launch(s.config)
 	}
 	if err != nil {
 		return err
@@ -120,16 +122,18 @@ func (p *Pebble) End(name string) {
 		program.stop()
 	}
 	delete(p.services, name)
-	p.events = append(p.events, "stop "+name)
+	p.Events = append(p.Events, "stop "+name)
 }
 
-func (p *Pebble) stopAll() {
+// StopAll ends every service.
+func (p *Pebble) StopAll() {
 	for name := range p.services {
 		p.End(name)
 	}
 }
 
-func (p *Pebble) signal(signal string, names []string) error {
+// Signal sends a signal to running services.
+func (p *Pebble) Signal(signal string, names []string) error {
 	number, known := signals[signal]
 	for _, name := range names {
 		switch {
@@ -143,7 +147,7 @@ func (p *Pebble) signal(signal string, names []string) error {
 				return err
 			}
 		}
-		p.events = append(p.events, signal+" "+name)
+		p.Events = append(p.Events, signal+" "+name)
 	}
 	return nil
 }

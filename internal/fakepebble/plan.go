@@ -1,4 +1,4 @@
-package workloadtest
+package fakepebble
 
 import (
 	"cmp"
@@ -36,6 +36,14 @@ func (p *Pebble) AddLayer(label string, layer workload.Layer) error {
 	p.Writes++
 	return p.setPlan(p.plan.withLayer(label, layer))
 }
+
+// AddYAML is [Pebble.AddLayer] for a layer as it comes over the socket.
+func (p *Pebble) AddYAML(label string, text []byte, combine bool) error {
+	return p.setPlan(p.plan.withYAML(label, text, combine))
+}
+
+// Parsed returns the plan in Pebble's own types.
+func (p *Pebble) Parsed() *plan.Plan { return p.plan.Plan }
 
 // takePlanned makes Planned the only layer, if a test has assigned to it.
 func (p *Pebble) takePlanned() error {

@@ -1,4 +1,4 @@
-package relation
+package ingress
 
 import (
 	"cmp"
@@ -17,26 +17,29 @@ const (
 	wantString = "a JSON string"
 	wantBool   = "true or false"
 	wantHost   = "a host name or IP address"
-	// The Python library of version 2 refuses 65535.
-	maxPortV2  = 65534
-	wantPortV2 = "an integer from 1 to 65534"
 )
 
-// decodeApp reads the application bag of ingress, in either version.
+// The Python library of version 2 refuses the port 65535.
+const (
+	MaxPortV2  = 65534
+	WantPortV2 = "an integer from 1 to 65534"
+)
+
+// DecodeApp reads the application bag of ingress, in either version.
 //
 // There is no version key. Version 2 quotes its strings as JSON, and may leave
 // version 1's host behind when it upgrades, so quotes decide first.
-func decodeApp(bag hooks.Bag) (*request, error) {
+func DecodeApp(bag hooks.Bag) (*Request, error) {
 	name := bag["name"]
 	quoted := strings.HasPrefix(strings.TrimSpace(name), `"`) || strings.HasPrefix(strings.TrimSpace(bag["model"]), `"`)
 	if !quoted && (bag["host"] != "" || name != "" && !json.Valid([]byte(name))) {
-		return decodePlain(bag, &request{})
+		return decodePlain(bag, &Request{})
 	}
-	var r request
+	var r Request
 	if err := cmp.Or(
 		wire.Field(bag, "model", &r.Model, wantString),
 		wire.Field(bag, "name", &r.Name, wantString),
-		wire.Field(bag, "port", &r.Port, wantPortV2),
+		wire.Field(bag, "port", &r.Port, WantPortV2),
 		wire.Field(bag, "scheme", &r.Scheme, `"http", "https" or "h2c"`),
 		wire.Field(bag, "strip-prefix", &r.Strip, wantBool),
 		wire.Field(bag, "redirect-https", &r.Redirect, wantBool),
@@ -44,13 +47,13 @@ func decodeApp(bag hooks.Bag) (*request, error) {
 	); err != nil {
 		return nil, err
 	}
-	if r.Port < 1 || r.Port > maxPortV2 {
-		return nil, state.Expected("port", wantPortV2, bag["port"])
+	if r.Port < 1 || r.Port > MaxPortV2 {
+		return nil, state.Expected("port", WantPortV2, bag["port"])
 	}
-	return r.tidy()
+	return r.Tidy()
 }
 
-func decodeHealth(text string, r *request) error {
+func decodeHealth(text string, r *Request) error {
 	const key = "healthcheck_params"
 	if text == "" {
 		return nil
@@ -65,8 +68,8 @@ func decodeHealth(text string, r *request) error {
 	return nil
 }
 
-// decodeUnitAndIP reads a unit bag of ingress version 2.
-func decodeUnitAndIP(bag hooks.Bag) (*request, error) {
+// DecodeUnitAndIP reads a unit bag of ingress version 2.
+func DecodeUnitAndIP(bag hooks.Bag) (*Request, error) {
 	var host, ip string
 	if err := cmp.Or(wire.Field(bag, "host", &host, wantString), wire.Field(bag, "ip", &ip, wantString)); err != nil {
 		return nil, err
@@ -77,21 +80,21 @@ func decodeUnitAndIP(bag hooks.Bag) (*request, error) {
 	if ip != "" && !netname.IsIP(netname.Host(ip)) {
 		return nil, state.Expected("ip", "an IP address", ip)
 	}
-	return &request{Host: netname.Host(host), IP: netname.Host(ip)}, nil
+	return &Request{Host: netname.Host(host), IP: netname.Host(ip)}, nil
 }
 
-// decodeUnit is decodeUnitAndIP for a provider that has no use for the IP.
-func decodeUnit(bag hooks.Bag) (*request, error) {
-	r, err := decodeUnitAndIP(bag)
+// DecodeUnit is DecodeUnitAndIP for a provider that has no use for the IP.
+func DecodeUnit(bag hooks.Bag) (*Request, error) {
+	r, err := DecodeUnitAndIP(bag)
 	if err == nil {
 		r.IP = ""
 	}
 	return r, err
 }
 
-// decodePerUnit reads a unit bag of ingress_per_unit.
-func decodePerUnit(bag hooks.Bag) (*request, error) {
-	r := &request{Scheme: state.Scheme(bag["scheme"])}
+// DecodePerUnit reads a unit bag of ingress_per_unit.
+func DecodePerUnit(bag hooks.Bag) (*Request, error) {
+	r := &Request{Scheme: state.Scheme(bag["scheme"])}
 	switch strings.ToLower(strings.TrimSpace(bag["mode"])) {
 	case "", "http":
 	case "tcp":
@@ -104,7 +107,7 @@ func decodePerUnit(bag hooks.Bag) (*request, error) {
 
 // decodePlain reads the plain strings that ingress version 1 and
 // ingress_per_unit have in common.
-func decodePlain(bag hooks.Bag, r *request) (*request, error) {
+func decodePlain(bag hooks.Bag, r *Request) (*Request, error) {
 	r.Model, r.Name, r.Host = bag["model"], bag["name"], netname.Host(bag["host"])
 	if r.Host == "" {
 		return nil, state.Expected("host", wantHost, bag["host"])
@@ -116,7 +119,7 @@ func decodePlain(bag hooks.Bag, r *request) (*request, error) {
 	if err := cmp.Or(plainFlag(bag, "strip-prefix", &r.Strip), plainFlag(bag, "redirect-https", &r.Redirect)); err != nil {
 		return nil, err
 	}
-	return r.tidy()
+	return r.Tidy()
 }
 
 // plainFlag is set only by exactly "true", as the Python provider has it: to
@@ -129,10 +132,10 @@ func plainFlag(bag hooks.Bag, key string, flag *bool) error {
 	return nil
 }
 
-// tidy gives equal requests one form, and validates it.
-func (r *request) tidy() (*request, error) {
+// Tidy gives equal requests one form, and validates it.
+func (r *Request) Tidy() (*Request, error) {
 	r.Model, r.Name = strings.TrimSpace(r.Model), strings.TrimSpace(r.Name)
-	if r.Scheme = tidyScheme(r.Scheme); r.Scheme == HTTP {
+	if r.Scheme = tidyScheme(r.Scheme); r.Scheme == state.HTTP {
 		r.Scheme = ""
 	}
 	if check := r.Health; check != nil {

@@ -1,4 +1,4 @@
-package relation
+package ingress
 
 import (
 	"encoding/json"
@@ -13,19 +13,19 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
-// checkRequest holds an accepted request to what [Route] promises.
-func checkRequest(t *testing.T, r *request) {
-	assert.Regexp(t, `^[[:alnum:]][\w.-]*$`, r.prefix())
+// checkRequest holds an accepted request to what [state.Route] promises.
+func checkRequest(t *testing.T, r *Request) {
+	assert.Regexp(t, `^[[:alnum:]][\w.-]*$`, r.Prefix())
 	assert.Regexp(t, `^[a-z0-9_.:-]*$`, r.Host)
 	assert.True(t, r.Port >= 1 && r.Port <= 65535, r.Port)
-	assert.Contains(t, []state.Scheme{"", HTTPS, H2C}, r.Scheme)
+	assert.Contains(t, []state.Scheme{"", state.HTTPS, state.H2C}, r.Scheme)
 	if h := r.Health; h != nil {
 		assert.NotRegexp(t, ledgertest.Unsafe, h.Path+h.Hostname+h.Interval+h.Timeout+string(h.Scheme))
 	}
 }
 
 func FuzzDecodeApp(f *testing.F) {
-	ledgertest.Fuzz(f, decodeApp, checkRequest,
+	ledgertest.Fuzz(f, DecodeApp, checkRequest,
 		hooks.Bag{
 			"model": `"lab"`, "name": `"shop"`, "port": "8080", "scheme": `"h2c"`, "strip-prefix": "true", "redirect-https": "null",
 			"healthcheck_params": `{"path": "/up", "scheme": "https", "hostname": "shop.test", "port": 81, "interval": "9s", "timeout": "2"}`,
@@ -35,22 +35,22 @@ func FuzzDecodeApp(f *testing.F) {
 }
 
 func FuzzDecodeUnit(f *testing.F) {
-	ledgertest.Fuzz(f, decodeUnit, func(t *testing.T, r *request) {
+	ledgertest.Fuzz(f, DecodeUnit, func(t *testing.T, r *Request) {
 		assert.Regexp(t, `^[a-z0-9_.:-]+$`, r.Host)
-		again, err := decodeUnit(hooks.Bag{"host": strconv.Quote(r.Host)})
+		again, err := DecodeUnit(hooks.Bag{"host": strconv.Quote(r.Host)})
 		require.NoError(t, err)
 		assert.Equal(t, r, again)
 	}, hooks.Bag{"host": `"Shop-0.test"`, "ip": `"192.0.2.7"`}, hooks.Bag{"host": `"[2001:db8::7]"`})
 }
 
 func FuzzDecodePerUnit(f *testing.F) {
-	ledgertest.Fuzz(f, decodePerUnit, checkRequest,
+	ledgertest.Fuzz(f, DecodePerUnit, checkRequest,
 		hooks.Bag{"model": "lab", "name": "db/0", "host": "db-0", "port": "9090", "scheme": "https", "redirect-https": "true"},
 		hooks.Bag{"model": "lab", "name": "db/0", "host": "2001:db8::7", "port": "5432", "mode": "tcp"},
 	)
 }
 
-func checkURLs(t *testing.T, given *urls) {
+func checkURLs(t *testing.T, given *URLs) {
 	for _, url := range given.ByName {
 		assert.NotEmpty(t, url)
 		assert.NotRegexp(t, ledgertest.Unsafe, url)
@@ -58,12 +58,12 @@ func checkURLs(t *testing.T, given *urls) {
 }
 
 func FuzzDecodeURL(f *testing.F) {
-	ledgertest.Fuzz(f, func(bag hooks.Bag) (*urls, error) { return decodeURLs(bag, false) }, checkURLs,
+	ledgertest.Fuzz(f, func(bag hooks.Bag) (*URLs, error) { return DecodeURLs(bag, false) }, checkURLs,
 		hooks.Bag{"ingress": `{"url": "https://edge.test/lab-shop"}`}, hooks.Bag{"ingress": "url: http://edge.test/\n"})
 }
 
 func FuzzDecodeURLsPerUnit(f *testing.F) {
-	ledgertest.Fuzz(f, func(bag hooks.Bag) (*urls, error) { return decodeURLs(bag, true) }, checkURLs,
+	ledgertest.Fuzz(f, func(bag hooks.Bag) (*URLs, error) { return DecodeURLs(bag, true) }, checkURLs,
 		hooks.Bag{"ingress": `{"db/0": {"url": "edge.test:5432"}}`}, hooks.Bag{"ingress": "db/0:\n  url: http://edge.test/lab-db-0\n"})
 }
 
@@ -73,8 +73,7 @@ func FuzzFoundAnswers(f *testing.F) {
 	f.Add(`{"db/1": {"url": "b"}, "db/0": {"url": "a\u001b"}, "db/2": {}}`, true)
 	f.Add("{{", true)
 	f.Fuzz(func(t *testing.T, text string, perUnit bool) {
-		e := &endpoint{perUnit: perUnit}
-		if again := e.encode(parseAnswers(text, perUnit)); again != "" {
+		if again := EncodeAnswers(ParseAnswers(text, perUnit), perUnit); again != "" {
 			assert.True(t, json.Valid([]byte(again)), again)
 		}
 	})

@@ -1,4 +1,5 @@
-package relation
+// Package ingress reads and writes the bags of the interfaces ingress and ingress_per_unit.
+package ingress
 
 import (
 	"path"
@@ -11,27 +12,28 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/fields"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/period"
+	"github.com/holdfast-ingress/holdfast/relation/internal/wire"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
-// request is what one sender asks for, in any dialect, and is how it is stored.
+// A Request is what one sender asks for, in any dialect, and is how it is stored.
 // In ingress v2 the application gives all but the host, and each unit only that.
-type request struct {
-	Model    string       `json:"model,omitempty"              validate:"max=100,word,excludes=/"        want:"a model name"`
-	Name     string       `json:"name,omitempty"               validate:"max=100,word"                   want:"an application or unit name"`
-	Host     string       `json:"host,omitempty"               validate:"omitempty,backend"              want:"a host name or IP address"`
-	IP       string       `json:"ip,omitempty"` // Only a unit gives it.
-	Port     int          `json:"port,omitempty"               validate:"min=1,max=65535"                want:"an integer from 1 to 65535"`
-	Scheme   state.Scheme `json:"scheme,omitempty"             validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
-	Strip    bool         `json:"strip-prefix,omitempty"`
-	Redirect bool         `json:"redirect-https,omitempty"`
-	TCP      bool         `json:"tcp,omitempty"`
-	Health   *HealthCheck `json:"healthcheck_params,omitempty"`
+type Request struct {
+	Model    string             `json:"model,omitempty"              validate:"max=100,word,excludes=/"        want:"a model name"`
+	Name     string             `json:"name,omitempty"               validate:"max=100,word"                   want:"an application or unit name"`
+	Host     string             `json:"host,omitempty"               validate:"omitempty,backend"              want:"a host name or IP address"`
+	IP       string             `json:"ip,omitempty"` // Only a unit gives it.
+	Port     int                `json:"port,omitempty"               validate:"min=1,max=65535"                want:"an integer from 1 to 65535"`
+	Scheme   state.Scheme       `json:"scheme,omitempty"             validate:"omitempty,oneof=http https h2c" want:"http, https or h2c"`
+	Strip    bool               `json:"strip-prefix,omitempty"`
+	Redirect bool               `json:"redirect-https,omitempty"`
+	TCP      bool               `json:"tcp,omitempty"`
+	Health   *state.HealthCheck `json:"healthcheck_params,omitempty"`
 }
 
-// prefix is the route's name. A route adopted from another charm's files may
+// Prefix is the route's name. A route adopted from another charm's files may
 // have only that, as its Name.
-func (r *request) prefix() string {
+func (r *Request) Prefix() string {
 	if r.Model == "" {
 		return r.Name
 	}
@@ -66,4 +68,4 @@ var rules = sync.OnceValue(func() *validator.Validate {
 })
 
 // validate returns the fault of the first field that breaks its rule.
-func (r *request) validate() error { return asFault(fields.Validate(rules(), r)) }
+func (r *Request) validate() error { return wire.Fault(fields.Validate(rules(), r)) }

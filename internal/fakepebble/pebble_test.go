@@ -1,4 +1,4 @@
-package workloadtest_test
+package fakepebble_test
 
 import (
 	"errors"
@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/holdfast-ingress/holdfast/internal/fakepebble"
 	"github.com/holdfast-ingress/holdfast/workload"
-	"github.com/holdfast-ingress/holdfast/workload/workloadtest"
 )
 
 func shopLayer(command string) workload.Layer {
@@ -17,7 +17,7 @@ func shopLayer(command string) workload.Layer {
 }
 
 func TestAPebbleInMemoryKeepsOnlyItsStorage(t *testing.T) {
-	p := workloadtest.NewPebble()
+	p := fakepebble.New()
 	var changed []string
 	p.OnChange = func(name string) { changed = append(changed, name) }
 	for _, name := range []string{"/srv/b", "/srv/a", "/srv2/c", "/etc/d"} {
@@ -39,7 +39,7 @@ func TestAPebbleInMemoryKeepsOnlyItsStorage(t *testing.T) {
 }
 
 func TestAPebbleInMemoryRestartsWhatHasChanged(t *testing.T) {
-	p, starts := workloadtest.NewPebble(), 0
+	p, starts := fakepebble.New(), 0
 	p.OnStart = func(string) { starts++ }
 	p.Planned = shopLayer("shop tea")
 	require.NoError(t, errors.Join(p.Replan(), p.Replan(), p.Start("shop")))
@@ -52,7 +52,7 @@ func TestAPebbleInMemoryRestartsWhatHasChanged(t *testing.T) {
 }
 
 func TestAPebbleThatDiesLeavesItsServicesRunning(t *testing.T) {
-	p := workloadtest.NewPebble()
+	p := fakepebble.New()
 	p.DieAfter(2)
 	require.NoError(t, errors.Join(p.AddLayer("shop", shopLayer("shop")), p.Replan()))
 	require.ErrorContains(t, p.Write("/a", nil), "connection refused")
