@@ -18,8 +18,9 @@ const followKey = "hooks.followed"
 // Dispatch runs charm, and then notes whether a library missed this hook: see
 // [Hook.Follow]. [Main] calls it, as a stand-in for Juju should.
 func (h *Hook) Dispatch(charm func(*Hook) error) error {
-	if err := h.Abort(charm(h)); err != nil {
-		return err
+	h.Abort(charm(h))
+	if h.aborted != nil {
+		return h.aborted
 	}
 	event := h.Event
 	if event.Kind != UpgradeCharm && (!event.Kind.IsRelation() || slices.Contains(h.followed, event.Relation.Endpoint)) {

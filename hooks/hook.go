@@ -72,9 +72,8 @@ func New(getenv func(string) string, tools Tools) (*Hook, error) {
 func (h *Hook) Getenv(name string) string { return h.getenv(name) }
 
 // Abort has the hook fail with err once the charm returns, whatever the charm returns. It is for
-// a library's function that has no error of its own to return. The first error counts, and Abort
-// returns that one, so Abort(nil) only asks.
-func (h *Hook) Abort(err error) error {
-	h.aborted = cmp.Or(h.aborted, err)
-	return h.aborted
-}
+// a library's function that has no error of its own to return. The first error counts.
+func (h *Hook) Abort(err error) { h.aborted = cmp.Or(h.aborted, err) }
+
+// Err returns the error that was given to [Hook.Abort], or nil.
+func (h *Hook) Err() error { return h.aborted }

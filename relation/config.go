@@ -59,7 +59,7 @@ func Config[T any](l *Ledger) (*T, error) {
 	if held.Fault != nil {
 		l.alarms = append(l.alarms, cmp.Or(when(held.Fault.Field == "", "options: "), "option ")+held.Fault.Error())
 	}
-	err = cmp.Or(l.hook.Abort(nil), l.Remember(memo, held))
+	err = cmp.Or(l.hook.Err(), l.Remember(memo, held))
 	if held.Good != nil && err == nil {
 		err = l.Share(memo, held.Good)
 	}

@@ -93,7 +93,7 @@ func Track[App, Unit any](l *Ledger, endpoint string, spec Interface[App, Unit])
 		}
 	}
 	e.App() // If Juju will not give its secrets, the charm must not take that for a lack of them.
-	return e, l.hook.Abort(nil)
+	return e, l.hook.Err()
 }
 
 // Remotes returns what each relation has sent, oldest relation first. Each secret in

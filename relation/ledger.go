@@ -273,7 +273,8 @@ func (l *Ledger) mustBeOpen(what string) error {
 	if !l.committed {
 		return nil
 	}
-	return l.hook.Abort(errors.New("cannot " + what + " after Commit"))
+	l.hook.Abort(errors.New("cannot " + what + " after Commit"))
+	return l.hook.Err()
 }
 
 // leave is the commit of a unit that is being removed. Juju will soon refuse it the peer

@@ -78,7 +78,7 @@ func Serve[Request, Answer any](l *Ledger, endpoint string, service Service[Requ
 	}
 	for {
 		s.freed = false
-		if err := cmp.Or(l.hook.Abort(nil), s.tracker.publish(AppBag, s.draft)); err != nil {
+		if err := cmp.Or(l.hook.Err(), s.tracker.publish(AppBag, s.draft)); err != nil {
 			return err
 		}
 		if !s.freed {

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,7 +26,8 @@ func TestAProviderAndItsRequirersThroughFaults(t *testing.T) {
 			w := newWorld(t, seed)
 			for range 60 {
 				w.change()
-				for n := w.random.IntN(25); n > 0 && w.Step(); n-- {
+				for range w.random.IntN(25) {
+					w.Step()
 				}
 			}
 			w.calm()
@@ -124,7 +124,7 @@ func (w *world) consume(c *tenant, l *relation.Ledger) error {
 	}
 	was := c.has[unit]
 	// A follower may have run ahead of its leader, and falls back on what that has accepted.
-	excused := c.mayLose || !l.Decides() && c.has[c.Leader().Name()].value == nil || l.Hook().Abort(nil) != nil
+	excused := c.mayLose || !l.Decides() && c.has[c.Leader().Name()].value == nil || l.Hook().Err() != nil
 	if was.value != nil && now.value == nil && c.related() && was.relation == c.rel.ID() && !excused {
 		w.t.Fatalf("%s has lost its value in %s", unit, l.Hook().Event.Name)
 	}
@@ -246,7 +246,7 @@ func (w *world) checkSettled() {
 			require.Equal(w.t, hooks.StatusActive, unit.Status().Name, "%s: %v", unit.Name(), unit.Status())
 		}
 	}
-	require.False(w.t, strings.Contains(status.Message, "taken back"), status)
+	require.NotContains(w.t, status.Message, "taken back")
 	for id := range w.answered {
 		require.True(w.t, live[id], "relation %d has gone, and the provider never learnt of it", id)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -206,7 +207,8 @@ func TestAUnitReadsItsOwnWritesToItsPeersAndIsNotAmongThem(t *testing.T) {
 				}
 				return nil
 			}), declared, harness.Units(3))
-			for migrations == 0 && m.Step() {
+			for migrations == 0 {
+				require.True(t, m.Step())
 			}
 			shop.Elect(int(seed % 3))
 			m.Settle()

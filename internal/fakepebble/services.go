@@ -81,7 +81,7 @@ func (p *Pebble) Order(action string, names []string) (stop, start []string, _ e
 	return slices.Concat(stopping...), slices.Concat(starting...), err
 }
 
-// StopAndStart carries out an [Pebble.Order].
+// StopAndStart carries out what [Pebble.Order] returns.
 func (p *Pebble) StopAndStart(stop, start []string) (err error) {
 	for _, name := range stop {
 		p.End(name)
