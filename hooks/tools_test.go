@@ -102,12 +102,12 @@ func TestFreeTextIsMadeFitToBeAnArgument(t *testing.T) {
 
 func TestSecretContentGoesInAPrivateFileThatIsRemoved(t *testing.T) {
 	var path string
-	h, err := hooks.New(env{"JUJU_DISPATCH_PATH": "hooks/start"}.get, toolFunc(func(tool string, args []string, _ []byte) ([]byte, error) {
+	h, err := hooks.New(env{"JUJU_DISPATCH_PATH": "hooks/start", "JUJU_MODEL_UUID": "lab"}.get, toolFunc(func(tool string, args []string, _ []byte) ([]byte, error) {
 		if tool == "secret-info-get" {
 			return []byte(`{"abc":{"revision":1}}`), nil
 		}
 		path = args[len(args)-1]
-		assert.Equal(t, []string{"secret:abc", "--file", path}, args)
+		assert.Equal(t, []string{"secret://lab/abc", "--file", path}, args)
 		info, err := os.Stat(path)
 		require.NoError(t, err)
 		assert.Equal(t, os.FileMode(0o600), info.Mode())

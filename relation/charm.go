@@ -1,6 +1,7 @@
 package relation
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -18,6 +19,7 @@ func Charm(opts Options, run func(*Ledger) (hooks.Status, error)) func(*hooks.Ho
 			return err
 		}
 		status, err := run(l)
+		err = cmp.Or(h.Err(), err)
 		if err != nil && !onlyInvalid(err) {
 			return err
 		}

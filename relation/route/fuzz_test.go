@@ -88,7 +88,7 @@ tls: {options: {o: {}}}`, `entryPoints: {own: {address: ":81", http: {middleware
 			routers := 0
 			for name, r := range loaded.HTTP.Routers {
 				if len(r.EntryPoints) > 0 && !slices.Contains(r.Middlewares, "holdfast-basic-auth") {
-					require.Regexp(t, "^holdfast-redirect", name, "a router has no guard")
+					require.Regexp(t, "^holdfast-(redirect|bad-path)", name, "a router has no guard")
 				} else {
 					routers++
 				}
