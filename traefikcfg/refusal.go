@@ -13,7 +13,13 @@ import (
 // may tidy it, and /ui//admin would then reach /ui/admin without meeting that path's guard. This
 // file has the routers that refuse such a request.
 
-const ownRefusal = schema.OwnPrefix + "bad-path"
+const (
+	ownRefusal = schema.OwnPrefix + "bad-path"
+
+	// maxPairs of a region and a path, and maxSpelled bytes of paths, bound what is written for
+	// one tenant's router. Its patterns are many times as long as its rule.
+	maxPairs, maxSpelled = 1024, 1024
+)
 
 // A checkpoint is one router that refuses requests, before all routers of a lower rank.
 type checkpoint struct {
@@ -118,16 +124,21 @@ func (b *builder) exposedPaths() map[schema.Spot]bool {
 // protectTenant refuses the misspellings of each path in a tenant's rule. Any of them may be a
 // guard: by the router's middlewares, by its service, or as an exception in the rule.
 //
-// What a pattern or a child router means cannot be told, so around those every empty segment is
-// refused. That happens just before the router itself, and so takes no request from a router that
-// Traefik would try earlier.
+// What a pattern or a child router means cannot be told, so around those, and around a rule too
+// large to spell out, every empty segment is refused. That happens just before the router itself,
+// and so takes no request from a router that Traefik would try earlier.
 func (b *builder) protectTenant(all refusals, at lane, r *schema.Router) {
-	named := checkpoint{at, pathBand}
+	named, before := checkpoint{at, pathBand}, checkpoint{at, max(r.Rank()+1, 1)}
 	if r.Rank() >= pathBand { // It is lifted among the routes.
 		named.rank = refusalBand
 	}
 	unclear := r.Service == "" || len(r.Parsed.Values("pathregexp")) > 0
 	regions := literalRegions(r)
+	paths := r.Parsed.Values("path", "pathprefix")
+	if len(regions)*len(paths) > maxPairs || len(strings.Join(paths, "")) > maxSpelled {
+		all.add(before, b.anyEmptySegment(around(regions)))
+		return
+	}
 	for matcher, extent := range map[string]reach{"path": wholePath, "pathprefix": anyPrefix} {
 		for _, path := range r.Parsed.Values(matcher) {
 			if strings.ContainsAny(path, "{}") || strings.Contains(path, "//") {
@@ -145,8 +156,26 @@ func (b *builder) protectTenant(all refusals, at lane, r *schema.Router) {
 		return
 	}
 	for _, region := range regions {
-		all.add(checkpoint{at, max(r.Rank()+1, 1)}, b.onHost(region.Host, b.doublesASlash(region.Path)))
+		all.add(before, b.anyEmptySegment(region))
 	}
+}
+
+func (b *builder) anyEmptySegment(in schema.Region) string {
+	return b.onHost(in.Host, b.doublesASlash(in.Path[:min(len(in.Path), maxSpelled)]))
+}
+
+// around returns one region that covers all of some.
+func around(regions []schema.Region) schema.Region {
+	all := regions[0]
+	for _, region := range regions {
+		if region.Host != all.Host {
+			all.Host = ""
+		}
+		for !strings.HasPrefix(region.Path, all.Path) {
+			all.Path = all.Path[:strings.LastIndexByte(strings.TrimSuffix(all.Path, "/"), '/')+1]
+		}
+	}
+	return all
 }
 
 // takesRawPaths reports whether Traefik leaves paths alone on an entry point, and we refuse some.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -81,4 +82,24 @@ func TestMatchKnowsARefusedPath(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, c.Match(u)[0].Refused, path)
 	}
+}
+
+func TestATenantsRuleCannotSpoilTheRefusals(t *testing.T) {
+	onBothTraefiks(t, func(r *running) {
+		var hosts, paths []string
+		for i := range 150 {
+			hosts, paths = append(hosts, fmt.Sprintf("Host('h%d.test')", i)), append(paths, fmt.Sprintf("Path('/big/p%d')", i))
+		}
+		r.Tenants = []traefikcfg.Tenant{r.tenant("own", `all: {service: s, entryPoints: [web], rule: "PathPrefix('/')"},
+  odd: {service: s, entryPoints: [web], rule: "PathPrefix('/ui/admin') || Path(\"/\\x60)\\ufeff[\\xff\")"},
+  big: {service: s, entryPoints: [web], rule: "(`+strings.Join(hosts, " || ")+") && ("+strings.Join(paths, " || ")+`)"}`)}
+		r.serve(r.route("lab-shop"))
+		assert.Equal(r, "lab-shop", r.who(plainURL+"/lab-shop//x"))
+		assert.Equal(r, "own", r.who(plainURL+"/ui/home"))
+		assert.Empty(r, r.get(plainURL+"/ui;a/admin").Echo.Name)
+		assert.Empty(r, r.get("http://h7.test:8080/big//p9").Echo.Name)
+		file, _, err := r.Dynamic()
+		require.NoError(r, err)
+		assert.Less(r, len(file), 20_000)
+	})
 }

@@ -98,13 +98,16 @@ func loosely(path string) string {
 	return pattern
 }
 
-// literally returns a pattern for a text, with no backquote or brace that would end a rule's argument.
+// literally returns a pattern for a text, with nothing in it that would end a rule's argument or spoil the rule.
 func literally(text string) string {
 	var pattern strings.Builder
 	for _, c := range text {
-		if c > unicode.MaxASCII || c == '/' || c == '-' || unicode.IsLetter(c) || unicode.IsDigit(c) {
+		switch {
+		case c > unicode.MaxASCII:
+			fmt.Fprintf(&pattern, `\x{%x}`, c)
+		case c == '/' || c == '-' || unicode.IsLetter(c) || unicode.IsDigit(c):
 			pattern.WriteRune(c)
-		} else {
+		default:
 			fmt.Fprintf(&pattern, `\x%02x`, c)
 		}
 	}
