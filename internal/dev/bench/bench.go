@@ -24,17 +24,19 @@ type bench struct {
 }
 
 var parts = map[string]func(*bench) error{
-	"binary":    (*bench).binary,
-	"changes":   (*bench).changes,
-	"handover":  (*bench).handover,
-	"hosts":     (*bench).hosts,
-	"idle":      (*bench).idle,
-	"losses":    (*bench).losses,
-	"relations": (*bench).relations,
-	"requests":  (*bench).requests,
-	"rollout":   (*bench).rollout,
-	"streams":   (*bench).streams,
-	"units":     (*bench).units,
+	"backends":   (*bench).backends,
+	"binary":     (*bench).binary,
+	"changes":    (*bench).changes,
+	"handover":   (*bench).handover,
+	"handshakes": (*bench).handshakes,
+	"hosts":      (*bench).hosts,
+	"idle":       (*bench).idle,
+	"losses":     (*bench).losses,
+	"relations":  (*bench).relations,
+	"requests":   (*bench).requests,
+	"rollout":    (*bench).rollout,
+	"streams":    (*bench).streams,
+	"units":      (*bench).units,
 }
 
 // Run prints the figures of the named parts, or of all, from the root of the

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/holdfast-ingress/holdfast/hooks"
@@ -88,6 +87,5 @@ func median(times []time.Duration) string {
 	if len(times) == 0 {
 		return "-"
 	}
-	slices.Sort(times)
-	return milliseconds(times[len(times)/2])
+	return milliseconds(middle(times))
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bytes"
+	"crypto/tls"
 	"fmt"
 	"net/http"
 	"os"
@@ -29,8 +30,10 @@ type crowd struct {
 	name             string
 	routes, backends int
 	hosts, flat      bool
+	tls, scraped     bool
 
 	traefik *testbed.Traefik
+	trust   *tls.Config
 	urls    []string
 	costs   [][]time.Duration // by URL
 }
@@ -42,6 +45,8 @@ func (b *bench) requests() error {
 		crowds := []*crowd{
 			{name: "1 route", routes: 1, backends: 1},
 			{name: "1 route with 2 backends", routes: 1, backends: 2},
+			{name: "the same over TLS", routes: 1, backends: 2, tls: true},
+			{name: "and with Prometheus related", routes: 1, backends: 2, tls: true, scraped: true},
 			{name: "100 paths", routes: 100, backends: 1},
 			{name: "1,000 paths", routes: 1000, backends: 1},
 			{name: "1,000 hosts", routes: 1000, backends: 1, hosts: true},
@@ -61,7 +66,7 @@ func (b *bench) requests() error {
 		}
 		table := b.table("requests", "Traefik's CPU time for one request", "Routes", "CPU", "Against 1 route")
 		for _, c := range crowds {
-			table.row(c.name, fmt.Sprintf("%d µs", c.worst().Microseconds()), fmt.Sprintf("%.2f", c.worst().Seconds()/crowds[0].worst().Seconds()))
+			table.row(c.name, microseconds(c.worst()), ratio(c.worst(), crowds[0].worst()))
 		}
 	})
 }
@@ -70,6 +75,10 @@ func (c *crowd) start(t *standalone.T, backends []string, port int) {
 	var config traefikcfg.Config
 	c.traefik, config = testbed.NewTraefik(t, 3)
 	config.Placeholder.Chain, config.Placeholder.Key = testca.New("nobody").Pair("placeholder.test")
+	config.Process.Scraped = c.scraped
+	if c.tls {
+		c.trust = secure(t, &config, testca.NewKey())
+	}
 	if c.flat {
 		config.Minor = 0
 	}
@@ -90,13 +99,17 @@ func (c *crowd) start(t *standalone.T, backends []string, port int) {
 // worst returns the median cost of the dearer URL.
 func (c *crowd) worst() (cost time.Duration) {
 	for _, costs := range c.costs {
-		cost = max(cost, slices.Sorted(slices.Values(costs))[len(costs)/2])
+		cost = max(cost, middle(costs))
 	}
 	return cost
 }
 
+func middle(costs []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(costs))[len(costs)/2]
+}
+
 func (c *crowd) measure(t *standalone.T, url string) time.Duration {
-	client := c.traefik.Client("", nil)
+	client := c.traefik.Client("", c.trust)
 	defer client.CloseIdleConnections()
 	before := processorTime(t, c.traefik.PID())
 	failures := make([]error, requestClients)

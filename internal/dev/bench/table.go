@@ -33,4 +33,6 @@ func (t table) row(cells ...any) {
 }
 
 func milliseconds(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1e3) }
+func microseconds(d time.Duration) string { return fmt.Sprintf("%d µs", d.Microseconds()) }
+func ratio(d, to time.Duration) string    { return fmt.Sprintf("%.2f", d.Seconds()/to.Seconds()) }
 func megabytes(bytes int64) string        { return fmt.Sprintf("%.1f MB", float64(bytes)/1e6) }
