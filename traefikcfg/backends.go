@@ -183,7 +183,7 @@ func (b *builder) addTCP(r *Route) {
 	for i, address := range r.Servers() {
 		balancer.Servers[i].Address = address
 	}
-	if r.size() > 1 && b.atLeast(3, 6) { // Traefik never retries a TCP connection
+	if r.size() > 1 && b.from3(6) { // Traefik never retries a TCP connection
 		balancer.HealthCheck = &tcpHealthCheck{Interval: "1s", Timeout: "1s"}
 	}
 	b.TCP.Services[r.Service()] = service{LoadBalancer: balancer}

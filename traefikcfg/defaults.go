@@ -56,10 +56,8 @@ func (r *Route) backendPort() int {
 	return cmp.Or(r.Port, r.ListenPort, 80)
 }
 
-// atLeast reports whether Traefik is of this version or a later one.
-func (c *Config) atLeast(major, minor int) bool {
-	return c.Major > major || c.Major == major && c.Minor >= minor
-}
+// from3 reports whether Traefik is 3.<minor> or later.
+func (c *Config) from3(minor int) bool { return c.Major > 3 || c.Major == 3 && c.Minor >= minor }
 
 // between reports whether Traefik is of this minor version, from one patch up to but not including another.
 func (c *Config) between(major, minor, from, to int) bool {

@@ -43,7 +43,7 @@ func (b *builder) addCorrection(r *schema.Router) {
 	name := schema.OwnPrefix + "from-" + scheme
 	if b.HTTP.Middlewares[name] == nil {
 		set := map[string]string{"Forwarded": "", "X-Forwarded-Proto": scheme}
-		if !b.atLeast(3, 3) {
+		if !b.from3(3) {
 			set["X-Forwarded-Prefix"], set["X_Forwarded_Prefix"] = "", "" // CGI, WSGI and PHP take them for the same.
 		}
 		b.HTTP.Middlewares[name] = middleware{Headers: &headers{Request: set}}

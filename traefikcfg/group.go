@@ -54,7 +54,7 @@ func (g group) name() string {
 }
 
 func (b *builder) groupRouters() {
-	if len(b.Routes) < groupFrom || !b.atLeast(3, 6) {
+	if len(b.Routes) < groupFrom || !b.from3(6) {
 		return
 	}
 	apart := b.ungroupable()

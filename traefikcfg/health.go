@@ -72,7 +72,7 @@ func (b *builder) activeCheck(r *Route) *healthCheck {
 			check.Interval, whileDown = ProbeGap.String(), intervalOf(r.HealthCheck).String()
 		}
 	}
-	if b.atLeast(3, 5) {
+	if b.from3(5) {
 		check.UnhealthyInterval = whileDown
 	}
 	if host := b.HostOf(r); check.Hostname == "" && host != "" { // An application may know only its site's name.
@@ -89,7 +89,7 @@ func (b *builder) activeCheck(r *Route) *healthCheck {
 // backend add up to.
 func (b *builder) passiveCheck(of, asked *Route, probed bool) *passiveHealthCheck {
 	switch {
-	case of.size() < 2 || !b.atLeast(3, 6) || asked.Sticky && probed:
+	case of.size() < 2 || !b.from3(6) || asked.Sticky && probed:
 		return nil
 	case asked.Sticky:
 		return &passiveHealthCheck{MaxFailedAttempts: attempts - 2, FailureWindow: restTime}

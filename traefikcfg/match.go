@@ -72,7 +72,7 @@ var escapes = regexp.MustCompile(`%[[:xdigit:]]{2}`)
 func routingPath(u *url.URL) string {
 	return escapes.ReplaceAllStringFunc(cmp.Or(u.EscapedPath(), "/"), func(escape string) string {
 		plain, _ := url.PathUnescape(escape)
-		if strings.Contains(reserved+"/%", plain) {
+		if strings.ContainsAny(plain, reserved+"/%") {
 			return strings.ToUpper(escape)
 		}
 		return plain

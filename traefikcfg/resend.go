@@ -42,7 +42,7 @@ func (b *builder) addRetry(r *Route) string {
 
 // resendReads gives each router that retries a copy for its reads.
 func (b *builder) resendReads() {
-	if !b.atLeast(3, 7) {
+	if !b.from3(7) {
 		return
 	}
 	b.divide("reads", func(r *schema.Router) (string, func(*schema.Router)) {

@@ -213,7 +213,7 @@ func (c *Config) listener(ep schema.EntryPoint) listener {
 
 // tidiesPaths reports whether this Traefik has the setting sanitizePath. One without would not start with it.
 func (c *Config) tidiesPaths() bool {
-	return c.atLeast(3, 4) || c.between(3, 3, 6, math.MaxInt) || c.between(2, 11, 23, math.MaxInt)
+	return c.from3(4) || c.between(3, 3, 6, math.MaxInt) || c.between(2, 11, 23, math.MaxInt)
 }
 
 // withFallback returns a copy of settings that has a value at a path of keys,
