@@ -75,6 +75,7 @@ func (o operation) deploy(t testing.TB, n int) (*harness.Model, *harness.App) {
 var idleEvents = map[string]func(hub *harness.App, n int){
 	"config-changed": func(hub *harness.App, n int) { hub.Configure(harness.Config{"unused": n}) },
 	"update-status":  func(hub *harness.App, _ int) { hub.Unit(0).UpdateStatus() },
+	"pebble-ready":   func(hub *harness.App, _ int) { hub.Unit(0).PebbleReady("web") },
 	"notice":         func(hub *harness.App, _ int) { hub.Unit(0).PebbleNotice("web", "shop.test/news") },
 	"action":         func(hub *harness.App, _ int) { hub.Unit(0).RunAction("look", nil) },
 }

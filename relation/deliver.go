@@ -53,17 +53,38 @@ func (s *server[Request, Answer]) draft(rec *state.Record[json.RawMessage]) *dra
 
 // deliver applies an answer, writes its secrets, and returns its bag.
 func (s *server[Request, Answer]) deliver(v verdict[Request, Answer]) (hooks.Bag, error) {
-	if s.Apply != nil {
-		if err := s.Apply(v.to, v.answer); err != nil {
-			s.report(v.to.Relation.ID, v.to.Name, err)
-			s.failed[v.to.Relation.ID] = true
-			return nil, errLater
-		}
+	if !s.apply(v) {
+		return nil, errLater
 	}
 	bag := maps.Clone(v.bag)
 	uris, err := s.keepSecrets(v.to.Relation, v.secrets)
 	maps.Copy(bag, uris)
 	return bag, err
+}
+
+// apply reports whether the answer is now true.
+func (s *server[Request, Answer]) apply(v verdict[Request, Answer]) bool {
+	if s.Apply == nil {
+		return true
+	}
+	err := s.Apply(v.to, v.answer)
+	if err != nil {
+		s.report(v.to.Relation.ID, v.to.Name, err)
+		s.failed[v.to.Relation.ID] = true
+	}
+	return err == nil
+}
+
+// reapply gives a new container the answers that have been delivered. One that fails loses
+// its mark, so that a later hook delivers it anew.
+func (s *server[Request, Answer]) reapply() {
+	marks := s.tracker.local.AppMarks
+	for rec := range s.tracker.Live() {
+		request := rec.Sender("").Served()
+		if s.ledger.Leader() && marks[rec.ID] != "" && request != nil && !s.apply(s.judge(rec, request)) {
+			delete(marks, rec.ID)
+		}
+	}
 }
 
 // keepSecrets gives a relation a secret for each key that has content, and removes its

@@ -73,8 +73,8 @@ func Serve[Request, Answer any](l *Ledger, endpoint string, service Service[Requ
 	if len(reserved) > 0 {
 		l.decide(s.tracker.table, reserved)
 	}
-	if l.hook.Event.Kind == hooks.PebbleReady { // The container has lost whatever was applied.
-		s.tracker.local.AppMarks = nil
+	if l.hook.Event.Kind == hooks.PebbleReady {
+		s.reapply()
 	}
 	for {
 		s.freed = false

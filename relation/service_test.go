@@ -156,10 +156,14 @@ func TestNothingIsPromisedBeforeItIsApplied(t *testing.T) {
 	b.update()
 	assert.Equal(t, "orders:5432 shop:sesame-1", shop.has())
 
-	b.db.Unit(0).PebbleReady("server")
-	shop.rel.ReplaceAppBag(b.db, nil)
-	b.update()
-	assert.Equal(t, []string{"apply shop orders", "apply shop orders"}, b.done)
+	for _, down := range []error{nil, errors.New("the server is starting")} {
+		b.down, b.done = down, nil
+		b.db.Unit(0).PebbleReady("server")
+		b.Settle()
+		b.down = nil
+		b.update()
+		assert.Equal(t, []string{"apply shop orders"}, b.done, "a new container needs it again")
+	}
 	shop.rel.SetAppBag(b.db, bag{"secret-user": ""})
 	b.update()
 	assert.Contains(t, shop.rel.AppBag(b.db), "secret-user")
