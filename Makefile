@@ -20,7 +20,7 @@ FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 SLOW_PACKAGES := tests examples examples/nginx internal/dev/demo internal/dev/testbed charm/internal/observe charm/internal/simulation
 SLOW_FILES := $(wildcard charm/internal/*/traefik_test.go) workload/workload_test.go charm/crowd_test.go relation/state/protocol_test.go \
 	$(addprefix traefikcfg/,backends_test.go forwarded_test.go group_test.go guard_test.go health_test.go moving_test.go) \
-	$(addprefix traefikcfg/,order_test.go refusal_test.go resend_test.go route_test.go) charm/internal/site/compress_test.go
+	$(addprefix traefikcfg/,order_test.go public_test.go refusal_test.go resend_test.go route_test.go) charm/internal/site/compress_test.go
 
 .PHONY: help charm host-charm quick test lint demo demo-tools bench soak fuzz mutate freeze tools
 .DEFAULT_GOAL := help
@@ -80,6 +80,6 @@ mutate: $(GREMLINS) ## Put faults into the packages in MUTATE, and fail unless t
 freeze: ## At a release, keep the committed tutorial and examples as those that must go on passing.
 	rm -rf $(RELEASED)
 	mkdir -p $(RELEASED)
-	git archive HEAD docs/library.md docs/harness.md examples/shop examples/nginx examples/testdata/reader | tar -xf - -C $(RELEASED)
+	git archive HEAD docs/library.md docs/harness.md examples/shop examples/nginx examples/notes examples/testdata/reader | tar -xf - -C $(RELEASED)
 
 tools: $(SERVERS) $(LINTER) $(GREMLINS) ## Install into .tools/ all that the other targets need.

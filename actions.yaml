@@ -50,3 +50,9 @@ resync:
     Read and judge every databag afresh, then repair Traefik, the Service and the
     published URLs. Held routes stay.
   additionalProperties: false
+
+rotate-key:
+  description: |
+    Make a new private key, and ask the authority for every certificate again with
+    it. The old certificates are served until the new ones come. Run it on the leader.
+  additionalProperties: false

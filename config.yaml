@@ -70,7 +70,8 @@ options:
     default: auto
     description: |
       "auto" serves TLS once there is a certificate, and keeps an authority's last
-      certificates when its relation is removed. "none" turns TLS off.
+      certificates when its relation is removed. "none" turns TLS off. "external" is
+      for a load balancer or CDN that ends TLS: https_port then takes plain HTTP.
   tls-cert:
     type: string
     description: |

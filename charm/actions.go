@@ -25,6 +25,7 @@ const (
 	actionProxied  = "show-proxied-endpoints"
 	actionExternal = "show-external-endpoints"
 	actionResync   = "resync"
+	actionRotate   = "rotate-key"
 )
 
 // act answers an action, after the pass that it makes like any hook.
@@ -34,6 +35,8 @@ func (out *outside) act(rels *relations, s *plan.Settlement, status plan.Status)
 	switch name := out.hook.Event.Name; name {
 	case actionResync:
 		results["status"], results["message"] = string(status.Name), status.Message
+	case actionRotate:
+		results["names"], err = s.Rotated()
 	case actionProxied:
 		results["proxied-endpoints"], err = encodeEndpoints(s.Endpoints(rels.ingress.Routes(), false))
 	case actionExternal:

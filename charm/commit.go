@@ -20,6 +20,7 @@ func (out *outside) commit(rels *relations, s *plan.Settlement) (plan.Status, er
 		vault.Name(out.keyring, keyName)
 		if err := rels.issuer.Ask(libraryOrder(s.Order)); err != nil {
 			failures = append(failures, fmt.Errorf("cannot ask for a certificate: %w", err))
+			s.Order.Failure = failures[0]
 		}
 	}
 	for _, step := range []func(*plan.Settlement) error{rels.publish, rels.tellPythonPeers, out.tellJuju, rels.remember} {

@@ -38,7 +38,7 @@ func planCertificates(issued []certificates.Issued) (certs []plan.Certificate) {
 }
 
 func libraryOrder(order *plan.CertificateOrder) certificates.Order {
-	converted := certificates.Order{Retry: order.Retry, Serving: order.Serving}
+	converted := certificates.Order{Retry: order.Retry, Rotate: order.Rotate, Serving: order.Serving}
 	if order.RSA {
 		converted.KeyType = certificates.RSA
 	}

@@ -20,11 +20,16 @@ var errNoTable = errors.New("there is no table")
 // open reads the table and the unit's state. It returns the facts of the hook itself even if it fails.
 func open(out *outside) (*relations, *plan.Facts, error) {
 	h, event := out.hook, out.hook.Event
+	var action string
+	if event.Kind == hooks.Action {
+		action = event.Name
+	}
 	facts := &plan.Facts{
 		Unit: plan.Unit{Model: h.Model, ModelUUID: h.ModelUUID, Name: string(h.Unit), JujuVersion: h.JujuVersion},
 		Event: plan.Event{
 			Endpoint: event.Relation.Endpoint, Changed: event.Kind == hooks.RelationChanged,
-			Resync: event.Kind == hooks.Action && event.Name == actionResync,
+			Resync: action == actionResync, Rotate: action == actionRotate,
+			Insists: action == actionResync || action == actionRotate || event.Kind == hooks.UpdateStatus,
 		},
 		Now: out.world.Now, Pod: out.world.Pod,
 	}
@@ -56,7 +61,7 @@ func open(out *outside) (*relations, *plan.Facts, error) {
 			err = errNoTable
 		}
 	}
-	if event.Kind == hooks.Action && event.Name == actionPreview {
+	if action == actionPreview {
 		l.Rehearse()
 	}
 	facts.Behind, facts.Dropped = l.Behind(), l.Dropped()

@@ -58,6 +58,9 @@ type Config struct {
 	// Certificates are served, the first by default. With any, HTTP is
 	// redirected to HTTPS.
 	Certificates []Certificate
+	// External says that TLS ends in front of the proxy. The HTTPS port then takes plain HTTP too,
+	// and backends are told that it was HTTPS. HTTP is redirected as it is with a certificate.
+	External bool
 	// Plain are hosts that stay on HTTP all the same, with no redirect, as one must
 	// until its own certificate comes.
 	Plain []string
@@ -166,9 +169,11 @@ type Route struct {
 	Sticky      bool
 	HealthCheck *state.HealthCheck
 	Guard       Guard // for TCP, only Closed and Allow apply
+	Solves      Solving
 
-	original *Route // for the copy that serves one of Former
-	keptFor  string // the Name that one of [Config.Reserved] was given
+	unsuspended *Route // as it was before [Route.Suspend]
+	original    *Route // for the copy that serves one of Former
+	keptFor     string // the Name that one of [Config.Reserved] was given
 }
 
 // Service returns the name that Traefik's API and metrics have for the route's backends.
@@ -186,7 +191,10 @@ func (r *Route) Servers() []string {
 	}
 	servers := make([]string, len(r.Backends))
 	for i, backend := range r.Backends {
-		if servers[i] = netname.Authority(backend, r.backendPort(), 0); r.ListenPort == 0 {
+		if servers[i] = backend; !hasPort(backend) {
+			servers[i] = netname.Authority(backend, r.backendPort(), 0)
+		}
+		if r.ListenPort == 0 {
 			servers[i] = cmp.Or(r.Scheme, "http") + "://" + servers[i]
 		}
 	}
@@ -221,7 +229,7 @@ func (c *Config) origin(host string) string {
 	return "http://" + netname.Authority(host, cmp.Or(c.HTTPPort, 80), 80)
 }
 
-func (c *Config) secure() bool { return len(c.Certificates) > 0 }
+func (c *Config) secure() bool { return len(c.Certificates) > 0 || c.External }
 
 // SecureAt reports whether clients of a host are sent to HTTPS. An empty host is the proxy's own.
 func (c *Config) SecureAt(host string) bool {

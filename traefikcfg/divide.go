@@ -30,6 +30,11 @@ func (b *builder) divide(kind string, part func(*schema.Router) (condition strin
 		edit(&other)
 		copies[prefix+name] = &other
 	}
+	b.addCopies(prefix, copies)
+}
+
+// addCopies adds routers that are named by a prefix and the name of another, whose children they share.
+func (b *builder) addCopies(prefix string, copies map[string]*schema.Router) {
 	if len(copies) == 0 {
 		return
 	}

@@ -44,6 +44,7 @@ func (c *Config) Dynamic() (file []byte, receiptPath string, err error) {
 	b := c.build()
 	b.groupRouters()
 	b.resendReads()
+	b.takeEndedTLS()
 	b.correctForwardedHeaders()
 	b.addSecondEntryPoints()
 	body, err := flowyaml.Marshal(&b.Dynamic)
@@ -78,6 +79,8 @@ type builder struct {
 	prompts   prompts
 	// olderRules says that a tenant's static section may have Traefik 3 read rules as 2 does.
 	olderRules bool
+	// redirectsEach says that each router has its own redirect to HTTPS.
+	redirectsEach bool
 }
 
 // build leaves the routers in one flat list, and on their first entry points.
@@ -105,6 +108,7 @@ func (c *Config) build() *builder {
 			b.addHTTP(r)
 		}
 	}
+	b.addSolver()
 	b.addFences()
 	b.addTenants()
 	b.demandClientCertificates()

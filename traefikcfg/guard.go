@@ -24,8 +24,7 @@ var closed = middleware{IPAllowList: &ipAllowList{SourceRange: nobody}}
 // It returns the names of the router and of its copies.
 func (b *builder) addRouter(name string, r schema.Router, guard Guard) (names []string) {
 	ways := b.shieldPassword(&r, guard, b.arrivals(&r, guard))
-	// A password is not asked for in the clear, not even on the path of a challenge.
-	redirected := b.secure() && (guard.BasicAuth || guard.ForwardAuth) && takesChallenges(&r)
+	redirected := b.needsOwnRedirect(&r, guard)
 	var whole string
 	if len(ways) > 1 || redirected {
 		if whole = schema.Bracketed(r.Rule); whole == "" {
@@ -34,9 +33,7 @@ func (b *builder) addRouter(name string, r schema.Router, guard Guard) (names []
 		r.Priority, r.Asked = priority(r.Rank()), r.Rule // a longer rule must not raise it
 	}
 	if redirected {
-		redirect := r
-		redirect.Rule, redirect.Priority, redirect.Asked = whole, priority(r.Rank()+1), ""
-		b.addRedirectRouter(ownRedirect+"-"+name, redirect)
+		b.addOwnRedirect(name, r, whole, guard)
 	}
 	for _, way := range ways {
 		guarded := r
@@ -106,7 +103,7 @@ func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Na
 // addForwardAuth has the service told of the scheme, host and client that a trusted
 // proxy saw. An entry point drops those headers from any other peer.
 func (b *builder) addForwardAuth() (chain schema.Names) {
-	trust := len(b.TrustedProxies) > 0
+	trust := len(b.TrustedProxies) > 0 || b.External
 	name := ownForwardAuth
 	if trust {
 		// A proxy passes on what it does not set, and these are ours to say.

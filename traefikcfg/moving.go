@@ -64,7 +64,7 @@ func (r *Route) at(address state.Address, n int) Route {
 	former := *r
 	former.original, former.Name, former.Port = r, schema.OwnPrefix+"former-"+strconv.Itoa(n)+"-"+r.Name, r.backendPort()
 	former.Host, former.Path, former.ListenPort = address.Host, cmp.Or(address.Path, "/"+r.Name), 0
-	former.Aliases, former.RedirectFrom, former.Former = nil, nil, nil
+	former.Aliases, former.RedirectFrom, former.Former, former.Solves = nil, nil, nil, SolvesNone
 	if address.Scheme != state.TCP {
 		return former
 	}

@@ -1,10 +1,7 @@
 package traefikcfg
 
 import (
-	"cmp"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
@@ -12,13 +9,8 @@ import (
 // This file has the routers of HTTP routes, and of the hosts that are theirs.
 
 const (
-	ownRedirect = schema.OwnPrefix + "redirect"
 	ownNotFound = schema.OwnPrefix + "not-found"
 	noService   = "noop@internal"
-
-	// challenges is where an ACME authority asks, over plain HTTP, for proof that
-	// a host is ours.
-	challenges = "/.well-known/acme-challenge"
 )
 
 func (b *builder) addHTTP(r *Route) {
@@ -38,11 +30,6 @@ func (b *builder) addHTTP(r *Route) {
 		guard := r.Guard
 		if guard.ClientCA != "" && b.sites[s.Host].clientCA != guard.ClientCA {
 			guard.Closed = true // the handshake cannot ask for this route's certificate
-		}
-		if s.Path == challenges && s.Host == "" { // a solver answers for every site
-			solver := plain
-			solver.EntryPoints, solver.Priority, solver.Spot = schema.Names{schema.Web}, priority(solverBand), nil
-			b.addRouter(schema.OwnPrefix+"solver", solver, guard)
 		}
 		b.addBothSchemes(name, plain, guard)
 	}
@@ -129,53 +116,4 @@ func (b *builder) addFences() {
 		}
 		b.addBothSchemes(ownNotFound+"-"+host+"-router", fence, Guard{})
 	}
-}
-
-// addRedirect sends plain HTTP to HTTPS, all but an ACME challenge. It is a
-// router, because a redirect on the entry point would take a restart.
-func (b *builder) addRedirect() {
-	// Traefik's redirectScheme drops the brackets of an IPv6 host that comes with a port.
-	origin := "https://${1}"
-	if b.HTTPSPort != 443 {
-		origin += ":" + strconv.Itoa(b.HTTPSPort)
-	}
-	b.HTTP.Middlewares[ownRedirect] = middleware{RedirectRegex: &redirectRegex{
-		Regex: `^[a-z]+://(\[[^]]*]|[^:/?]*)[^/?]*(.*)$`, Replacement: origin + "${2}", Permanent: true,
-	}}
-	// The token is one plain segment, since Traefik 2 would pass on a "../".
-	const token = `(?:[\w-][\w.-]*)?`
-	challenge := "PathRegexp(`^" + strings.ReplaceAll(challenges, ".", `\.`) + "/" + token + "$`)"
-	r := schema.Router{Rule: "!" + challenge, Priority: priority(redirectBand)}
-	if b.Major < 3 {
-		r.Rule, r.Asked = "!Path(`"+challenges+"/{token:"+token+"}`)", r.Rule
-	}
-	b.addRedirectRouter(ownRedirect, r)
-}
-
-func (b *builder) addRedirectRouter(name string, r schema.Router) {
-	if len(b.Plain) > 0 {
-		unless := " && !(Host(`" + strings.Join(b.Plain, "`) || Host(`") + "`))"
-		r.Rule, r.Asked = r.Rule+unless, cmp.Or(r.Asked, r.Rule)+unless
-	}
-	if len(b.TrustedProxies) > 0 { // a proxy in front may have ended TLS already
-		unless := " && !" + b.endedTLS(&r)
-		r.Rule, r.Asked = r.Rule+unless, cmp.Or(r.Asked, r.Rule)+unless
-	}
-	r.EntryPoints, r.Middlewares, r.Service, r.Owner = schema.Names{schema.Web}, schema.Names{ownRedirect}, noService, ""
-	b.putRouter(name, r)
-}
-
-// takesChallenges reports whether a router may be given an ACME challenge in the clear.
-func takesChallenges(r *schema.Router) bool {
-	switch {
-	case r.TLS != nil || !slices.Contains(r.EntryPoints, schema.Web):
-		return false
-	case r.Spot != nil:
-		return strings.HasPrefix(challenges, r.Spot.Path) || strings.HasPrefix(r.Spot.Path, challenges)
-	case r.Parsed == nil:
-		return true
-	}
-	return slices.ContainsFunc(r.Parsed.Spots(), func(s schema.Spot) bool {
-		return strings.HasPrefix(challenges, s.Path) || strings.HasPrefix(s.Path, challenges) || schema.HasPlaceholder(s.Path)
-	})
 }

@@ -42,7 +42,7 @@ func TestAnACMEChallengeIsNotRedirected(t *testing.T) {
 		r.secure()
 		r.Users = []string{user}
 		shop, office, solver := r.route("lab-shop"), r.route("lab-office"), r.route("lab-solver")
-		shop.Host, shop.Path, solver.Path = "shop.test", "/", "/.well-known/acme-challenge"
+		shop.Host, shop.Path, solver.Solves = "shop.test", "/", traefikcfg.SolvesAll
 		office.Host, office.Path, office.Guard.BasicAuth = "office.test", "/", true
 		r.Tenants = []traefikcfg.Tenant{r.tenant("own", `r: {service: s, entryPoints: [web], rule: "PathPrefix('/.well-known/acme-challenge/')"}`)}
 		r.serve(shop, office)

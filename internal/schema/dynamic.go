@@ -60,7 +60,9 @@ type Router struct {
 	Copy    bool   `json:"-"` // of another router, for requests with certain headers
 	Fence   bool   `json:"-"` // it answers 404
 	Refusal bool   `json:"-"` // it answers 400, to a path that could pass a guard
-	// Encrypted says that its entry point ends TLS for every router. KeptFor is the name of the
+	// StaysPlain says that its clients are not redirected to HTTPS.
+	StaysPlain bool `json:"-"`
+	// Encrypted says that TLS has ended before it, at its entry point or in front of the proxy. KeptFor is the name of the
 	// absent route whose address it answers 503 at.
 	Encrypted bool   `json:"-"`
 	KeptFor   string `json:"-"`

@@ -29,18 +29,19 @@ func (s *Set) chooseKey(existing []sent, order *Order) (key crypto.Signer, usabl
 		failure := a.failure(digest.Of(e.Raw))
 		return failure != nil && failure.Revoked
 	})
-	if !revoked {
+	replace := revoked || order.Rotate
+	if !replace {
 		var current crypto.PublicKey
 		if len(existing) > 0 && !slices.ContainsFunc(existing, func(e sent) bool { return !e.inherited }) {
 			current = existing[0].PublicKey
 		}
 		key, err = s.keys.Signer(current, kind)
 	}
-	if err == nil && (revoked || misfit(key.Public())) {
+	if err == nil && (replace || misfit(key.Public())) {
 		key, err = s.keys.Replace(kind, keysInUse(a, existing, order))
 	}
-	if err != nil {
-		return nil, nil, err
+	if err != nil || order.Rotate {
+		return key, nil, err
 	}
 	for _, e := range existing {
 		held, err := s.keys.Holds(e.PublicKey)

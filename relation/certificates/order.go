@@ -26,6 +26,9 @@ type Order struct {
 	// Retry makes each request anew that was refused, or is inherited and unanswered.
 	// It is heeded in a hook that checks our bag, such as update-status or a resync.
 	Retry bool
+	// Rotate makes every request anew, with a new key. Each name keeps its certificate meanwhile.
+	// Set it in one hook only.
+	Rotate bool
 	// KeyType is that of a new key. With RSA, a key of another type is replaced unless the
 	// provider has issued a certificate for it.
 	KeyType KeyType
@@ -53,7 +56,7 @@ func (s *Set) Ask(order Order) error {
 		return err
 	}
 	a, _ := s.answers()
-	inputs := fmt.Sprint(wanted, order.Subject, order.KeyType, len(a.Failures))
+	inputs := fmt.Sprint(wanted, order.Subject, order.KeyType, order.Rotate, len(a.Failures))
 	scope := relation.AppBag
 	if s.perUnit {
 		scope = relation.UnitBag

@@ -66,7 +66,8 @@ func (s *Set) answers() (*answers, *state.Sender[answers]) {
 }
 
 // Certificates returns the certificates to serve for some names, in the order of
-// those. An expired one is among them only if there is nothing better. It does no I/O.
+// those. One that has expired, or is not valid yet, is among them only if there is nothing better.
+// It does no I/O.
 //
 // If none is for any of the names it returns the best that there is, so that a
 // server with a new name does not fall back to plain text.
@@ -121,10 +122,12 @@ func (a *answers) choose(names []string, now time.Time) (chosen []*granted) {
 		switch {
 		case expired(g):
 			return 0
-		case g.Held:
+		case now.Unix() < g.From: // The issuer's clock is ahead, and clients would refuse it.
 			return 1
+		case g.Held:
+			return 2
 		}
-		return 2
+		return 3
 	}
 	better := func(x, y *granted) *granted {
 		if x == nil || y != nil && cmp.Or(cmp.Compare(rank(y), rank(x)), y.renewAt().Compare(x.renewAt())) > 0 {

@@ -157,7 +157,7 @@ func (r *Report) whyNone(verdict *Verdict, u *url.URL, config *traefikcfg.Config
 	if !slices.ContainsFunc(config.Ports(), func(p traefikcfg.Port) bool { return p.Number == port }) {
 		return "the proxy does not listen on port " + strconv.Itoa(port)
 	}
-	if u.Scheme == "https" && len(config.Certificates) == 0 {
+	if u.Scheme == "https" && len(config.Certificates) == 0 && !config.External {
 		return "TLS is off"
 	}
 	for _, rel := range r.Relations {

@@ -93,7 +93,9 @@ type Values struct {
 	TLS     *TLS        `json:"tls,omitempty"`
 	// NoTLS says that the operator has turned TLS off, whatever certificates there are.
 	NoTLS bool `json:"no-tls,omitempty"`
-	Auth  Auth `json:"auth,omitzero"`
+	// ExternalTLS says that it ends in front of the proxy.
+	ExternalTLS bool `json:"external-tls,omitempty"`
+	Auth        Auth `json:"auth,omitzero"`
 	// Balancer is nil until the group is first valid. Defaults would not do: a
 	// mistyped annotation must not leave an internal proxy with a public address.
 	Balancer *Balancer `json:"balancer,omitempty"`
@@ -185,10 +187,10 @@ func (s Settings) Judge(raw Raw, ctx Context) (Settings, Secrets) {
 	} else {
 		next.Restricted = site.Restricted(raw.Routes)
 	}
-	if mode, problem := oneOf("tls", raw.TLS, "auto", "none"); valid(GroupTLSMode, problem) {
-		next.Good.NoTLS = mode == "none"
+	if mode, problem := oneOf("tls", raw.TLS, "auto", "none", "external"); valid(GroupTLSMode, problem) {
+		next.Good.NoTLS, next.Good.ExternalTLS = mode == "none", mode == "external"
 	}
-	if tls, key, problem := parseTLS(raw, ctx); valid(GroupTLS, problem) {
+	if tls, key, problem := parseTLS(raw, ctx, next.Good.TLS); valid(GroupTLS, problem) {
 		next.Good.TLS, secrets.Key = tls, key
 	}
 	if requests, problem := parseRequests(raw); valid(GroupRequests, problem) {

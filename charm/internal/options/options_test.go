@@ -152,7 +152,7 @@ func TestTLS(t *testing.T) {
 	ctx := around()
 	ctx.Secret = func(string) (map[string]string, error) { return map[string]string{"note": "x", "key": keyPEM}, nil }
 	for _, raw := range []Raw{{TLSCert: leaf, TLSKeySecret: "secret:abc"}, {TLSCert: leaf, TLSKey: " secret:abc"}} {
-		_, got, problem := parseTLS(raw, ctx)
+		_, got, problem := parseTLS(raw, ctx, nil)
 		assert.Nil(t, problem)
 		assert.Equal(t, keyPEM, got)
 	}
@@ -162,7 +162,7 @@ func TestTLS(t *testing.T) {
 		"not valid until": issuer.Issue(testca.Leaf{Key: key.Public(), From: time.Hour}),
 		"line breaks":     strings.ReplaceAll(leaf, "\n", " "),
 	} {
-		_, _, problem := parseTLS(Raw{TLSCert: cert, TLSKey: keyPEM}, ctx)
+		_, _, problem := parseTLS(Raw{TLSCert: cert, TLSKey: keyPEM}, ctx, nil)
 		if assert.NotNil(t, problem, want) {
 			assert.Contains(t, problem.Cause, want)
 		}

@@ -26,7 +26,16 @@ func (t *TLS) Chains() []string { return append([]string{t.Chain}, t.More...) }
 // maxPEM has room for about a hundred RSA pairs.
 const maxPEM = 512 << 10
 
-func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
+// validAt reports whether there are certificates, and every client would take them.
+func (t *TLS) validAt(now time.Time) bool {
+	return t != nil && !slices.ContainsFunc(t.Chains(), func(chain string) bool {
+		certs, err := pki.ParseCertificates(chain)
+		return err != nil || now.Before(certs[0].NotBefore) || now.After(certs[0].NotAfter)
+	})
+}
+
+// parseTLS takes the last good value, which a renewal waits behind until it is valid.
+func parseTLS(raw Raw, ctx Context, last *TLS) (_ *TLS, keyPEM string, _ *Problem) {
 	given := func(text string) bool { return strings.TrimSpace(text) != "" }
 	switch hasKey := given(raw.TLSKey) || given(raw.TLSKeySecret); {
 	case !hasKey && !given(raw.TLSCert) && !given(raw.TLSCA):
@@ -74,7 +83,7 @@ func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
 	}
 	var chains, keyTexts []string
 	for _, pair := range pairs {
-		if problem := checkDates(pair.Chain[0], ctx.Now); problem != nil {
+		if problem := checkDates(pair.Chain[0], ctx.Now, last); problem != nil {
 			return nil, "", problem
 		}
 		text, err := pki.EncodeKey(pair.Key)
@@ -87,11 +96,11 @@ func parseTLS(raw Raw, ctx Context) (_ *TLS, keyPEM string, _ *Problem) {
 	return &tls, strings.Join(slices.Compact(keyTexts), ""), nil
 }
 
-func checkDates(leaf *x509.Certificate, now time.Time) *Problem {
+func checkDates(leaf *x509.Certificate, now time.Time, last *TLS) *Problem {
 	switch {
 	case now.After(leaf.NotAfter):
 		return problemf("tls-cert", "expired on %s, for %s", leaf.NotAfter.Format(time.DateTime), pki.Title(leaf))
-	case now.Add(pki.ClockSkew).Before(leaf.NotBefore):
+	case now.Add(pki.ClockSkew).Before(leaf.NotBefore), now.Before(leaf.NotBefore) && last.validAt(now):
 		return problemf("tls-cert", "not valid until %s, for %s", leaf.NotBefore.Format(time.DateTime), pki.Title(leaf))
 	}
 	return nil

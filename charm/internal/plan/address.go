@@ -56,12 +56,17 @@ func direct(a state.Address) bool { return a.Port != 0 && a.Scheme != state.TCP 
 
 // wantGateway returns the proxy's own address. It stays on a name that has a certificate
 // until the new name has one too.
-func (t *terms) wantGateway(now whereabouts) state.Address {
+func (t *terms) wantGateway(f *Facts, now whereabouts) state.Address {
 	want := state.Address{Name: t.Settings.Good.Routing.Hostname}
 	if old := t.hostOf(now.published); now.published.Scheme == state.HTTPS && old != "" && t.tls.awaits(t.hostOf(want)) && !t.tls.awaits(old) {
 		want.Name = now.published.Name
 	}
-	return t.complete(want, t.tls.scheme(t.hostOf(want), cmp.Or(now.published.Scheme, now.target.Scheme, state.HTTPS)))
+	was := cmp.Or(now.published, now.target)
+	// An earlier charm served the operator's certificate for every host, whatever its names.
+	if was.Scheme == "" && (f.Shared.NoWildcard || len(f.Held.Routes)+len(f.Held.Tenants) > 0) {
+		was.Scheme = state.HTTPS
+	}
+	return t.complete(want, t.tls.scheme(t.hostOf(want), was, cmp.Or(was.Scheme, state.HTTPS)))
 }
 
 // complete gives an HTTP address its scheme, the port for that, and its URL.
@@ -145,13 +150,16 @@ func (t *terms) resolve(label string, at state.Address, now whereabouts) state.A
 		}
 		return t.complete(state.Address{Name: t.gateway.Name, Path: at.Path}, t.gateway.Scheme)
 	}
-	otherwise := t.gateway.Scheme
-	if now.published.Host == at.Host {
+	otherwise, firstSubdomain := t.gateway.Scheme, now.published.URL == "" && domainOf(label, at) != "" && !t.NoWildcard
+	switch {
+	case now.published.Host == at.Host:
 		otherwise = now.published.Scheme
+	case firstSubdomain && t.Settings.Good.Requests.NoWildcard: // The proxy's own host may need no certificate.
+		otherwise = state.HTTPS
 	}
-	address := t.complete(state.Address{Host: at.Host, Path: at.Path}, t.tls.scheme(at.Host, otherwise))
+	address := t.complete(state.Address{Host: at.Host, Path: at.Path}, t.tls.scheme(at.Host, now.published, otherwise))
 	// A first URL on a subdomain would fail its handshake until that name's certificate is issued.
-	if now.published.URL == "" && address.Scheme == state.HTTPS && t.tls.lacks(at.Host) && domainOf(label, at) != "" && !t.NoWildcard {
+	if firstSubdomain && address.Scheme == state.HTTPS && t.tls.lacks(at.Host) {
 		address.URL = ""
 	}
 	return address

@@ -89,7 +89,7 @@ func (s *Settlement) Advanced(own map[string]state.Binding) {
 	}
 	s.Base = cmp.Or(s.Base, strings.TrimSuffix(gateway.URL, "/"))
 	if s.Related(UpstreamEndpoint) && !t.Settings.Good.Routing.Subdomains && gateway.URL != "" {
-		s.Upstream = &UpstreamRequest{Host: hostIn(gateway), IP: t.Balancer.IP, Port: gateway.Port, Secure: gateway.Scheme == state.HTTPS}
+		s.Upstream = &UpstreamRequest{Host: hostIn(gateway), IP: t.Balancer.IP, Port: gateway.Port, Secure: gateway.Scheme == state.HTTPS && !t.tls.external}
 	}
 }
 

@@ -101,6 +101,10 @@ type Event struct {
 	Changed bool
 	// Resync says that the operator has asked for everything to be judged afresh.
 	Resync bool
+	// Rotate says that the operator has asked for a new key.
+	Rotate bool
+	// Insists says that the hook is update-status or one of those two, which put nothing off.
+	Insists bool
 }
 
 // Role is a unit's standing among its peers, and how much it knows.

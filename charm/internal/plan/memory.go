@@ -22,6 +22,8 @@ type Shared struct {
 	Kept []Certificate `json:"kept,omitempty"`
 	// Retired are certificates that are no longer given, and that HTTPS URLs need until they have moved.
 	Retired []Certificate `json:"retired,omitempty"`
+	// External says that TLS ends in front of the proxy, or did and an HTTPS URL still depends on that.
+	External bool `json:"external,omitempty"`
 	// Bars counts the times that the leader has barred a pod. When it changes, each unit looks at its own.
 	Bars int `json:"bars,omitempty"`
 	// NoWildcard says that the certificate request is the Python charm's, which

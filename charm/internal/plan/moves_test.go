@@ -163,6 +163,7 @@ func TestADepartingPodIsBarredInTheHookThatHasItsLeaderServingAgain(t *testing.T
 func TestACertificateOutlastsItsAuthorityUntilTheNextHasIssuedThatName(t *testing.T) {
 	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routes": "lab-shop: {host: shop.test}"})
 	shop := s.Ask("shop", nil)
+	s.Ask("blog", nil)
 	s.Certify()
 	shop.SetUnreadable(true)
 	s.RunsOf(s.Edge.Relations(plan.CertificatesEndpoint)[0].Remove)

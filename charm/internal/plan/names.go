@@ -2,7 +2,9 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
@@ -17,11 +19,13 @@ type CertificateOrder struct {
 	Requests []CertificateRequest
 	// Subject is the option csr_subject, which is valid.
 	Subject string
-	// Retry says that refused requests are to be made anew.
-	Retry bool
+	// Retry says that refused requests are to be made anew, and Rotate that all are, with a new key.
+	Retry, Rotate bool
 	// RSA is the option tls_key_type. Serving has the keys of certificates that no authority offers.
 	RSA     bool
 	Serving []string
+	// Failure is why it could not be written. The caller sets it.
+	Failure error
 
 	// excess are the names that the limit leaves out.
 	excess []string
@@ -69,7 +73,7 @@ type naming struct {
 
 // order returns a request for all that is served, or is to be once it has a certificate.
 // A name that a route is leaving is asked for as long as it has a certificate to renew.
-func (t *terms) order(accepted *Accepted) *CertificateOrder {
+func (t *terms) order(f *Facts, accepted *Accepted) *CertificateOrder {
 	good, option := &t.Settings.Good, t.Settings.Sites()
 	order := &CertificateOrder{Subject: good.Requests.Subject}
 	wanted := naming{good.Routing.Hostname, good.Routing.Subdomains}
@@ -103,6 +107,7 @@ func (t *terms) order(accepted *Accepted) *CertificateOrder {
 	for _, key := range option.Charmless() {
 		add(key, t.whereaboutsOfOwn(key, accepted.Own[siteName(key)]))
 	}
+	sites = append(sites, t.hostsOfAbsent(f, accepted)...)
 	gateway := t.whereaboutsOfOwn("", accepted.Own[gatewayName])
 	for _, at := range []state.Address{gateway.target, gateway.published} {
 		if at.Name != wanted.hostname && t.tls.all.has(t.hostOf(at)) && !slices.Contains(earlier, naming{at.Name, true}) {
@@ -116,7 +121,10 @@ func (t *terms) order(accepted *Accepted) *CertificateOrder {
 	}
 	earlier = slices.DeleteFunc(earlier, func(n naming) bool { return n == wanted })
 	slices.SortFunc(earlier, func(a, b naming) int { return cmp.Compare(a.hostname, b.hostname) })
-	for _, n := range append(slices.Compact(earlier), wanted) {
+	if earlier = slices.Compact(earlier); t.tls.all.has(cmp.Or(wanted.hostname, t.Balancer.Address)) || t.servesOwnHost(f, accepted, len(sites) > 0) {
+		earlier = append(earlier, wanted)
+	}
+	for _, n := range earlier {
 		if own := t.requestUnder(n); len(own.Names) > 0 {
 			order.Requests = append(order.Requests, own)
 		}
@@ -127,6 +135,50 @@ func (t *terms) order(accepted *Accepted) *CertificateOrder {
 		order.Requests = append(order.Requests, CertificateRequest{Names: names})
 	}
 	return order
+}
+
+// hostsOfAbsent returns the hosts of each key of the routes option whose application has been
+// related and has no route now. A public authority would count a request that is made again.
+func (t *terms) hostsOfAbsent(f *Facts, accepted *Accepted) (sites [][]string) {
+	present := map[string]bool{}
+	for i := range accepted.Routes {
+		present[key(&accepted.Routes[i])] = true
+	}
+	for _, tenant := range accepted.Tenants {
+		present[t.senderNamed(f.Unit, tenant.App).Key] = true
+	}
+	for _, key := range t.Matched {
+		if hosts := t.Settings.Sites().Hosts(key); len(hosts) > 0 && !present[key] {
+			sites = append(sites, hosts)
+		}
+	}
+	return sites
+}
+
+// servesOwnHost reports whether anything is to be served under the request for the proxy's own host.
+// With no site either, that is taken to be coming. But an ACME authority, which a solver gives away,
+// certifies no load balancer's address.
+func (t *terms) servesOwnHost(f *Facts, accepted *Accepted, sites bool) bool {
+	good, authority, solved := &t.Settings.Good, accepted.authorityApp(), false
+	uses := func(label string, authoritys bool) bool {
+		if (authoritys || t.solvesByOption(label)) && good.Routing.Hostname == "" {
+			solved = true
+			return false
+		}
+		host, _ := t.Settings.Sites().Place(site.Key(label))
+		return host == "" && (!good.Routing.Subdomains || !good.Requests.NoWildcard)
+	}
+	for i := range accepted.Routes {
+		if r := &accepted.Routes[i]; !r.TCP && uses(r.Prefix, isAuthoritys(r, authority)) {
+			return true
+		}
+	}
+	for _, tenant := range accepted.Tenants {
+		if t.tenant(f, &tenant).AnswersFor(t.host()) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(t.Settings.Sites().Charmless(), func(key string) bool { return uses(key, false) }) || !sites && !solved
 }
 
 // requestUnder returns the request for the proxy's own host under a naming. Unless the
@@ -168,6 +220,17 @@ func (o *CertificateOrder) limit(have coverage) {
 		}
 		return false
 	})
+}
+
+// Rotated returns the names that have been asked for with a new key, or why none has.
+func (s *Settlement) Rotated() (string, error) {
+	switch {
+	case !s.plan.facts.Role.Leader:
+		return "", errors.New("only the leader can replace the key: run this on " + s.plan.facts.Unit.App() + "/leader")
+	case s.Order == nil:
+		return "", errors.New("no certificate is asked of an authority, so there is no key to replace; for your own, set tls-cert and its key")
+	}
+	return strings.Join(s.Order.names(), " "), s.Order.Failure
 }
 
 // OwnCertificate returns the issued one for the proxy's own host, which is the only one

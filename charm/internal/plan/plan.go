@@ -28,10 +28,12 @@ type Plan struct {
 	// InUse, unless nil, has the only names that a withdrawn certificate is kept for.
 	InUse []string
 
-	facts       *Facts
-	terms       terms
-	accepted    Accepted
-	order       *CertificateOrder // nil unless certificates may be asked for
+	facts    *Facts
+	terms    terms
+	accepted Accepted
+	order    *CertificateOrder // nil unless certificates may be asked for
+	// solver is the authority, while the first request waits for its route.
+	solver      string
 	served      served
 	credentials credentials
 }

@@ -53,7 +53,7 @@ func (p *Plan) relationProblems() (problems []string) {
 
 // requested returns the names of each certificate request.
 func (p *Plan) requested() (requests []string) {
-	order := p.terms.order(&p.accepted)
+	order := p.terms.order(p.facts, &p.accepted)
 	order.limit(coverageOf(p.credentials.certificates))
 	for _, request := range order.Requests {
 		requests = append(requests, strings.Join(request.Names, ", "))

@@ -38,10 +38,13 @@ func serve(f *Facts, t *terms, accepted *Accepted, c *credentials) served {
 	}
 	option := t.Settings.Sites()
 	option.Self, option.SkipsClientCA = t.self(f), skipsClientCA(t.Version)
-	s.applied = option.Apply(&s.config, routes, tenants, t.charmlessSites(f, accepted))
+	sites := t.charmlessSites(f, accepted)
+	t.markSolver(accepted, s.config.Routes, sites)
+	s.config.External = t.External
+	s.applied = option.Apply(&s.config, routes, tenants, sites)
 	s.bypasses = s.config.CloseBypasses()
 	t.reserve(f, accepted, &s.config)
-	if len(s.config.Certificates) > 0 {
+	if len(s.config.Certificates) > 0 || t.External {
 		s.config.Plain = t.plainHosts(accepted, &s.config)
 	}
 	s.config.Ready = f.Role.Informed && !c.lacking
@@ -90,7 +93,7 @@ func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []stri
 	for i := range config.Routes {
 		r := &config.Routes[i]
 		for _, host := range slices.Concat(r.Aliases, r.RedirectFrom) {
-			plain[host] = plain[host] || plain[r.Host]
+			plain[host] = plain[host] || plain[r.Host] || t.tls.leavesOut(host) && !t.tls.leavesOut(r.Host)
 		}
 	}
 	// An upstream passes on its own host, in the scheme of the gateway.

@@ -153,7 +153,7 @@ func (j *judgement) terms(q *inquiry) terms {
 	now := t.whereaboutsOfOwn("", q.Held.Own[gatewayName])
 	t.gateway = now.target
 	if q.Role.Decides {
-		t.gateway = t.wantGateway(now)
+		t.gateway = t.wantGateway(q.Facts, now)
 	}
 	if hostIn(now.published) != t.host() && !q.foresight {
 		t.leaving = hostIn(now.published)

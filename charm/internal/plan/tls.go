@@ -19,9 +19,12 @@ type certification struct {
 	own    []Certificate // the operator's
 	issuer *Authority    // nil unless one is related
 	kept   []Certificate // those of an authority that has gone
-	// authority says that a host needs a certificate for its own name. Without one, the
-	// operator's certificates are served for every host, whatever their names.
+	// authority says that a host which lacks a certificate may yet get one.
 	authority bool
+	// external says that TLS ends in front of the proxy, so that no host needs a certificate here.
+	external bool
+	// wasExternal says that an HTTPS URL may date from when it did.
+	wasExternal bool
 	// meant says that there is to be TLS, even if no certificate can be served yet.
 	meant bool
 	// all has the names of every certificate, and good those of the ones that have not expired.
@@ -36,7 +39,10 @@ func (t *terms) certification(f *Facts) certification {
 	}
 	c := certification{
 		own: f.ownCertificates(t.Settings.Good.TLS), issuer: f.Providers.Authority, kept: leftBehind(f),
-		all: coverage{}, good: coverage{}, foresight: f.foresight,
+		all: coverage{}, good: coverage{}, foresight: f.foresight, wasExternal: f.Shared.External,
+	}
+	if c.external = t.Settings.Good.ExternalTLS; c.external {
+		c.kept = nil
 	}
 	add := func(name string, expiry time.Time) {
 		c.all[name], c.good[name] = true, c.good[name] || !f.Now.After(expiry)
@@ -52,7 +58,7 @@ func (t *terms) certification(f *Facts) certification {
 		}
 	}
 	c.authority, c.exists = c.issuer != nil || len(c.kept) > 0, len(c.own)+len(c.all) > 0
-	c.meant = c.authority || c.exists || t.Settings.Invalid(options.GroupTLS)
+	c.meant = c.authority || c.on() || t.Settings.Invalid(options.GroupTLS)
 	return c
 }
 
@@ -105,22 +111,35 @@ func firstFor(host string, certs []Certificate) []Certificate {
 }
 
 // on reports whether the proxy has TLS for any host.
-func (c *certification) on() bool { return c.exists }
+func (c *certification) on() bool { return c.exists || c.external }
 
 // awaits reports whether the authority has yet to give a host a certificate that is good now.
 func (c *certification) awaits(host string) bool {
-	return c.authority && !c.foresight && host != "" && !c.good.has(host)
+	return c.authority && !c.external && !c.foresight && host != "" && !c.good.has(host)
 }
 
 // lacks is like awaits, but counts an expired certificate as one.
 func (c *certification) lacks(host string) bool { return c.awaits(host) && !c.all.has(host) }
 
-// scheme returns the scheme for a host. While other hosts have certificates and this one has
-// none, it is otherwise: a host on HTTP stays there, and one on HTTPS is not sent back to HTTP.
-func (c *certification) scheme(host string, otherwise state.Scheme) state.Scheme {
+// leavesOut reports whether the operator's certificates are the only ones, and none is for a host.
+func (c *certification) leavesOut(host string) bool {
+	return c.exists && !c.authority && !c.external && !c.all.has(host)
+}
+
+// scheme returns the scheme for a host, of a route that was at an address. While other hosts have
+// certificates and this one awaits its own, it is otherwise: a host on HTTP stays there, and one on
+// HTTPS is not sent back to HTTP.
+func (c *certification) scheme(host string, was state.Address, otherwise state.Scheme) state.Scheme {
 	switch {
+	case c.external:
+		return state.HTTPS
 	case !c.on():
 		return state.HTTP
+	case c.leavesOut(host):
+		// Clients that have been taking a certificate for other names are left to.
+		if was.Scheme != state.HTTPS || c.wasExternal || !c.leavesOut(hostIn(was)) {
+			return state.HTTP
+		}
 	case c.lacks(host) || c.authority && host == "":
 		return otherwise
 	}
@@ -133,24 +152,38 @@ func (p *Plan) chooseCertificates(f *Facts) {
 	var order *CertificateOrder
 	var names []string
 	if t.tls.authority {
-		order = t.order(&p.accepted)
+		order = t.order(f, &p.accepted)
 		names, p.credentials.asked = append(order.inUse(), t.host()), order.served()
 	}
 	certs, kept := t.tls.choose(t.host(), names)
 	p.credentials.certificates = certs
 	if f.Role.Decides {
 		t.Kept, t.Retired = kept, t.retire(f, &p.accepted, certs)
+		t.External = t.tls.external || t.External && t.publishesUncovered(&p.accepted, coverageOf(certs))
 	}
 	// With no address, a unit would drop the proxy's own request and its certificate.
-	if t.tls.issuer == nil || t.host() == "" {
+	if t.tls.issuer == nil || t.host() == "" || len(order.Requests) == 0 {
 		return
 	}
-	order.Retry, order.RSA = f.Event.Resync, t.Settings.Good.Requests.RSA
+	if p.solver = t.awaitedSolver(f, &p.accepted); p.solver != "" {
+		return
+	}
+	order.Retry, order.Rotate, order.RSA = f.Event.Resync, f.Event.Rotate, t.Settings.Good.Requests.RSA
 	for _, cert := range slices.Concat(t.Kept, t.Retired) {
 		order.Serving = append(order.Serving, cert.KeyID)
 	}
 	order.limit(coverageOf(certs))
 	p.order, p.InUse = order, names
+}
+
+// publishesUncovered reports whether any HTTPS URL names a host that has no certificate.
+func (t *terms) publishesUncovered(accepted *Accepted, covered coverage) bool {
+	for now := range t.everyWhereabouts(accepted) {
+		if now.published.Scheme == state.HTTPS && !covered.has(hostIn(now.published)) {
+			return true
+		}
+	}
+	return false
 }
 
 // retire returns the certificates that the operator has taken away or turned off, but that an HTTPS
@@ -167,7 +200,7 @@ func (t *terms) retire(f *Facts, accepted *Accepted, current []Certificate) (ret
 			former = append(former, authority.Certificates(slices.Sorted(maps.Keys(authority.Expiry))...)...)
 		}
 	}
-	if len(former) == 0 || f.foresight {
+	if len(former) == 0 || f.foresight || t.tls.external {
 		return nil
 	}
 	covered, needed := coverageOf(current), map[string]bool{}

@@ -67,6 +67,9 @@ func (s *Settlement) certificateTroubles(r *reasons) {
 	} else if len(s.Shared.Kept) > 0 {
 		r.add(Waiting, "the last authority's certificates are served until the new one has issued them")
 	}
+	if s.plan.solver != "" {
+		r.add(Waiting, "certificates are asked for once "+s.plan.solver+" has a route, by which it answers challenges")
+	}
 	if s.Order == nil {
 		return
 	}
@@ -96,10 +99,10 @@ func (s *Settlement) certificateNotes(n *notes) {
 	n.when(good.NoTLS && (good.TLS != nil || p.related(CertificatesEndpoint)), "certificates: the option tls is none")
 	n.when(p.terms.gateway.Name != s.Shared.Settings.Good.Routing.Hostname,
 		"external_hostname: URLs stay on %s until there is a certificate for the new name", p.terms.host())
-	if authority == nil && len(p.credentials.certificates) == 0 {
+	if authority == nil && (len(p.credentials.certificates) == 0 || p.terms.tls.external) {
 		return
 	}
-	order := p.terms.order(&p.accepted)
+	order := p.terms.order(p.facts, &p.accepted)
 	missing := coverageOf(p.credentials.certificates).lacks(order.served())
 	if authority != nil {
 		for _, name := range order.served() {
@@ -114,5 +117,6 @@ func (s *Settlement) certificateNotes(n *notes) {
 	n.when(len(missing) > 0, "TLS: no certificate is for %s%s", strings.Join(missing, ", "), remedy)
 	n.when(s.plan.served.config.SecureOnly && s.Shared.Settings.BasicAuth() && len(s.plan.served.config.Tenants) > 0,
 		"plain HTTP on a requirer's own port: a router that needs the password answers 403 there")
-	n.when(len(s.plan.served.config.Plain) > 0, "TLS: %s stays on HTTP until it has a certificate", strings.Join(s.plan.served.config.Plain, ", "))
+	plain := slices.DeleteFunc(slices.Clone(p.served.config.Plain), func(host string) bool { return host == p.terms.host() && !slices.Contains(order.served(), host) })
+	n.when(len(plain) > 0, "TLS: %s stays on HTTP until it has a certificate", strings.Join(plain, ", "))
 }

@@ -64,6 +64,11 @@ func (s *simulation) certifies(chain, name string) bool {
 	return !s.proxy.Now.After(leaf.NotAfter) && len(pki.Uncovered(pki.Names(leaf), []string{name})) == 0
 }
 
+// leftOut reports whether the operator's certificate is the only one, and is not for a name.
+func (s *simulation) leftOut(r *simReplica, name string) bool {
+	return !s.underAuthority(r) && !s.certified(r, name)
+}
+
 // awaits reports whether a name has yet to get a certificate that a URL may move to. One that the
 // operator has taken away is served only for the URLs that still name it.
 func (s *simulation) awaits(r *simReplica, name string) bool {

@@ -55,8 +55,8 @@ func (s *simulation) provideCertificate(d *simDice) {
 		if len(rel.AppBag(s.proxy.App)) == 0 {
 			s.model.Settle()
 		}
-		if bag = simPKI().ca.Rule(rel.AppBag(s.proxy.App), s.proxy.Now, v.refused, v.ignored); bag == nil {
-			return
+		if bag = simPKI().ca.Rule(rel.AppBag(s.proxy.App), s.proxy.Now, v.refused, v.ignored); bag == nil || bag["certificates"] == "[]" {
+			return // The value stands for an authority that has issued something.
 		}
 		s.noteAnswer()
 	}

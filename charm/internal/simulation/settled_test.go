@@ -310,7 +310,7 @@ func (s *simulation) wantsHTTPS(leader *simReplica, u *url.URL) bool {
 	case s.anyRefused() && !s.tls.surely(simHasTLS):
 		return false
 	}
-	return !s.awaits(leader, u.Hostname())
+	return !s.awaits(leader, u.Hostname()) && !s.leftOut(leader, u.Hostname())
 }
 
 // promise makes what is served now the thing that must stay.

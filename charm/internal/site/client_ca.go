@@ -61,6 +61,9 @@ func (clientCA) scope() scope { return httpRoutes }
 func (c *clientCA) render(d *draft) {
 	*c = clientCA{PEM: c.pem(d.option.Routes)}
 	switch d.guard.ClientCA = c.PEM; {
+	case d.config.External:
+		d.guard.ClientCA = "" // Its hosts answer 403 in the clear, as they would over TLS.
+		d.close("client_ca needs TLS to end here, and the option tls is external")
 	case len(d.config.Certificates) == 0:
 		d.close("client_ca needs TLS, which is off")
 	case d.route.Host == "" || d.route.Host == d.config.Host:

@@ -16,7 +16,7 @@ func (h hsts) render(d *draft) {
 	if h.toggle == off {
 		return
 	}
-	if len(d.config.Certificates) == 0 && len(d.config.TrustedProxies) == 0 {
+	if len(d.config.Certificates) == 0 && len(d.config.TrustedProxies) == 0 && !d.config.External {
 		d.note("hsts: TLS is off, and the header is sent only over HTTPS")
 	}
 	d.before("hsts", "headers", hstsOptions)

@@ -8,6 +8,6 @@ func (maintenance) scope() scope { return httpRoutes | defaults }
 // render comes after all that gives a route backends.
 func (m maintenance) render(d *draft) {
 	if m.toggle == on {
-		d.route.Backends, d.route.URLs, d.route.Split = nil, nil, nil
+		d.route.Suspend()
 	}
 }
