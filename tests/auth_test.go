@@ -127,14 +127,15 @@ func TestForwardAuthCoversTheRoutesItNames(t *testing.T) {
 			}
 		}
 
-		s.step("it does nothing until it is enabled", func() {
+		s.step("it does nothing while it is turned off", func() {
+			s.configure(harness.Config{"enable_experimental_forward_auth": false})
 			auth.send(harness.Bag{"app_names": "shop"})
 			v.reaches(plain+"/lab-shop", "shop/0")
 			assert.Empty(s, auth.received("ingress_app_names"))
 		})
 
 		s.step("data that has never been valid closes whatever it may mean", func() {
-			s.configure(harness.Config{"enable_experimental_forward_auth": true})
+			s.configure(harness.Config{"enable_experimental_forward_auth": nil})
 			ticketed.gets(plain+"/lab-shop", http.StatusForbidden)
 			ticketed.gets(open.url(), http.StatusForbidden)
 		})
@@ -172,8 +173,11 @@ func TestForwardAuthCoversTheRoutesItNames(t *testing.T) {
 			allJudged()
 		})
 
-		s.step("removing the relation opens the routes", func() {
+		s.step("removing the relation closes the routes, until it is turned off", func() {
 			auth.leave()
+			ticketed.gets(plain+"/lab-held", http.StatusForbidden)
+			v.reaches(open.url(), "blog/0")
+			s.configure(harness.Config{"enable_experimental_forward_auth": false})
 			v.reaches(plain+"/lab-held", "held/0")
 		})
 	})

@@ -102,19 +102,35 @@ func TestBadDataHoldsTheRoute(t *testing.T) {
 			s.isActive()
 		})
 
-		rival := s.offerIngress("rival", 1)
-		s.losesNothing(url, "a prefix stays with its holder", func() {
-			rival.send(harness.Bag{"name": `"shop"`})
-			s.isBlocked("rival", "held by", "shop")
-			assert.Empty(s, rival.url())
+		s.losesNothing(url, "an application cannot give its neighbour's name", func() {
+			liar := s.offerIngress("liar", 1)
+			liar.send(harness.Bag{"name": `"shop"`})
+			s.isBlocked("liar", "its name in Juju")
+			assert.Empty(s, liar.url())
 			v.spreadsOver(url, "moved")
+			liar.leave()
+		})
+
+		const wiki = plain + "/far-wiki"
+		guest := func(name string) *remote {
+			r := s.offerIngress(name, 1, harness.FromModel("model-of-"+name))
+			r.send(harness.Bag{"model": `"far"`, "name": `"wiki"`})
+			return r
+		}
+		var rival *remote
+		holder := guest("holder")
+		s.losesNothing(wiki, "a prefix stays with its holder", func() {
+			rival = guest("rival")
+			s.isBlocked("far-wiki", "held by")
+			assert.Empty(s, rival.url())
+			v.spreadsOver(wiki, "holder/0")
 		})
 
 		s.step("until the holder lets go", func() {
-			shop.leave()
+			holder.leave()
 			s.isActive()
-			assert.Equal(s, url, rival.url())
-			v.spreadsOver(url, "rival/0")
+			assert.Equal(s, wiki, rival.url())
+			v.spreadsOver(wiki, "rival/0")
 		})
 
 		s.losesNothing(url, "a taken or reserved TCP port never stops Traefik", func() {

@@ -95,12 +95,14 @@ func TestExplainSaysWhy(t *testing.T) {
 
 		s.step("who is awaited, and who holds a claim", func() {
 			assert.Contains(s, s.explainOnly("rival").Relations[0].Why, "needs a request")
+			s.setRoutes("lab-rival: {path: /lab-shop}")
 			rival.serveFrom(0, shop.backends[0])
-			rival.send(s.request("shop"))
+			rival.send(s.request("rival"))
 			problem := s.explainOnly("rival").Relations[0].Problems[0]
 			assert.Equal(s, fmt.Sprintf("ingress:%d shop", shop.rel.ID()), problem.Holder)
 			assert.False(s, problem.Held)
 			rival.leave()
+			s.configure(harness.Config{"routes": nil})
 		})
 
 		s.step("what was asked for and is not in effect", func() {
@@ -202,11 +204,12 @@ func TestExplainShowsTheLoadBalancer(t *testing.T) {
 		assert.Regexp(s, `edge-lb +192.0.2.10 +8080/TCP,8443/TCP +Cluster(?s:.*)too few endpoints`, s.act("explain", nil)["report"])
 	})
 
-	s.step("that allow needs the traffic policy Local", func() {
+	s.step("that allow brings the traffic policy Local, unless another is set", func() {
 		notes := func() []string { return s.explainOnly("shop").Relations[0].Routes[0].NotInEffect }
 		s.setRoutes("%s: {allow: [192.0.2.0/24]}", s.key("shop"))
-		assert.Contains(s, fmt.Sprint(notes()), "loadbalancer_external_traffic_policy=Local")
-		s.configure(harness.Config{"loadbalancer_external_traffic_policy": "Local"})
+		assert.EqualValues(s, "Local", s.service().Spec.ExternalTrafficPolicy)
 		assert.Empty(s, notes())
+		s.configure(harness.Config{"loadbalancer_external_traffic_policy": "Cluster"})
+		assert.Contains(s, fmt.Sprint(notes()), "loadbalancer_external_traffic_policy is Cluster")
 	})
 }

@@ -90,8 +90,9 @@ func TestEveryDialectOfIngressIsServed(t *testing.T) {
 			assert.Equal(s, "/x", v.reaches(plain+"/lab-db-1/x", "db/1").Echo.Path)
 		})
 
-		odd := s.offerIngress("odd", 1)
-		s.step("a name with dots and capitals", func() {
+		var odd *remote
+		s.step("a name with dots and capitals, as another model may give", func() {
+			odd = s.offerIngress("odd", 1, harness.FromModel("eu"))
 			odd.send(harness.Bag{"model": `"Lab.EU"`, "name": `"My.App"`})
 			assert.Equal(s, plain+"/Lab.EU-My.App", odd.url())
 			v.reaches(odd.url(), "odd/0")
@@ -126,11 +127,13 @@ func TestEveryDialectOfIngressIsServed(t *testing.T) {
 
 			// No wildcard in DNS or in a certificate would cover a name with dots.
 			s.isBlocked("Lab.EU-My.App cannot be a subdomain")
-			odd.send(harness.Bag{"model": `"Lab"`, "name": `"MyApp"`})
-			assert.Equal(s, "http://lab-myapp."+hostname+":8080/", odd.url())
-			v.reaches(odd.url(), "odd/0")
+			odd.leave()
+			odd = s.offerIngress("even", 1, harness.FromModel("eu"))
+			odd.send(harness.Bag{"model": `"EU"`, "name": `"MyApp"`})
+			assert.Equal(s, "http://eu-myapp."+hostname+":8080/", odd.url())
+			v.reaches(odd.url(), "even/0")
 			s.configure(harness.Config{"routing_mode": "path"})
-			v.reaches(plain+"/Lab-MyApp", "odd/0")
+			v.reaches(plain+"/EU-MyApp", "even/0")
 		})
 
 		s.step("a unit that departs gets nothing, and with none left the URL answers 503", func() {

@@ -78,7 +78,7 @@ func TestNoKeyOrHashIsEverShown(t *testing.T) {
 
 		secrets := map[string][]string{
 			"the operator's key": traces(s, keyPEM(s, key)),
-			"the charm's key":    traces(s, decoded[map[string]string](s, s.edge.Secret("tls-key").Content()["private-keys"])[hostname]),
+			"the charm's key":    traces(s, s.edge.Secret("tls-key").Content()["holdfast-keys"]),
 			"a password hash":    {bcryptHash[7:], md5Hash[15:], sha1Hash[5:]},
 			"a key's heading":    {"PRIVATEKEY-----"},
 		}

@@ -74,7 +74,7 @@ func TestTheServiceGivesTheProxyItsAddress(t *testing.T) {
 		ldap, dns := s.offerPerUnit("long-named-directory", "tcp", 1, 3893), s.offerTenant("dns")
 		dns.route("{}", `entryPoints: {dns_tcp: {address: ":5353"}, dnsUDP: {address: ":5353/udp"}}`)
 		s.isActive()
-		assert.ElementsMatch(s, append([]string{"3893/TCP", "5353/TCP", "5353/UDP"}, webPorts...), ports(s.service()))
+		assert.ElementsMatch(s, append([]string{"3893/TCP to 18100", "5353/TCP", "5353/UDP"}, webPorts...), ports(s.service()))
 		v.connects(hostname+":3893", "long-named-directory/0")
 
 		ldap.rel.Remove()
@@ -121,8 +121,9 @@ func TestTheServiceGivesTheProxyItsAddress(t *testing.T) {
 	})
 
 	s.step("other ports for HTTP and HTTPS", func() {
+		defer s.neverRestarts()()
 		s.configure(harness.Config{"http_port": httpsPort, "https_port": 9443})
-		assert.ElementsMatch(s, []string{"8443/TCP", "9443/TCP"}, ports(s.service()))
+		assert.ElementsMatch(s, []string{"8443/TCP to 8080", "9443/TCP to 8443"}, ports(s.service()))
 		assert.Equal(s, "http://"+hostname+":8443"+path, shop.url())
 		v.reaches(shop.url(), "shop/0")
 	})

@@ -116,8 +116,13 @@ func TestCertificatesFromAnAuthority(t *testing.T) {
 			v.reaches(s.ingress("blog", 1).url(), "blog/0")
 		})
 
-		s.step("without the relation, HTTP is served again", func() {
+		s.losesNothing(url, "without the relation, the last certificate is served", func() {
 			ca.leave()
+			s.isBlocked("the authority is gone")
+		})
+
+		s.step("with tls=none, HTTP is served again", func() {
+			s.configure(harness.Config{"tls": "none"})
 			s.isActive("Serving at " + plain)
 			s.onEveryUnit(func(v visitor) { v.reaches("http://lab-shop."+hostname+":8080/", "shop/0") })
 		})
@@ -150,8 +155,10 @@ func TestEachSiteHasItsOwnCertificate(t *testing.T) {
 				assert.Equal(s, []string{"shop.test", "store.test"}, v.reaches("https://store.test:8443/lab-shop", "shop/0").chain[0].DNSNames)
 			})
 		})
-		s.losesNothing(shop.url(), "a site that leaves takes its request along", func() {
+		s.losesNothing(shop.url(), "a site's request goes with its key", func() {
 			blog.leave()
+			assert.Len(s, ca.requests(), 3)
+			s.configure(harness.Config{"routes": "lab-shop: {host: [shop.test, store.test]}"})
 			assert.Len(s, ca.requests(), 2)
 			s.isActive()
 		})
