@@ -6,7 +6,8 @@ options:
     type: string
     description: |
       The DNS name or IP address in published URLs, with no scheme, port or
-      path. Unset, it is the load balancer's address.
+      path. A name with accents is published in its xn-- form. Unset, it is the
+      load balancer's address.
   routing_mode:
     type: string
     default: path
@@ -115,7 +116,8 @@ options:
     type: string
     description: |
       "name:hash" as htpasswd prints it (bcrypt, MD5 or SHA-1), one user to a
-      line. Every HTTP route then asks for a password.
+      line. Comments and a third field are ignored. Every HTTP route then asks
+      for a password.
   enable_experimental_forward_auth:
     type: boolean
     default: true
@@ -159,8 +161,9 @@ options:
   loadbalancer_annotations:
     type: string
     description: |
-      Annotations for the Service, as "key=value,key=value" or as a YAML map.
-      A value with commas goes in quotes: key="a,b".
+      Annotations for the Service, as "key=value,key=value" or as a YAML map,
+      which may stand under "annotations:". A value with commas goes in quotes:
+      key="a,b".
   loadbalancer_external_traffic_policy:
     type: string
     description: |

@@ -156,7 +156,7 @@ func splitMaps(node *yaml.Node) {
 }
 
 // Pasted mends text that has been through an editor or a web page, whose tabs and
-// no-break spaces YAML would not take for spaces.
-func Pasted(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\t", "  "), "\u00a0", " ")
-}
+// no-break spaces YAML would not take for spaces, and whose invisible marks it would keep.
+func Pasted(text string) string { return mender.Replace(text) }
+
+var mender = strings.NewReplacer("\t", "  ", "\u00a0", " ", "\u200b", "", "\ufeff", "")

@@ -6,7 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
@@ -18,23 +17,24 @@ const (
 )
 
 // Word returns a keyword as it is compared.
-func Word(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+func Word(text string) string { return strings.ToLower(Trim(text)) }
 
 // List splits text at commas and white space. It may be in brackets, with its
 // items in quotes.
 func List(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(",;[]\"'\ufeff", r) })
+	return strings.FieldsFunc(text, func(r rune) bool { return isBlank(r) || strings.ContainsRune(",;[]\"'", r) })
 }
 
-// Hostnames splits text at commas. A space is no separator, since it is more likely
-// a slip within one name.
+// Hostnames splits text at commas, semicolons and line ends. A space is no separator, since
+// it is more likely a slip within one name.
 func Hostnames(text string) []string {
-	return slices.DeleteFunc(strings.Split(text, ","), func(item string) bool { return strings.TrimSpace(item) == "" })
+	items := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(",;\n", r) })
+	return slices.DeleteFunc(items, func(item string) bool { return Trim(item) == "" })
 }
 
 // Hostname returns a name or address as it goes into URLs, if it is one.
 func Hostname(text string) (string, bool) {
-	host := strings.TrimSuffix(netname.Host(text), ".")
+	host := strings.TrimSuffix(netname.Host(inASCII(Trim(text))), ".")
 	return host, netname.IsDNS(host) || netname.IsIP(host)
 }
 

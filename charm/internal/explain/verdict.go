@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -16,6 +17,7 @@ import (
 // This file says what becomes of a request for one URL.
 
 func (r *Report) judge(text string, config *traefikcfg.Config, base string) (Verdict, error) {
+	text = typed.URL(text)
 	verdict := Verdict{URL: text}
 	for _, rel := range r.Relations {
 		for _, route := range rel.Routes {
@@ -138,6 +140,9 @@ func ownURL(text string, config *traefikcfg.Config, base string) (*url.URL, erro
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, fmt.Errorf("cannot read %q as a URL, such as %s/<model>-<name>", text, own)
+	}
+	if host, dotted := strings.CutSuffix(u.Hostname(), "."); dotted { // Traefik's rules take a final dot.
+		u.Host = host + strings.TrimPrefix(u.Host, u.Hostname())
 	}
 	return u, nil
 }

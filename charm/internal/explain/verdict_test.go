@@ -38,3 +38,11 @@ func TestARouteHasMovedOnlyIfItIsElsewhere(t *testing.T) {
 	assert.Contains(t, judged(t, "gw.test:81/lab-shop", inPath).Reason, "does not listen on port 81")
 	assert.Contains(t, judged(t, "lab-shop.gw.test:81/", onSubdomain).Reason, "does not listen on port 81")
 }
+
+func TestAURLAsPeoplePasteIt(t *testing.T) {
+	shop := traefiktest.Shop()
+	shop.Host, shop.Path = "xn--bcher-kva.test", "/"
+	for _, url := range []string{"http://Bücher.test/ü?to=http://a.test", "bücher.test:80", "bücher.test./", "<http://bücher.test/>", "“bücher.test”"} {
+		assert.Equal(t, "lab-shop", judged(t, url, shop).Route, url)
+	}
+}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/holdfast-ingress/holdfast/internal/quote"
-	"github.com/holdfast-ingress/holdfast/internal/safeyaml"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
 const (
@@ -16,22 +16,30 @@ const (
 	maxAnnotations    = 64 << 10
 )
 
+// preamble matches the comments and headings before the first annotation.
+var preamble = regexp.MustCompile(`^(?:\s*(?:#.*|---|(?:metadata|annotations):)[ \t\r]*(?:\n|$))*`)
+
 func parseAnnotations(text string) (annotations map[string]string, problem *Problem) {
 	if len(text) > maxAnnotations {
 		return nil, problemf(annotationsOption, "longer than the limit of %d KiB", maxAnnotations>>10)
 	}
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
+	body := typed.Trim(text)
+	body = body[len(preamble.FindString(body)):]
 	// No key holds a colon, so one before the first equals sign marks YAML.
-	if start, _, _ := strings.Cut(text, "="); strings.ContainsAny(start, ":{#") {
-		if err := safeyaml.Unmarshal(text, &annotations); err != nil {
-			return nil, problemf(annotationsOption, "expected key=value,key=value or a YAML map of strings: %v", err)
+	if start, _, _ := strings.Cut(body, "="); strings.ContainsAny(start, ":{#`") {
+		var err error
+		if annotations, err = parseYAMLAnnotations(text); err != nil {
+			return nil, problemf(annotationsOption, "%v", err)
 		}
-	} else if annotations, problem = parsePairs(text); problem != nil {
+	} else if annotations, problem = parsePairs(body); problem != nil {
 		return nil, problem
 	}
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if !isQualifiedName(strings.ToLower(key)) {
 			return nil, expected(annotationsOption, "keys such as example.com/name, with up to 63 characters after the slash", key)
+		}
+		if typed.StartsCurly(annotations[key]) {
+			return nil, problemf(annotationsOption, "the value of %s is in %s", quote.Value(key), typed.RetypeQuotes)
 		}
 		if !utf8.ValidString(annotations[key]) {
 			return nil, problemf(annotationsOption, "the value of %s is not text in UTF-8", quote.Value(key))
@@ -49,10 +57,14 @@ func isQualifiedName(text string) bool {
 	return parts != nil && len(parts[1]) <= 253 && len(parts[2]) <= 63
 }
 
-// parsePairs reads key=value pairs between commas or line ends.
+// parsePairs reads key=value pairs between commas or line ends, and skips comments.
 func parsePairs(text string) (map[string]string, *Problem) {
 	pairs := map[string]string{}
 	for text = strings.TrimLeft(text, ", \t\r\n"); text != ""; text = strings.TrimLeft(text, ", \t\r\n") {
+		if text[0] == '#' {
+			_, text, _ = strings.Cut(text, "\n")
+			continue
+		}
 		pair := firstItem(text)
 		key, value, found := strings.Cut(pair, "=")
 		if !found {

@@ -59,7 +59,7 @@ func parseBalancer(raw Raw, routing Routing) (*Balancer, *Problem) {
 }
 
 func parseClass(text string) (string, *Problem) {
-	class := strings.TrimSpace(text)
+	class := typed.Trim(text)
 	// Only the part before the slash is a DNS name, whose case means nothing.
 	if domain, name, found := strings.Cut(class, "/"); found {
 		class = strings.ToLower(domain) + "/" + name

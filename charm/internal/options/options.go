@@ -12,6 +12,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
 // Raw is the configuration as Juju gives it. config.yaml describes each option.
@@ -124,7 +125,7 @@ func problemf(option, format string, args ...any) *Problem {
 }
 
 func expected(option, want, got string) *Problem {
-	return problemf(option, "expected %s, got %s", want, quote.Value(got))
+	return problemf(option, "expected %s, got %s%s", want, quote.Value(got), typed.Hint(got))
 }
 
 // Settings is the outcome of judging the options, and what a unit remembers of them.

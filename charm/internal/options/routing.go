@@ -24,7 +24,7 @@ type Routing struct {
 
 func parseRouting(raw Raw, ctx Context) (Routing, *Problem) {
 	r := Routing{HTTPPort: raw.HTTPPort, HTTPSPort: raw.HTTPSPort}
-	if strings.TrimSpace(raw.ExternalHostname) != "" {
+	if typed.Trim(raw.ExternalHostname) != "" {
 		var ok bool
 		if r.Hostname, ok = typed.Hostname(raw.ExternalHostname); !ok {
 			return r, expected("external_hostname", typed.WantHostname, raw.ExternalHostname)
@@ -71,7 +71,7 @@ func checkPort(option string, port int, ctx Context) *Problem {
 const maxSparePorts = 10_000
 
 func (r *Routing) parseSparePorts(text string) *Problem {
-	if strings.TrimSpace(text) == "" {
+	if text = typed.Trim(text); text == "" {
 		return nil
 	}
 	first, last, isRange := strings.Cut(strings.ReplaceAll(text, "–", "-"), "-")

@@ -30,7 +30,7 @@ func (b *backends) parse(node *yaml.Node) error {
 		return fmt.Errorf("more than the limit of %d", maxBackends)
 	}
 	for _, text := range given {
-		text = typed.Word(text)
+		text = typed.Word(typed.URL(text))
 		rest, h2c := strings.CutPrefix(text, "h2c://")
 		if h2c {
 			rest = "http://" + rest

@@ -13,6 +13,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
+	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
 // headers are set on every response, by name. An empty value removes one.
@@ -47,6 +48,10 @@ func (h *headers) parse(node *yaml.Node) error {
 }
 
 func (h headers) add(name string, value *yaml.Node) error {
+	text := value.Value
+	if value.Style&(yaml.FoldedStyle|yaml.LiteralStyle) != 0 { // A long value is written on several lines, and sent on one.
+		text = strings.Join(strings.Fields(text), " ")
+	}
 	_, twice := h[name]
 	switch {
 	case twice:
@@ -55,12 +60,14 @@ func (h headers) add(name string, value *yaml.Node) error {
 		return errors.New("only the backend can set it")
 	case value.Kind != yaml.ScalarNode || value.Tag == "!!null":
 		return errors.New(`expected text, in quotes if it has brackets, or "" to remove the header`)
-	case strings.ContainsFunc(value.Value, func(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }):
-		return fmt.Errorf("%s has a line break or another control character", quote.Value(value.Value))
-	case len(value.Value) > maxHeaderValue:
+	case strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }):
+		return fmt.Errorf("%s has a line break or another control character", quote.Value(text))
+	case strings.ContainsAny(text, typed.CurlyQuotes):
+		return errors.New("it has " + typed.RetypeQuotes)
+	case len(text) > maxHeaderValue:
 		return fmt.Errorf("longer than the limit of %d KiB", maxHeaderValue>>10)
 	}
-	h[name] = scalar(value)
+	h[name] = strings.TrimSpace(text)
 	return nil
 }
 

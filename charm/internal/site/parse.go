@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,7 +59,7 @@ func read(text string) ([]*yaml.Node, error) {
 	if len(text) > maxText {
 		return nil, fmt.Errorf("longer than the limit of %d MiB", maxText>>20)
 	}
-	documents, err := safeyaml.Documents(safeyaml.Pasted(text))
+	documents, err := safeyaml.Documents(withoutHeading(safeyaml.Pasted(text)))
 	if err != nil {
 		for line := range strings.Lines(text) {
 			if strings.HasPrefix(strings.TrimSpace(line), Every+":") {
@@ -67,6 +68,21 @@ func read(text string) ([]*yaml.Node, error) {
 		}
 	}
 	return documents, err
+}
+
+// heading matches the option's own name as a bundle has it, and the first key below.
+var heading = regexp.MustCompile(`^\s*(routes: *(?:\|[-+]?)?) *\r?\n(?:\s*#.*\n)*\s* ([^\s:]+):`)
+
+// withoutHeading blanks the line "routes:", unless a setting follows and so it is a route's key.
+func withoutHeading(text string) string {
+	at := heading.FindStringSubmatchIndex(text)
+	if at == nil {
+		return text
+	}
+	if first := text[at[4]:at[5]]; first == "<<" || slices.Contains(keys, settingKey(first)) {
+		return text
+	}
+	return text[:at[2]] + text[at[3]:]
 }
 
 func errorAt(node *yaml.Node, format string, args ...any) error {
@@ -89,7 +105,7 @@ func (r Routes) add(name, value *yaml.Node) error {
 	case slices.Contains(keys, settingKey(name.Value)):
 		return errorAt(name, "%s is a setting: indent it under its route's <model>-<name>", name.Value)
 	case key != Every && !isKey(key):
-		return errorAt(name, "expected a route's <model>-<name>, got %s", quote.Value(name.Value))
+		return errorAt(name, "expected a route's <model>-<name>, got %s%s", quote.Value(name.Value), typed.Hint(name.Value))
 	}
 	var s Settings
 	err := s.parse(key, value)
@@ -124,7 +140,7 @@ func (s *Settings) parse(route string, node *yaml.Node) error {
 		case name.Tag == "!!merge":
 			continue
 		case i < 0:
-			return errorAt(name, "%s: unknown key %s; the nearest is %s", route, quote.Value(name.Value), typed.Nearest(key, keys))
+			return errorAt(name, "%s: unknown key %s; the nearest is %s%s", route, quote.Value(name.Value), typed.Nearest(key, keys), typed.Hint(key))
 		case seen[i]:
 			return errorAt(name, "%s: %s is given twice", route, key)
 		case route == Every && s.at(i).scope()&defaults == 0:

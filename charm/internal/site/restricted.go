@@ -15,6 +15,7 @@ const maxRestricted = 4000
 // Restricted returns the guards that an invalid option seems to ask for,
 // misspelt or not, in the form that [Option] takes them.
 func Restricted(text string) (restrictions []string) {
+	text = typed.Straight(text)
 	var blank Settings
 	note := func(route, key, value string) {
 		if route, key = Key(route), settingKey(key); route == "" || len(route) > maxKey {

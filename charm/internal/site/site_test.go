@@ -123,7 +123,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		`lab-a: {redirect_from: a.test}`:                                           `redirect_from: the route needs a host`,
 		`lab-a: {host: a.test, redirect_from: a.test}`:                             `a.test is in redirect_from of lab-a`,
 		`lab-a: {headers: {X-A: "b\nSet-Cookie: c"}}`:                              `headers: X-A: "b\nSet-Cookie: c" has a line break`,
-		"lab-a:\n  headers:\n    X-A: |\n      b\n":                                `has a line break`,
+		`lab-a: {headers: {X-A: "b\n"}}`:                                           `has a line break`,
 		`lab-a: {headers: {"X A": b}}`:                                             `expected a header's name`,
 		`lab-a: {headers: {X-A: b, x-a: c}}`:                                       `X-A: it is given twice`,
 		`lab-a: {headers: {X-A: [b]}}`:                                             `X-A: expected text`,

@@ -17,7 +17,7 @@ import (
 
 // expected is the error for a value that is not what a setting takes.
 func expected(want, got string) error {
-	return fmt.Errorf("expected %s, got %s", want, quote.Value(got))
+	return fmt.Errorf("expected %s, got %s%s", want, quote.Value(got), typed.Hint(got))
 }
 
 func resolve(node *yaml.Node) *yaml.Node {
