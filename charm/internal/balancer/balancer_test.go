@@ -51,10 +51,11 @@ func TestAPortIsReportedWithItsTarget(t *testing.T) {
 	api.On("GET edge-lb", kubetest.JSON(`{"spec": {"type": "LoadBalancer", "ports": [
 		{"name": "web", "port": 80, "targetPort": 80}, {"name": "edited", "port": 443, "targetPort": 8443},
 		{"name": "named", "port": 5432, "targetPort": "db"}]},
-		"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1", "hostname": "lb.test"}]}}}`))
+		"status": {"loadBalancer": {"ingress": [{"ip": "192.0.2.1", "hostname": "lb.test"}, {"ip": "2001:DB8::1"}]}}}`))
 	_, state := look(t, api)
 	assert.Equal(t, []traefikcfg.Port{{Name: "web", Number: 80}, {Name: "edited", Number: 443, Target: 8443}}, state.Ports)
 	assert.Equal(t, "lb.test", state.Address)
+	assert.Equal(t, []plan.Endpoint{{Address: "192.0.2.1", IP: "192.0.2.1"}, {Address: "2001:db8::1", IP: "2001:db8::1"}}, state.Others)
 }
 
 func TestTheServiceIsOwnedByThePresentStatefulSet(t *testing.T) {

@@ -44,12 +44,17 @@ func (c *Client) state() plan.ServiceState {
 	if s.Spec.Type != corev1.ServiceTypeLoadBalancer {
 		if state.Type = string(s.Spec.Type); netname.IsIP(s.Spec.ClusterIP) {
 			state.Address, state.IP = s.Spec.ClusterIP, s.Spec.ClusterIP
+			return state
 		}
 	}
 	for _, ingress := range s.Status.LoadBalancer.Ingress {
 		for _, address := range []string{netname.Host(ingress.Hostname), netname.Host(ingress.IP)} {
-			if state.Address == "" && netname.IsHost(address) {
-				state.Address, state.IP = address, netname.Host(ingress.IP)
+			switch listed := (plan.Endpoint{Address: address, IP: netname.Host(ingress.IP)}); {
+			case !netname.IsHost(address):
+			case state.Address == "":
+				state.Endpoint = listed
+			default:
+				state.Others = append(state.Others, listed)
 			}
 		}
 	}

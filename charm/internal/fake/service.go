@@ -28,6 +28,9 @@ type Service struct {
 	Events    []string
 	Err       error // if set, the answer to every request
 
+	// MoreAddresses are listed after Address.
+	MoreAddresses []string
+
 	// ReadOnly, if set, is the answer to every request for a change.
 	ReadOnly error
 
@@ -47,13 +50,22 @@ func (s *Service) state() plan.ServiceState {
 	if state.Families == nil {
 		state.Families = []string{"IPv4"}
 	}
-	if state.Address = s.Address; state.Type != "" {
-		state.Address = ClusterIP
+	if state.Type != "" {
+		state.Endpoint = endpoint(ClusterIP)
+		return state
 	}
-	if netname.IsIP(state.Address) {
-		state.IP = state.Address
+	state.Endpoint = endpoint(s.Address)
+	for _, address := range s.MoreAddresses {
+		state.Others = append(state.Others, endpoint(address))
 	}
 	return state
+}
+
+func endpoint(address string) plan.Endpoint {
+	if netname.IsIP(address) {
+		return plan.Endpoint{Address: address, IP: address}
+	}
+	return plan.Endpoint{Address: address}
 }
 
 // Look implements [world.Service].

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/digest"
@@ -28,9 +29,11 @@ type ServiceState struct {
 	Foreign bool
 	// Deleting says that it waits only for its finalizers.
 	Deleting bool
-	// Endpoint has its first hostname, or else its first IP address. For any type but
-	// LoadBalancer that is its cluster IP.
+	// Endpoint has its first address, a hostname before the IP address beside it. For any type
+	// but LoadBalancer that is its cluster IP.
 	Endpoint
+	// Others are the rest of the addresses that the load balancer lists.
+	Others []Endpoint
 	// Ports are those whose target is a number.
 	Ports []traefikcfg.Port
 	// NodePorts has each port's, in the same order, if its type is NodePort.
@@ -43,6 +46,21 @@ type ServiceState struct {
 	Families   []string
 	// Warning is Kubernetes' latest for a Service that lacks an address or is being deleted.
 	Warning string
+}
+
+// keeping returns the address to publish. That is the one already published for as long as it
+// is listed, since a load balancer may gain a hostname or a second address at any time.
+func (s *ServiceState) keeping(published Endpoint) Endpoint {
+	listed := append([]Endpoint{s.Endpoint}, s.Others...)
+	if slices.Contains(listed, published) {
+		return published
+	}
+	for _, endpoint := range listed {
+		if endpoint.Address == published.Address { // A hostname has another IP address beside it.
+			return endpoint
+		}
+	}
+	return s.Endpoint
 }
 
 // A ServiceOrder is what to do to the Service. The zero value does nothing.
@@ -92,7 +110,7 @@ func (b *BalancerMemory) see(app string, reply Reply[ServiceState], wanted *Serv
 	// The cluster IP of a Service whose type somebody has edited is no address to publish.
 	assigned := state.Address != "" && (state.Type == "" || wanted != nil && wanted.Type != "")
 	if assigned {
-		b.Endpoint = state.Endpoint
+		b.Endpoint = state.keeping(b.Endpoint)
 	}
 	switch _, stuck := wanted.within(state); {
 	case reply.Err != nil:
