@@ -55,7 +55,8 @@ type Config struct {
 	// Shared, Host and Path are read.
 	Reserved []Route
 
-	// Certificates are served, the first by default. With any, HTTP is
+	// Certificates are served, the most specific for each name. The first is the default, unless
+	// it has no IP address and another must be, to settle an overlap. With any, HTTP is
 	// redirected to HTTPS.
 	Certificates []Certificate
 	// External says that TLS ends in front of the proxy. The HTTPS port then takes plain HTTP too,
@@ -88,6 +89,8 @@ type Config struct {
 // Certificate is a chain, leaf first, and its private key, both in PEM.
 type Certificate struct {
 	Chain, Key string
+	// Expired has it give way to any other certificate for a name.
+	Expired bool `json:",omitempty"`
 }
 
 // ForwardAuth is a service that judges requests. With no address, a route that

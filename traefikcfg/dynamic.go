@@ -42,6 +42,7 @@ func (c *Config) Dynamic() (file []byte, receiptPath string, err error) {
 		return nil, "", fmt.Errorf("cannot make Traefik's dynamic configuration: %w", err)
 	}
 	b := c.build()
+	b.settleOverlaps()
 	b.groupRouters()
 	b.resendReads()
 	b.takeEndedTLS()

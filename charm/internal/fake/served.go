@@ -66,7 +66,10 @@ func ReadServed(file []byte) *Served {
 	v := &Served{File: file}
 	var config struct {
 		HTTP, TCP servedSection
-		TLS       struct{ Certificates []struct{ CertFile string } }
+		TLS       struct {
+			Certificates []struct{ CertFile string }
+			Stores       map[string]struct{ DefaultCertificate struct{ CertFile string } }
+		}
 	}
 	if json.Unmarshal(withoutNotes(file), &config) != nil {
 		return v
@@ -76,6 +79,11 @@ func ReadServed(file []byte) *Served {
 	v.add(&config.TCP, true)
 	for _, cert := range config.TLS.Certificates {
 		v.Certificates = append(v.Certificates, cert.CertFile)
+	}
+	// Where certificates overlap, one may be served only as the default. With none listed, that is the placeholder.
+	fallback := config.TLS.Stores["default"].DefaultCertificate.CertFile
+	if len(v.Certificates) > 0 && !slices.Contains(v.Certificates, fallback) {
+		v.Certificates = slices.Insert(v.Certificates, 0, fallback)
 	}
 	return v
 }

@@ -18,6 +18,7 @@ type TLS struct {
 	Chain string   `json:"chain"`
 	More  []string `json:"more,omitempty"`
 	CA    string   `json:"ca,omitempty"`
+	Twins []Twin   `json:"twins,omitempty"`
 }
 
 // Chains returns each certificate with its issuers, in PEM.
@@ -93,6 +94,7 @@ func parseTLS(raw Raw, ctx Context, last *TLS) (_ *TLS, keyPEM string, _ *Proble
 		chains, keyTexts = append(chains, pki.EncodeCertificates(pair.Chain...)), append(keyTexts, text)
 	}
 	tls.Chain, tls.More = chains[0], append([]string(nil), chains[1:]...)
+	tls.Twins = twinsOf(pairs, certs)
 	return &tls, strings.Join(slices.Compact(keyTexts), ""), nil
 }
 

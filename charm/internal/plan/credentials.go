@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
@@ -66,7 +67,7 @@ func (c *credentials) find(q *inquiry, t *terms, accepted *Accepted) {
 		// A URL that is on its way out is no reason to take a replica out of service.
 		key, _ := c.privateKey(q, t, &leaving[i])
 		if key != "" {
-			c.addPair(&leaving[i], key)
+			c.addPair(&leaving[i], key, q.Now)
 		}
 	}
 	c.findUsers(q, t)
@@ -118,12 +119,12 @@ func (c *credentials) findUsers(q *inquiry, t *terms) {
 	}
 }
 
-func (c *credentials) addPair(cert *Certificate, key string) {
+func (c *credentials) addPair(cert *Certificate, key string, now time.Time) {
 	if c.Keys == nil {
 		c.Keys = map[string]string{}
 	}
 	c.Keys[cert.KeyID] = key
-	c.pairs = append(c.pairs, traefikcfg.Certificate{Chain: cert.Chain, Key: key})
+	c.pairs = append(c.pairs, traefikcfg.Certificate{Chain: cert.Chain, Key: key, Expired: now.After(cert.NotAfter)})
 }
 
 func (c *credentials) findKey(q *inquiry, t *terms, cert *Certificate) {
@@ -136,7 +137,7 @@ func (c *credentials) findKey(q *inquiry, t *terms, cert *Certificate) {
 		c.lacking = c.lacking || q.Role.Replicated
 		c.reasons.add(Blocked, fmt.Sprintf("the private key of %s is no longer in Juju's secrets, so it is not served", cert.source()))
 	default:
-		c.addPair(cert, key)
+		c.addPair(cert, key, q.Now)
 	}
 }
 

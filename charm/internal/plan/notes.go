@@ -39,6 +39,7 @@ func (s *Settlement) proxyNotes() (n notes) {
 	advisoryNote(&n, s.Memory.Version, &s.plan.served.config)
 	n.when(routing.Subdomains && p.related(UpstreamEndpoint), "upstream-ingress: it needs routing_mode=path")
 	s.certificateNotes(&n)
+	s.overlapNotes(&n)
 	serviceNotes(&n, settings.Good.Balancer)
 	return n
 }
