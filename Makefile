@@ -20,7 +20,7 @@ FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 SLOW_PACKAGES := tests examples examples/nginx internal/dev/demo internal/dev/testbed charm/internal/observe charm/internal/simulation
 SLOW_FILES := $(wildcard charm/internal/*/traefik_test.go) workload/workload_test.go charm/crowd_test.go relation/state/protocol_test.go \
 	$(addprefix traefikcfg/,backends_test.go forwarded_test.go group_test.go guard_test.go health_test.go moving_test.go) \
-	$(addprefix traefikcfg/,order_test.go public_test.go refusal_test.go resend_test.go route_test.go) charm/internal/site/compress_test.go
+	$(addprefix traefikcfg/,order_test.go overlap_test.go public_test.go refusal_test.go resend_test.go route_test.go) charm/internal/site/compress_test.go
 
 .PHONY: help charm host-charm quick test lint demo demo-tools bench soak fuzz mutate freeze tools
 .DEFAULT_GOAL := help
@@ -40,11 +40,12 @@ quick: ## Run the tests that need no server and no download.
 	@HOLDFAST_NO_TOOLS=1 go test -skip "^($$(sed -n 's/^func \(Test[A-Za-z0-9_]*\).*/\1/p' $(SLOW_FILES) | paste -sd '|' -))$$" \
 		$$(go list ./... | grep -vxF $(addprefix -e $(shell go list -m)/,$(SLOW_PACKAGES)))
 
-test: $(SERVERS) host-charm ## Run every test, on real Pebble, Traefik, Kubernetes and Prometheus.
+test: $(SERVERS) host-charm ## Run every test, on real Pebble, Traefik, Kubernetes, Prometheus and an ACME server.
 	go test -timeout 45m ./...
 
 lint: $(LINTER) ## Lint all code, tests included.
 	$(TOOLS)/bin/golangci-lint run ./...
+	cd $(ACME_MODULE) && "$(CURDIR)/$(TOOLS)/bin/golangci-lint" run ./...
 
 demo-tools: $(PEBBLE) $(TRAEFIK3)
 

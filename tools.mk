@@ -21,9 +21,10 @@ KUBERNETES := $(TOOLS)/k8s/.installed-$(KUBERNETES_VERSION)
 PROMETHEUS := $(TOOLS)/prometheus/.installed-$(PROMETHEUS_VERSION)
 NGINX := $(TOOLS)/nginx/.installed-$(NGINX_VERSION)
 PROMTOOL := $(TOOLS)/prometheus/bin/promtool
+ACME := $(TOOLS)/acme/.installed
 LINTER := $(TOOLS)/bin/.installed-golangci-lint-$(LINTER_VERSION)
 GREMLINS := $(TOOLS)/bin/.installed-gremlins-$(GREMLINS_VERSION)
-SERVERS := $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(PROMTOOL) $(NGINX)
+SERVERS := $(PEBBLE) $(TRAEFIK3) $(TRAEFIK2) $(KUBERNETES) $(PROMETHEUS) $(PROMTOOL) $(NGINX) $(ACME)
 
 MICROMAMBA := $(or $(shell command -v micromamba),$(TOOLS)/bin/micromamba)
 
@@ -58,6 +59,14 @@ $(PROMTOOL): | $(PROMETHEUS)
 $(PEBBLE): go.mod
 	@echo "==> Building Pebble into $(@D)"
 	@CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)" go install github.com/canonical/pebble/cmd/pebble
+	@touch $@
+
+# Let's Encrypt's test server, which is called Pebble too, its DNS server, and a client on
+# lego's library. The go.mod of their own module pins them.
+ACME_MODULE := internal/dev/acme
+$(ACME): $(wildcard $(ACME_MODULE)/go.* $(ACME_MODULE)/*/*.go)
+	@echo "==> Building an ACME server and client into $(@D)"
+	@CGO_ENABLED=0 GOBIN="$(CURDIR)/$(@D)/bin" go -C $(ACME_MODULE) install tool ./...
 	@touch $@
 
 # These stay out of go.mod, where their hundreds of modules would weigh on
