@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net/http"
 	"os"
 	"time"
 
@@ -80,12 +81,25 @@ func register() (*lego.Client, error) {
 	}
 	config := lego.NewConfig(account{key})
 	config.CADirURL = *directory
+	config.HTTPClient.Transport = impatient{config.HTTPClient.Transport}
 	client, err := lego.NewClient(config)
 	if err != nil {
 		return nil, err
 	}
 	_, err = client.Registration.Register(registration.RegisterOptions{TermsOfServiceAgreed: true})
 	return client, err
+}
+
+// impatient has lego ask again after a second whether a challenge has passed. Unless the
+// server says otherwise, it waits for five.
+type impatient struct{ http.RoundTripper }
+
+func (t impatient) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
+	if err == nil {
+		response.Header.Set("Retry-After", "1")
+	}
+	return response, err
 }
 
 type account struct{ key crypto.PrivateKey }
