@@ -54,30 +54,3 @@ func Ranges(items []string) (cidrs []string, bad string) {
 	slices.Sort(cidrs)
 	return slices.Compact(cidrs), ""
 }
-
-// Nearest returns the candidate that is the fewest edits from text. There must be one.
-func Nearest(text string, candidates []string) string {
-	return slices.MinFunc(candidates, func(a, b string) int { return Distance(text, a) - Distance(text, b) })
-}
-
-// Distance counts the edits between the first 100 bytes of each text. An edit adds,
-// drops or replaces a letter, or swaps it with the next.
-func Distance(a, b string) int {
-	a, b = a[:min(len(a), 100)], b[:min(len(b), 100)]
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		older, last, row = last, row, older
-		row[0] = i + 1
-		for j := range len(b) {
-			if row[j+1] = min(last[j], last[j+1], row[j]) + 1; a[i] == b[j] {
-				row[j+1] = last[j]
-			} else if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
-}

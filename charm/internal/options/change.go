@@ -60,7 +60,7 @@ func (r Raw) With(change, app string) (Raw, error) {
 		i, known := indexes[name]
 		switch {
 		case !known:
-			return r, fmt.Errorf("there is no option %s; the nearest is %s", quote.Value(key), typed.Nearest(name, slices.Sorted(maps.Keys(indexes))))
+			return r, fmt.Errorf("there is no option %s%s", quote.Value(key), typed.Suggest(name, slices.Sorted(maps.Keys(indexes))))
 		case seen[name]:
 			return r, fmt.Errorf("%s is given twice", name)
 		}
@@ -82,11 +82,11 @@ func set(option, unset reflect.Value, node *yaml.Node) error {
 	case option.Kind() == reflect.Int:
 		number, err := strconv.Atoi(strings.TrimSpace(node.Value))
 		if option.SetInt(int64(number)); err != nil {
-			return fmt.Errorf("expected a whole number, got %s", quote.Value(node.Value))
+			return fmt.Errorf("expected a whole number, got %s", cmp.Or(safeyaml.Shape(node), quote.Value(node.Value)))
 		}
 	case option.Kind() == reflect.Bool:
 		if text := typed.Word(node.Value); text == "" || yaml.Unmarshal([]byte(text), option.Addr().Interface()) != nil {
-			return fmt.Errorf("expected true or false, got %s", quote.Value(node.Value))
+			return fmt.Errorf("expected true or false, got %s", cmp.Or(safeyaml.Shape(node), quote.Value(node.Value)))
 		}
 	case node.Kind == yaml.ScalarNode:
 		option.SetString(node.Value)

@@ -140,10 +140,5 @@ func (p *Plan) nearestKey() func(key string) string {
 		keys = append(keys, sender.Key, appKey(sender.Key))
 	}
 	keys = slices.Compact(slices.Sorted(slices.Values(keys)))
-	return func(key string) string {
-		if len(keys) == 0 {
-			return ""
-		}
-		return "; the nearest is " + typed.Nearest(key, keys)
-	}
+	return func(key string) string { return typed.Suggest(key, keys) }
 }

@@ -50,10 +50,10 @@ func (h *healthCheck) parse(node *yaml.Node) error {
 		case key == "timeout":
 			h.Timeout, err = duration(value, 100*time.Millisecond, time.Hour)
 		default:
-			return fmt.Errorf("unknown key %s; the nearest is %s", quote.Value(name.Value), typed.Nearest(key, []string{"path", "interval", "timeout"}))
+			return fmt.Errorf("unknown key %s%s", quote.Value(name.Value), typed.Suggest(key, []string{"path", "interval", "timeout"}))
 		}
 		if seen[key] = true; err != nil {
-			return fmt.Errorf("%s: %w", key, err)
+			return fmt.Errorf("%s: %w", key, withShape(err, value))
 		}
 	}
 	if h.Path == "" {

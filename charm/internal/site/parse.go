@@ -140,7 +140,7 @@ func (s *Settings) parse(route string, node *yaml.Node) error {
 		case name.Tag == "!!merge":
 			continue
 		case i < 0:
-			return errorAt(name, "%s: unknown key %s; the nearest is %s%s", route, quote.Value(name.Value), typed.Nearest(key, keys), typed.Hint(key))
+			return errorAt(name, "%s: unknown key %s%s%s", route, quote.Value(name.Value), typed.Suggest(key, keys), typed.Hint(key))
 		case seen[i]:
 			return errorAt(name, "%s: %s is given twice", route, key)
 		case route == Every && s.at(i).scope()&defaults == 0:
@@ -149,7 +149,7 @@ func (s *Settings) parse(route string, node *yaml.Node) error {
 		seen[i] = true
 		s.field(i).SetZero() // what is merged is replaced, not added to
 		if err := s.at(i).parse(value); err != nil {
-			return errorAt(name, "%s: %s: %v", route, key, err)
+			return errorAt(name, "%s: %s: %v", route, key, withShape(err, value))
 		}
 	}
 	return nil

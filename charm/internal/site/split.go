@@ -38,7 +38,7 @@ func (s *split) parse(node *yaml.Node) error {
 		}
 		percent, err := strconv.Atoi(strings.TrimSpace(strings.TrimSuffix(scalar(value), "%")))
 		if err != nil || percent < 0 || percent > 100 {
-			return fmt.Errorf("%s: %w", key, expected("a whole percentage from 0 to 100", scalar(value)))
+			return fmt.Errorf("%s: %w", key, withShape(expected("a whole percentage from 0 to 100", scalar(value)), value))
 		}
 		(*s)[key], total = percent, total+percent
 	}

@@ -9,16 +9,10 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"github.com/holdfast-ingress/holdfast/internal/quote"
 	"github.com/holdfast-ingress/holdfast/internal/typed"
 )
 
 // This file has the kinds of value that several settings take.
-
-// expected is the error for a value that is not what a setting takes.
-func expected(want, got string) error {
-	return fmt.Errorf("expected %s, got %s%s", want, quote.Value(got), typed.Hint(got))
-}
 
 func resolve(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
