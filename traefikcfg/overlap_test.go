@@ -3,6 +3,7 @@ package traefikcfg_test
 import (
 	"crypto/tls"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/dev/traefiktest"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
+	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
 // Left to itself, Traefik draws lots after each reload, and the less likely certificate wins one
@@ -50,7 +52,9 @@ func TestTraefikServesTheMostSpecificCertificate(t *testing.T) {
 				r.serve(shop)
 				for i, hosts := range [][]string{sites, {"wide.test"}, {"gw.test"}} {
 					for _, host := range hosts {
-						assert.True(r, r.presented(host) == all[c.want[i]].Chain, "%s: %s gets another certificate", name, host)
+						chain := r.presented(host)
+						got := slices.IndexFunc(all, func(cert traefikcfg.Certificate) bool { return cert.Chain == chain })
+						assert.Equal(r, c.want[i], got, "%s: %s", name, host)
 					}
 				}
 			}

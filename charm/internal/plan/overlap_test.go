@@ -18,8 +18,8 @@ import (
 func TestExplainSaysWhetherRSAOrECDSAIsServed(t *testing.T) {
 	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test"})
 	ca, ec, big := testca.New("root"), testca.NewKey(), fake.Must(rsa.GenerateKey(rand.Reader, 2048))
-	issue := func(key crypto.Signer, days time.Duration, names ...string) string {
-		return ca.Issue(testca.Leaf{Key: key.Public(), Names: names, From: -100_000 * time.Hour, Until: days * 24 * time.Hour})
+	issue := func(key crypto.Signer, days int, names ...string) string {
+		return ca.Issue(testca.Leaf{Key: key.Public(), Names: names, From: -100_000 * time.Hour, Until: time.Duration(days) * 24 * time.Hour})
 	}
 	for want, certs := range map[string]string{
 		"for gw.test, the RSA certificate is served and the ECDSA one is not": issue(ec, 3000, "gw.test") + issue(big, 3001, "gw.test"),
