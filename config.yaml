@@ -217,4 +217,4 @@ options:
     description: Whether Traefik logs every request.
   access_log_format:
     type: string
-    description: The access log's format, "common" (the default) or "json".
+    description: The access log's format, "common" (the default) or "json". Only "json" names the host.

@@ -99,10 +99,6 @@ type listener struct {
 	Options map[string]any `yaml:",inline"` // a tenant's may be anything
 }
 
-type accessLog struct {
-	Format string `yaml:"format,omitempty"`
-}
-
 type tracing struct {
 	OTLP   *otlp   `yaml:"otlp,omitempty"`
 	Jaeger *jaeger `yaml:"jaeger,omitempty"`
@@ -153,11 +149,7 @@ func (c *Config) Static() ([]byte, error) {
 	if p.Scratch {
 		s.Log.Format = "json"
 	}
-	if p.AccessLog {
-		if s.AccessLog = new(accessLog); p.AccessLogJSON {
-			s.AccessLog.Format = "json"
-		}
-	}
+	s.AccessLog = p.accessLog()
 	if base := strings.TrimSuffix(p.TracingURL, "/"); base != "" && c.Major >= 3 {
 		s.Tracing = &tracing{OTLP: &otlp{collector{base + "/v1/traces"}}}
 	} else if base != "" {

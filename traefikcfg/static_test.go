@@ -62,7 +62,7 @@ func TestProcessSettings(t *testing.T) {
 		transport: {respondingTimeouts: {readTimeout: 1m0s}, lifeCycle: {graceTimeOut: 1h0m0s}}}`, staticPart(t, c, "entryPoints", "web"))
 	assert.YAMLEq(t, `{address: ":53/udp"}`, staticPart(t, c, "entryPoints", "dns"))
 	assert.YAMLEq(t, `{address: ":8082"}`, staticPart(t, c, "entryPoints", "diagnostics"))
-	assert.YAMLEq(t, `{format: json}`, staticPart(t, c, "accessLog"))
+	assert.YAMLEq(t, `{format: json, fields: {headers: {defaultMode: drop, names: {Referer: keep, User-Agent: keep}}}}`, staticPart(t, c, "accessLog"))
 	assert.YAMLEq(t, `{abortOnPluginFailure: true}`, staticPart(t, c, "experimental"))
 }
 

@@ -156,22 +156,29 @@ func (t *traefik) launch(cmd *exec.Cmd, log io.Writer, tell func(news)) error {
 // routesRefused is how Traefik says that it will go on without its routes.
 var routesRefused = regexp.MustCompile(`Error while building configuration|Cannot start the provider \*file`)
 
+// requestLine matches the start of a line of the access log, in JSON or in the common format.
+// A client chose some of its words, so they must not be read as Traefik's.
+var requestLine = regexp.MustCompile(`^(?:\{"ClientAddr":|[^"]* \[\d\d/\w+/\d+:[^]]*\] ")`)
+
 // relay copies a Traefik's output in whole lines, so that two Traefiks do not
 // garble each other's. It returns the last words of one that never served.
 func (t *traefik) relay(output io.Reader, log io.Writer, refused func(string)) (last string) {
 	link := []byte(t.routesLink())
+	continued := false // The last line was too long for the buffer, and this is more of it.
+	ownWords := func(line []byte) bool { return !continued && !requestLine.Match(line) }
 	for lines := bufio.NewReaderSize(output, 64<<10); ; {
 		line, err := lines.ReadSlice('\n')
-		if !t.loaded.Load() && len(bytes.TrimSpace(line)) > 0 {
+		if !t.loaded.Load() && len(bytes.TrimSpace(line)) > 0 && ownWords(line) {
 			if last = gist(string(line)); routesRefused.Match(line) {
 				refused(last)
 			}
 		}
 		// A Traefik whose routes are frozen complains of each change to them.
-		if !bytes.Contains(line, link) || !bytes.Contains(line, []byte("error reading configuration file")) {
+		if !bytes.Contains(line, link) || !bytes.Contains(line, []byte("error reading configuration file")) || !ownWords(line) {
 			_, _ = log.Write(line) // There is nowhere else to tell of a lost line.
 		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		continued = errors.Is(err, bufio.ErrBufferFull)
+		if err != nil && !continued {
 			return last
 		}
 	}

@@ -87,6 +87,13 @@ func (tr *Traefik) Load(c *traefikcfg.Config) {
 	time.Sleep(pollInterval)
 }
 
+// Output returns all that Traefik has logged.
+func (tr *Traefik) Output() string {
+	text, err := os.ReadFile(filepath.Join(tr.dir, "log"))
+	must(tr.t, "read Traefik's log", err)
+	return string(text)
+}
+
 // PID returns the ID of Traefik's process.
 func (tr *Traefik) PID() int { return tr.process.cmd.Process.Pid }
 
