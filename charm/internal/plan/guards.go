@@ -103,6 +103,7 @@ func (s *Settlement) guardTroubles(r *reasons) {
 		}
 		r.add(name, "closed "+pki.Few(closed)+": the forward-auth provider "+provider.Absence+remedy)
 	}
+	r.add(Blocked, p.loginTrouble())
 	if len(p.served.bypasses) > 0 {
 		r.add(Blocked, "closed the TCP route of "+pki.Few(p.served.bypasses)+": it leads to a port that is behind authentication; give it an allow in routes")
 	}

@@ -101,6 +101,8 @@ func (p *Plan) effects(then *Plan) (n notes) {
 	for _, key := range sets.Without(then.served.applied.Unused(), p.served.applied.Unused()) {
 		n.when(true, "routes has settings for %s, which is not served", key)
 	}
+	login := then.loginTrouble()
+	n.when(login != "" && login != p.loginTrouble(), "%s", login)
 	name := "Service " + ServiceName(p.facts.Unit.App())
 	was, is := p.terms.serviceSpec(p.served.config.Ports()), then.terms.serviceSpec(then.served.config.Ports())
 	var stuck string
