@@ -11,11 +11,10 @@ import (
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// The kinds of claim besides ports, as operators read them.
+// The kinds of claim besides ports and addresses, as operators read them.
 const (
 	kindPrefix      = "prefix"
 	kindTCPPrefix   = "TCP prefix"
-	kindAddress     = "address"
 	kindTLSHost     = "TLS for host"
 	kindTLSOptions  = "TLS options for"
 	kindCertificate = "certificate for"
@@ -27,6 +26,14 @@ const (
 	KindTCPPort = "TCP port"
 	KindUDPPort = "UDP port"
 )
+
+// KindAddress is the kind of a claim on a host and a path.
+const KindAddress = "address"
+
+// IsOnHost reports whether a kind of claim is one of [HostClaims].
+func IsOnHost(kind string) bool {
+	return kind == kindTLSHost || kind == kindTLSOptions || kind == kindCertificate
+}
 
 // PortClaim returns the claim on a TCP port.
 func PortClaim(port int) state.Claim { return state.Claim{Kind: KindTCPPort, Name: strconv.Itoa(port)} }
@@ -61,7 +68,7 @@ func httpsClaim(host string) state.Claim {
 func HostClaims(host string) []state.Claim { return append(tlsClaims(host), httpsClaim(host)) }
 
 func addressClaim(host, path string) state.Claim {
-	return state.Claim{Kind: kindAddress, Name: host + cmp.Or(path, "/")}
+	return state.Claim{Kind: KindAddress, Name: host + cmp.Or(path, "/")}
 }
 
 // Reserved returns the claims of the proxy itself.

@@ -19,7 +19,7 @@ type Kept struct {
 }
 
 func (k *Kept) claim() state.Claim {
-	return state.Claim{Kind: kindAddress, Name: addressClaim(k.Host, k.Path).Name + ", which routes keeps for " + k.Key + ",", Why: "is reserved"}
+	return state.Claim{Kind: KindAddress, Name: addressClaim(k.Host, k.Path).Name + ", which routes keeps for " + k.Key + ",", Why: "is reserved"}
 }
 
 // Keep tells the proxy of the kept addresses. It comes before any claim is asked for.

@@ -117,7 +117,7 @@ func (p *Proxy) intrusions(t *Tenant) iter.Seq2[schema.Spot, string] {
 // router in it. There is a claim for each such application, so that the holder's
 // own can be left out.
 func placeClaim(s schema.Spot, app, side string) state.Claim {
-	return state.Claim{Kind: kindAddress, Name: s.Host + s.Path + "/, where " + app + " has a router,", Share: side}
+	return state.Claim{Kind: KindAddress, Name: s.Host + s.Path + "/, where " + app + " has a router,", Share: side}
 }
 
 // keepOut returns the claims that keep other applications' routers out of a place.

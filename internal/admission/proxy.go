@@ -10,6 +10,9 @@ import (
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
+// StaticSectionsOption is the charm's name for [Proxy.StaticSections].
+const StaticSectionsOption = "route_static_sections"
+
 // A Proxy is the Traefik that routes and tenants ask to be served by.
 type Proxy struct {
 	// Config gives the version, the host, the ports, and whether TLS is on. Its
@@ -64,7 +67,7 @@ func (p *Proxy) CheckRoute(r *traefikcfg.Route) error {
 func (p *Proxy) CheckTenant(t *Tenant) error {
 	for name := range schema.Sorted(t.Vetted.Sections) {
 		if !slices.ContainsFunc(p.StaticSections, func(allowed string) bool { return strings.EqualFold(allowed, name) }) {
-			return state.Faultf("static."+name, "only new entry points may be set, unless the operator allows this section in route_static_sections")
+			return state.Faultf("static."+name, "only new entry points may be set, unless the operator allows this section in %s", StaticSectionsOption)
 		}
 	}
 	if err := p.admitBackends(t); err != nil {

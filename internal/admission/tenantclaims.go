@@ -113,7 +113,7 @@ func (cl *claimer) addHTTP(name string, r *schema.Router) {
 		case schema.IsShared(entryPoint):
 			cl.add(whole, state.Claim{Kind: "rule", Name: rule + " on " + entryPoint, Share: cl.kin})
 			if plain {
-				cl.add(whole, state.Claim{Kind: kindAddress, Name: addressClaim(host, path).Name, Share: cl.kin})
+				cl.add(whole, state.Claim{Kind: KindAddress, Name: addressClaim(host, path).Name, Share: cl.kin})
 			}
 		case r.Parsed.CatchAll():
 			cl.addOnPort(entryPoint, "every request")

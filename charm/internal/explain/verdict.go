@@ -155,7 +155,7 @@ func (r *Report) whyNone(verdict *Verdict, u *url.URL, config *traefikcfg.Config
 		host, path := config.HostAndPath(route)
 		if route.ListenPort == 0 && !covers(host, path, u) {
 			verdict.MovedTo = config.URL(route, base)
-			return route.Name + " has moved to " + verdict.MovedTo
+			return route.Name + " has moved to " + verdict.MovedTo + rootHint(u, config)
 		}
 	}
 	port := netname.PortOf(u)
@@ -170,5 +170,19 @@ func (r *Report) whyNone(verdict *Verdict, u *url.URL, config *traefikcfg.Config
 			return fmt.Sprintf("%s %s is %s, and has no accepted request", rel.ID, rel.App, rel.State)
 		}
 	}
-	return fmt.Sprintf("no rule matches the host %s and the path %s (a route's path ends at a slash)", u.Hostname(), cmp.Or(u.Path, "/"))
+	return fmt.Sprintf("no rule matches the host %s and the path %s (a route's path ends at a slash)", u.Hostname(), cmp.Or(u.Path, "/")) +
+		rootHint(u, config)
+}
+
+// rootHint ends the reason for a 404 on a route's own host, where the route has only a path.
+func rootHint(u *url.URL, config *traefikcfg.Config) string {
+	host := strings.ToLower(u.Hostname())
+	for i := range config.Routes {
+		r := &config.Routes[i]
+		own, path := config.HostAndPath(r)
+		if r.ListenPort == 0 && path != "" && (own == host || slices.Contains(r.Aliases, host)) {
+			return "; to serve all of that host, give " + r.Name + " path: / in the option routes"
+		}
+	}
+	return ""
 }

@@ -2,14 +2,12 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/explain"
 	"github.com/holdfast-ingress/holdfast/charm/internal/traefikapi"
-	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -142,18 +140,6 @@ func why(r *state.Report) string {
 		return "it needs a request from the application and a host from one of its units"
 	}
 	return r.App + " has yet to send anything that can be used"
-}
-
-func remedy(p *state.Problem) string {
-	switch {
-	case p.Holder != "" && p.Contested == admission.KindTCPPort && p.Relation.Endpoint == PerUnitEndpoint:
-		return "set or widen tcp_port_range, or have " + p.Sender + " use another port"
-	case p.Holder != "":
-		return fmt.Sprintf("remove %s, or have one of them ask for something else; it is served once the holder lets go", p.Holder)
-	case p.Field == "":
-		return "have " + p.Sender + " ask for something else, or remove the relation"
-	}
-	return fmt.Sprintf("have %s send a valid %s, by mending its configuration or its charm, or remove the relation", p.Sender, p.Field)
 }
 
 func (s *Settlement) explainService(seen Inspection) explain.Balancer {

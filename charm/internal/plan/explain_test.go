@@ -168,10 +168,10 @@ func TestExplainGivesEachRelationItsReasonOrRemedy(t *testing.T) {
 	}
 	assert.Equal(t, map[string]string{
 		"shop":   "",
-		"thief":  "remove ingress:1 shop, or have one of them ask for something else; it is served once the holder lets go",
+		"thief":  "give thief another host or path in the option routes",
 		"blog":   "have blog send a valid port, by mending its configuration or its charm, or remove the relation",
 		"db":     "set or widen tcp_port_range, or have db/1 use another port",
-		"greedy": "have greedy/0 ask for something else, or remove the relation",
+		"greedy": "set or widen tcp_port_range, or have greedy/0 use another port",
 		"slow":   "it needs a request from the application and a host from one of its units",
 		"quiet":  "quiet has yet to send anything that can be used",
 	}, said)
