@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/holdfast-ingress/holdfast/internal/digest"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
@@ -143,8 +144,11 @@ func (b *builder) sticky(service string, r *Route) *sticky {
 func CountedUnder(service string) string {
 	service = strings.TrimPrefix(service, ownUnchecked)
 	routes, split := strings.CutPrefix(service, ownSplit)
+	ofPart, ours := strings.CutPrefix(service, "juju-")
 	if !split {
-		return service
+		if routes = ofPart; !ours || !strings.Contains(service, "+") {
+			return service
+		}
 	}
 	asked, _, _ := strings.Cut(routes, "+")
 	return (&Route{Name: asked}).Service()
@@ -167,8 +171,15 @@ func (b *builder) addTransport(of, asked *Route) string {
 	if name == schema.OwnTransport && !of.speaksTLS() {
 		return ""
 	}
+	if of.BackendHost+of.BackendCA != "" {
+		name += "-to-" + digest.Of(of.BackendHost+of.BackendCA)
+	}
 	if b.HTTP.Transports[name] == nil {
-		b.HTTP.Transports[name] = transport{RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections, Timeouts: timeouts}
+		t := transport{ServerName: of.BackendHost, RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections, Timeouts: timeouts}
+		if of.BackendCA != "" {
+			t.RootCAs = []string{of.BackendCA}
+		}
+		b.HTTP.Transports[name] = t
 	}
 	return name
 }

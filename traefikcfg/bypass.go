@@ -37,6 +37,11 @@ func doorsOf(app string, addresses []string) (doors []door) {
 	return doors
 }
 
+// doors includes its port by itself, since a route in maintenance has no servers.
+func (r *Route) doors() []door {
+	return append(doorsOf(r.App, r.Servers()), door{app: r.App, port: r.backendPort()})
+}
+
 func (g *Guard) authenticates() bool {
 	return g.BasicAuth || g.ForwardAuth || g.Unjudged || g.ClientCA != ""
 }
@@ -46,8 +51,13 @@ func (c *Config) guardedDoors() map[door]bool {
 	var doors []door
 	for i := range c.Routes {
 		r := &c.Routes[i]
-		if r.ListenPort == 0 && r.Guard.authenticates() { // A route in maintenance has its port, and no servers.
-			doors = append(append(doors, door{app: r.App, port: r.backendPort()}), doorsOf(r.App, r.Servers())...)
+		if r.ListenPort == 0 && r.Guard.authenticates() {
+			doors = append(doors, r.doors()...)
+		}
+		for j := range r.Parts {
+			if as := &r.Parts[j].As; as.Guard.authenticates() {
+				doors = append(doors, as.doors()...)
+			}
 		}
 	}
 	for i := range c.Tenants {

@@ -110,6 +110,8 @@ type Guard struct {
 	// wanted and cannot be applied.
 	Unjudged  bool
 	BasicAuth bool
+	// Users, unless nil, has the names of the only ones of [Config.Users] whose passwords will do.
+	Users []string
 	// ClientCA, in PEM, must have signed a certificate that the client shows, for
 	// all on the route's hosts. With no host of its own or no TLS, nobody gets in.
 	ClientCA string
@@ -148,7 +150,7 @@ type Route struct {
 
 	// Host is the route's own, or empty for any. Path defaults to /<Name>.
 	Host, Path string
-	// Aliases are more hosts that the route answers for, and RedirectFrom those
+	// Aliases are more hosts that the route answers for, such as *.shop.test, and RedirectFrom those
 	// that send every client on to its own. None may be the proxy's.
 	Aliases, RedirectFrom []string
 	// ListenPort, if not zero, makes this a TCP route on that port.
@@ -167,6 +169,18 @@ type Route struct {
 	Split []Share
 	// Timeout, if not zero, is how long a backend has to start its answer.
 	Timeout time.Duration
+	// BackendPath goes before the path of each request. BackendHost, if set, is its Host and the name
+	// in the backends' certificates. BackendCA, in PEM, is then the only authority for those.
+	BackendPath, BackendHost, BackendCA string
+
+	// After runs once a request has passed the guard.
+	After []Middleware
+	// MaxBody, if not zero, is the most bytes of a request's body, past which it gets 413.
+	MaxBody int64
+	// ErrorPages is the Name of a route whose /502.html, /503.html and /504.html stand in for those answers.
+	ErrorPages string
+	// Parts are the paths that have settings of their own.
+	Parts []Part
 
 	StripPrefix bool
 	Sticky      bool

@@ -27,6 +27,7 @@ const (
 // by being long.
 const (
 	pathBand     = schema.PriorityLimit
+	wildcardBand = 5 * pathBand / 2
 	hostBand     = 3 * pathBand
 	solverBand   = 5 * pathBand
 	redirectBand = 6 * pathBand
@@ -78,6 +79,8 @@ type builder struct {
 	sites     map[string]site
 	byName    map[string]*Route // see named
 	prompts   prompts
+	// parted has, for each spot of a route, the paths of its parts.
+	parted map[schema.Spot][]string
 	// olderRules says that a tenant's static section may have Traefik 3 read rules as 2 does.
 	olderRules bool
 	// redirectsEach says that each router has its own redirect to HTTPS.
@@ -86,7 +89,7 @@ type builder struct {
 
 // build leaves the routers in one flat list, and on their first entry points.
 func (c *Config) build() *builder {
-	b := &builder{Config: c.completed()}
+	b := &builder{Config: c.completed(), parted: map[schema.Spot][]string{}}
 	b.HTTP, b.TCP, b.UDP = newSection(len(b.Routes)), newSection(0), newSection(0)
 	b.HTTP.Middlewares[ownClosed] = closed
 	b.HTTP.Transports[schema.OwnTransport] = transport{RootCAs: b.rootCAs(), MaxIdleConnsPerHost: idleConnections}

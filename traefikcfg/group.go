@@ -87,7 +87,7 @@ func (b *builder) ungroupable() map[schema.Spot]bool {
 	for host, at := range b.sites {
 		// TLS options belong to a router with no parent. And on a host that is
 		// shared, a request may be for a route that answers for any.
-		if at.clientCA != "" || !at.whole && !at.closed {
+		if at.clientCA != "" || !at.whole && !at.closed || isWildcard(host) {
 			apart[schema.Spot{Host: host}] = true
 		}
 	}

@@ -23,7 +23,7 @@ var closed = middleware{IPAllowList: &ipAllowList{SourceRange: nobody}}
 // none is without its guard. The guard comes before the router's own middlewares.
 // It returns the names of the router and of its copies.
 func (b *builder) addRouter(name string, r schema.Router, guard Guard) (names []string) {
-	ways := b.shieldPassword(&r, guard, b.arrivals(&r, guard))
+	ways := b.partUsers(&r, guard, b.shieldPassword(&r, guard, b.arrivals(&r, guard)))
 	redirected := b.needsOwnRedirect(&r, guard)
 	var whole string
 	if len(ways) > 1 || redirected {
@@ -72,14 +72,14 @@ func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Na
 		prefix = schema.OwnPrefix
 	}
 	if len(g.Allow) > 0 {
-		add(prefix+"allow-"+r.Owner, middleware{IPAllowList: &ipAllowList{SourceRange: g.Allow, IPStrategy: way.client}})
+		add(prefix+"allow-"+r.Owner+r.Part, middleware{IPAllowList: &ipAllowList{SourceRange: g.Allow, IPStrategy: way.client}})
 	}
 	if g.RateLimit > 0 {
 		limit := &rateLimit{Average: g.RateLimit, Burst: g.RateLimit}
 		if way.client != nil {
 			limit.SourceCriterion = &sourceCriterion{way.client}
 		}
-		add(prefix+"rate-limit-"+r.Owner, middleware{RateLimit: limit})
+		add(prefix+"rate-limit-"+r.Owner+r.Part, middleware{RateLimit: limit})
 	}
 	if way.unasked {
 		add(ownUnasked, middleware{Headers: &headers{Request: map[string]string{"Authorization": ""}}})
@@ -88,14 +88,17 @@ func (b *builder) guard(r *schema.Router, g Guard, way arrival) (chain schema.Na
 		chain = append(chain, b.addForwardAuth()...)
 	}
 	if g.BasicAuth {
-		auth := &basicAuth{Users: b.Users, RemoveHeader: true} // the password is the proxy's, not the application's
+		name, auth := ownBasicAuth, &basicAuth{Users: b.Users, RemoveHeader: true} // the password is the proxy's, not the application's
+		if way.outsider {
+			name += "-nobody"
+		}
 		switch {
-		case len(b.Users) == 0:
+		case len(b.Users) == 0 || way.outsider:
 			auth.Users = []string{"nobody:{SHA}"} // no password has an empty hash
 		case b.UsersFile != "":
 			auth.Users, auth.UsersFile = nil, b.UsersFile
 		}
-		add(ownBasicAuth, middleware{BasicAuth: auth})
+		add(name, middleware{BasicAuth: auth})
 	}
 	return chain
 }

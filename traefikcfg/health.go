@@ -32,10 +32,7 @@ func (c *Config) LivenessPath(r *Route) string {
 	if !r.Sticky || r.HealthCheck != nil || r.size() < 2 || r.ListenPort != 0 {
 		return ""
 	}
-	if _, path := c.HostAndPath(r); !r.StripPrefix {
-		return path + "/"
-	}
-	return "/"
+	return c.backendRoot(r) + "/"
 }
 
 // Hastens reports whether a route's healthy backends are probed every [ProbeGap], which is more
@@ -75,7 +72,7 @@ func (b *builder) activeCheck(r *Route) *healthCheck {
 	if b.from3(5) {
 		check.UnhealthyInterval = whileDown
 	}
-	if host := b.HostOf(r); check.Hostname == "" && host != "" { // An application may know only its site's name.
+	if host := cmp.Or(r.BackendHost, b.HostOf(r)); check.Hostname == "" && host != "" { // An application may know only its site's name.
 		check.Hostname = netname.Authority(host, 0, 0)
 	}
 	return &check

@@ -71,7 +71,7 @@ func (r *Route) at(address state.Address, n int) Route {
 	former.ListenPort = address.Port
 	if r.ListenPort == 0 { // The port would be a way round the guards that only HTTP has.
 		g := &former.Guard
-		g.Closed, former.URLs = g.Closed || g.BasicAuth || g.ForwardAuth || g.Unjudged || len(r.URLs) > 0, nil
+		g.Closed, former.URLs = g.Closed || g.BasicAuth || g.ForwardAuth || g.Unjudged || len(r.URLs)+len(r.Parts) > 0, nil
 	}
 	return former
 }

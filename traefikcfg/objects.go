@@ -84,6 +84,7 @@ type cookie struct {
 }
 
 type transport struct {
+	ServerName          string             `json:"serverName,omitempty"`
 	RootCAs             []string           `json:"rootCAs"`
 	MaxIdleConnsPerHost int                `json:"maxIdleConnsPerHost"`
 	Timeouts            forwardingTimeouts `json:"forwardingTimeouts,omitzero"`
@@ -98,6 +99,8 @@ type forwardingTimeouts struct {
 type middleware struct {
 	StripPrefix      *stripPrefix      `json:"stripPrefix,omitempty"`
 	ReplacePathRegex *replacePathRegex `json:"replacePathRegex,omitempty"`
+	AddPrefix        *addPrefix        `json:"addPrefix,omitempty"`
+	Buffering        *buffering        `json:"buffering,omitempty"`
 	Errors           *errorPage        `json:"errors,omitempty"`
 	BasicAuth        *basicAuth        `json:"basicAuth,omitempty"`
 	ForwardAuth      *forwardAuth      `json:"forwardAuth,omitempty"`
@@ -141,6 +144,15 @@ type replacePathRegex struct {
 type errorPage struct {
 	Status  []string `json:"status"`
 	Service string   `json:"service"`
+	Query   string   `json:"query,omitempty"`
+}
+
+type addPrefix struct {
+	Prefix string `json:"prefix"`
+}
+
+type buffering struct {
+	MaxRequestBodyBytes int64 `json:"maxRequestBodyBytes"`
 }
 
 type basicAuth struct {

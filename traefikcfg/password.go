@@ -39,8 +39,8 @@ func (b *builder) findPrompts() {
 	for i := range b.Routes {
 		r := &b.Routes[i]
 		for _, s := range b.spotsOf(r) {
-			if r.Guard.BasicAuth && r.ListenPort == 0 {
-				asking = append(asking, origin{host: s.Host})
+			if r.AsksPassword() && r.ListenPort == 0 {
+				asking = append(asking, originsOf(&schema.Router{Spot: &s, EntryPoints: schema.Names{schema.Web}})...)
 			}
 		}
 	}
@@ -114,6 +114,26 @@ func (b *builder) shieldPassword(r *schema.Router, g Guard, ways []arrival) []ar
 		ours[i].unasked = true
 	}
 	return append(others, ours...)
+}
+
+// partUsers parts off the requests that name a user whom a guard leaves out. That needs no second
+// list of hashes. It goes by the others' names, since a request may have several Authorization headers.
+func (b *builder) partUsers(r *schema.Router, g Guard, ways []arrival) []arrival {
+	if !g.BasicAuth || g.Users == nil {
+		return ways
+	}
+	others := slices.DeleteFunc(slices.Clone(b.Users), func(line string) bool {
+		name, _, _ := strings.Cut(line, ":")
+		return slices.Contains(g.Users, name)
+	})
+	if len(others) == 0 {
+		return ways
+	}
+	ways, outsiders := fork(ways, "outsider", b.headerMatches(r, "Authorization", credentialsOf(others)))
+	for i := range outsiders {
+		outsiders[i].outsider = true
+	}
+	return append(ways, outsiders...)
 }
 
 // credentialsOf returns a pattern for the basic credentials of the users in htpasswd lines.

@@ -11,7 +11,10 @@ import (
 func rankOf(s schema.Spot) int { return bandOf(s) + len("PathPrefix(``)") + len(s.Path) }
 
 func bandOf(s schema.Spot) int {
-	if s.Host != "" {
+	switch {
+	case isWildcard(s.Host):
+		return wildcardBand
+	case s.Host != "":
 		return hostBand
 	}
 	return pathBand

@@ -19,6 +19,7 @@ type arrival struct {
 	condition string      // a rule; those of a router's arrivals exclude each other, and leave nothing out
 	client    *ipStrategy // nil for the connection's address
 	refused   bool        // It is too insecure for this router's guard.
+	outsider  bool        // It names a user who is not among this router's.
 	unasked   bool        // It carries the operator's password, which this router does not ask for.
 }
 

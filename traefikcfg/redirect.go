@@ -53,7 +53,7 @@ func (b *builder) addOwnRedirect(name string, r schema.Router, whole string, g G
 func (b *builder) addRedirectRouter(name string, r schema.Router) {
 	var unless string
 	if len(b.Plain) > 0 {
-		unless = " && !" + anyHostOf(b.Plain)
+		unless = " && !" + b.anyHostOf(b.Plain, b.readsAsV2(&r))
 	}
 	if len(b.TrustedProxies) > 0 { // a proxy in front may have ended TLS already
 		unless += " && !" + b.endedTLS(&r)

@@ -53,6 +53,15 @@ func (b *builder) addRefusals() {
 			}
 		}
 	}
+	for s, paths := range b.parted {
+		for _, path := range paths {
+			for _, at := range []lane{{schema.Web, false}, {schema.WebSecure, true}} {
+				if checkpoint := (checkpoint{at, refusalBand}); all[checkpoint] != nil {
+					all.add(checkpoint, b.onHost(s.Host, b.misspells(path, wholeSegments)))
+				}
+			}
+		}
+	}
 	for at, rules := range all {
 		if b.takesRawPaths(at.entryPoint) {
 			b.addCheckpoint(at, slices.Sorted(maps.Keys(rules)))

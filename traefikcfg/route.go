@@ -2,6 +2,7 @@ package traefikcfg
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
@@ -14,24 +15,16 @@ const (
 )
 
 func (b *builder) addHTTP(r *Route) {
-	service, several := b.addService(r)
 	for i, s := range b.spotsOf(r) {
 		name := "juju-" + r.Name + "-router"
 		if i > 0 {
 			name = schema.OwnPrefix + "alias-" + strconv.Itoa(i) + "-" + r.Name + "-router"
 		}
-		plain := schema.Router{Rule: ruleFor(s), Priority: priority(rankOf(s)), Service: service, Owner: r.owner(), Spot: &s, KeptFor: r.keptFor}
+		plain := schema.Router{Rule: b.ruleAt(s), Priority: priority(rankOf(s)), Owner: r.owner(), Spot: &s, KeptFor: r.keptFor}
 		if s == (schema.Spot{}) { // the root of every host is what is left when all else is taken
 			plain.Priority, plain.Spot = priority(1), nil
 		}
-		if plain.Middlewares = b.addPrefix(r, s); several {
-			plain.Middlewares = append(plain.Middlewares, b.addRetry(r))
-		}
-		guard := r.Guard
-		if guard.ClientCA != "" && b.sites[s.Host].clientCA != guard.ClientCA {
-			guard.Closed = true // the handshake cannot ask for this route's certificate
-		}
-		b.addBothSchemes(name, plain, guard)
+		b.addParts(name, plain, r, s)
 	}
 	host, _ := b.HostAndPath(r)
 	for _, from := range r.RedirectFrom {
@@ -107,13 +100,13 @@ func (b *builder) addFences() {
 			continue
 		}
 		s := schema.Spot{Host: host}
-		fence := schema.Router{Rule: ruleFor(s), Priority: priority(hostBand), Middlewares: schema.Names{ownNotFound}, Service: noService, Spot: &s, Fence: true}
+		fence := schema.Router{Rule: b.ruleAt(s), Priority: priority(bandOf(s)), Middlewares: schema.Names{ownNotFound}, Service: noService, Spot: &s, Fence: true}
 		if b.Major >= 3 {
 			b.HTTP.Middlewares[ownNotFound] = middleware{IPAllowList: &ipAllowList{SourceRange: nobody, RejectStatusCode: 404}}
 		} else { // nothing in Traefik 2 says 404, except its API of a path that it lacks
 			b.HTTP.Middlewares[ownNotFound] = middleware{ReplacePath: &replacePath{Path: "/" + ownNotFound}}
 			fence.Service = "api@internal"
 		}
-		b.addBothSchemes(ownNotFound+"-"+host+"-router", fence, Guard{})
+		b.addBothSchemes(ownNotFound+"-"+strings.ReplaceAll(host, "*", "")+"-router", fence, Guard{})
 	}
 }

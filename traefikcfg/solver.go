@@ -53,7 +53,7 @@ func (b *builder) addSolver() {
 	solver := Route{Name: "solver", Backends: from.Backends, Port: from.Port, Scheme: from.Scheme, URLs: from.URLs}
 	var unless string
 	if hosts := b.tenantsOwnHosts(); from.Solves == SolvesOurs && len(hosts) > 0 {
-		unless = " && !" + anyHostOf(hosts)
+		unless = " && !" + b.anyHostOf(hosts, b.Major < 3)
 	}
 	r := schema.Router{
 		EntryPoints: schema.Names{schema.Web}, Priority: priority(solverBand), Owner: from.Name, Asked: challengeRule(false) + unless,
@@ -89,8 +89,6 @@ func (b *builder) tenantsOwnHosts() (hosts []string) {
 	slices.Sort(hosts)
 	return slices.Compact(hosts)
 }
-
-func anyHostOf(hosts []string) string { return "(Host(`" + strings.Join(hosts, "`) || Host(`") + "`))" }
 
 // takesChallenges reports whether a router may be given an ACME challenge in the clear.
 func takesChallenges(r *schema.Router) bool {

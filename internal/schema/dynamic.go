@@ -55,6 +55,7 @@ type Router struct {
 	// The rest is neither read from a tenant nor written for Traefik.
 	Parsed  *Rule  `json:"-"` // Rule, parsed; only in a tenant's
 	Owner   string `json:"-"` // the name of its route or tenant
+	Part    string `json:"-"` // tells a part of its route from the others, and from the rest
 	Spot    *Spot  `json:"-"` // all that it matches is there; only in a route's
 	Asked   string `json:"-"` // Rule as it is to be matched against a URL, if that differs
 	Copy    bool   `json:"-"` // of another router, for requests with certain headers

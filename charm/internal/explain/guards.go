@@ -20,6 +20,7 @@ func Guards(g traefikcfg.Guard) (guards []string) {
 	add(g.RateLimit > 0, "rate_limit "+strconv.Itoa(g.RateLimit))
 	add(g.ForwardAuth, "forward-auth")
 	add(g.BasicAuth, "basic auth (a password)")
+	add(g.BasicAuth && g.Users != nil, "users "+strings.Join(g.Users, ", "))
 	return guards
 }
 

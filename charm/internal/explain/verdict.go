@@ -80,15 +80,23 @@ func routeNamed(config *traefikcfg.Config, name string) *traefikcfg.Route {
 // follow adds the guards that a request meets once it is taken, and the backends to try.
 func (r *Report) follow(verdict *Verdict, u *url.URL, config *traefikcfg.Config) {
 	var backends []string
-	target := u.RequestURI()
+	target, host := u.RequestURI(), u.Host
 	if route := routeNamed(config, verdict.Route); route != nil {
+		prefix := prefixAt(config, route, u)
+		if part := route.PartAt(strings.TrimPrefix(u.Path, prefix)); part != nil {
+			verdict.Reason += "; it has the settings of the path " + part.Path
+			as := part.As
+			as.Guard.Closed, as.StripPrefix = as.Guard.Closed || route.Guard.Closed, as.StripPrefix || part.Strip != ""
+			route, prefix = &as, prefix+part.Strip
+		}
 		verdict.Guards, backends = RouteGuards(route), route.Servers()
 		if len(backends) == 0 {
 			verdict.Reason += "; it has no backends, as in maintenance, and answers 503"
 		}
 		if route.StripPrefix {
-			target = "/" + strings.TrimPrefix(strings.TrimPrefix(target, prefixAt(config, route, u)), "/")
+			target = "/" + strings.TrimPrefix(strings.TrimPrefix(target, prefix), "/")
 		}
+		target, host = route.BackendPath+target, cmp.Or(route.BackendHost, host)
 	}
 	for i := range config.Tenants {
 		if t := &config.Tenants[i]; t.Name == verdict.Route {
@@ -100,7 +108,7 @@ func (r *Report) follow(verdict *Verdict, u *url.URL, config *traefikcfg.Config)
 		}
 	}
 	for _, backend := range backends {
-		verdict.Probes = append(verdict.Probes, Probe{Backend: backend, Host: u.Host, Target: target})
+		verdict.Probes = append(verdict.Probes, Probe{Backend: backend, Host: host, Target: target})
 	}
 }
 

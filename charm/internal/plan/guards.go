@@ -123,7 +123,7 @@ func (p *Plan) passwordsAwaitingTLS() (hosts []string) {
 		return nil
 	}
 	for i := range config.Routes {
-		if r := &config.Routes[i]; r.ListenPort == 0 && r.Guard.BasicAuth {
+		if r := &config.Routes[i]; r.ListenPort == 0 && r.AsksPassword() {
 			hosts = append(hosts, config.HostOf(r))
 		}
 	}

@@ -129,12 +129,31 @@ func (t *terms) order(f *Facts, accepted *Accepted) *CertificateOrder {
 			order.Requests = append(order.Requests, own)
 		}
 	}
+	sites = t.wildcardsApart(sites)
 	// With the short ones first, a host that two sites share does not depend on the longer one's other names.
 	slices.SortFunc(sites, func(a, b []string) int { return cmp.Or(cmp.Compare(len(a), len(b)), slices.Compare(a, b)) })
 	for _, names := range slices.CompactFunc(sites, slices.Equal) {
 		order.Requests = append(order.Requests, CertificateRequest{Names: names})
 	}
 	return order
+}
+
+func isWildcard(host string) bool { return strings.HasPrefix(host, "*.") }
+
+// wildcardsApart gives each wildcard among the sites' hosts a request of its own, or none if the
+// operator asks for none. An authority that refuses it then still issues the site's other names.
+func (t *terms) wildcardsApart(sites [][]string) (apart [][]string) {
+	for _, hosts := range sites {
+		for _, host := range hosts {
+			if isWildcard(host) && !t.Settings.Good.Requests.NoWildcard {
+				apart = append(apart, []string{host})
+			}
+		}
+		if named := slices.DeleteFunc(slices.Clone(hosts), isWildcard); len(named) > 0 {
+			apart = append(apart, named)
+		}
+	}
+	return apart
 }
 
 // hostsOfAbsent returns the hosts of each key of the routes option whose application has been

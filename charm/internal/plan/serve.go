@@ -93,7 +93,7 @@ func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []stri
 	for i := range config.Routes {
 		r := &config.Routes[i]
 		for _, host := range slices.Concat(r.Aliases, r.RedirectFrom) {
-			plain[host] = plain[host] || plain[r.Host] || t.tls.leavesOut(host) && !t.tls.leavesOut(r.Host)
+			plain[host] = plain[host] || plain[r.Host] || t.tls.leavesOut(host) && !t.tls.leavesOut(r.Host) || isWildcard(host) && t.tls.lacks(host)
 		}
 	}
 	// An upstream passes on its own host, in the scheme of the gateway.

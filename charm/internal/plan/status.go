@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/internal/quote"
 )
 
@@ -111,6 +112,9 @@ func (s *Settlement) remarks(r *reasons) {
 		r.add(Active, "forward-auth is related but not enabled")
 	}
 	r.add(Active, healthRemark(s.Memory.Condemned))
+	if paused := p.served.applied.InMaintenance(); len(paused) > 0 {
+		r.add(Active, "in maintenance: "+pki.Few(paused))
+	}
 	if unused := p.served.applied.Unused(); len(unused) > 0 {
 		r.add(Active, "routes has settings for "+unused[0]+", which is not served")
 	}

@@ -2,6 +2,7 @@ package site
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -40,12 +41,32 @@ func (a allow) check(_ string, option *checking) error {
 	return nil
 }
 
-func (allow) scope() scope { return httpRoutes | tcpRoutes | tenants | defaults }
+func (allow) scope() scope { return httpRoutes | tcpRoutes | tenants | defaults | subPaths }
 
 func (a allow) render(d *draft) {
-	if a.guards() {
+	switch wider := d.guard.Allow; {
+	case !a.guards():
+	case len(wider) == 0:
 		d.guard.Allow = a
+	default:
+		if d.guard.Allow = a.within(wider); len(d.guard.Allow) == 0 {
+			d.close("no address of its allow list is allowed around it")
+		}
 	}
+}
+
+// within returns the ranges that are in both lists.
+func (a allow) within(others []string) (both []string) {
+	for _, text := range a {
+		own, _ := netip.ParsePrefix(text) // Both have been judged.
+		for _, otherText := range others {
+			if other, _ := netip.ParsePrefix(otherText); own.Overlaps(other) {
+				both = append(both, map[bool]string{true: text, false: otherText}[own.Bits() >= other.Bits()])
+			}
+		}
+	}
+	slices.Sort(both)
+	return slices.Compact(both)
 }
 
 func (a allow) String() string { return strings.Join(a, ", ") }
@@ -62,7 +83,7 @@ func (allow) fail(d *draft) { d.close("its allow list in routes cannot be applie
 // NeedsClients reports whether any setting goes by the client's address.
 func (o Option) NeedsClients() bool {
 	for _, own := range o.Routes {
-		if own.Allow.guards() || own.RateLimit > 0 {
+		if own.Allow.guards() || own.RateLimit > 0 || (Option{Routes: Routes(own.Paths)}).NeedsClients() {
 			return true
 		}
 	}

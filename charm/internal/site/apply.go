@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -48,6 +49,9 @@ type draft struct {
 	tenant *traefikcfg.Tenant // nil for a route
 	guard  *traefikcfg.Guard  // that of either
 	notes  []string
+	// part is the path that route is a copy for, if any, and suffix tells its middlewares from others.
+	part   *traefikcfg.Part
+	suffix string
 }
 
 // note records something that was asked for and is not in effect.
@@ -61,10 +65,32 @@ func (d *draft) close(why string) {
 	d.notes = append(d.notes, "closed to all: "+why)
 }
 
-// before runs one of Traefik's middlewares ahead of the guard. Only those that are
-// the same may have the same name.
+// before runs one of Traefik's middlewares ahead of the guard. Only those that are the same may
+// have the same name. A path's come first, and so have the last word on a response.
 func (d *draft) before(name, kind string, options any) {
-	d.guard.Before = append(d.guard.Before, traefikcfg.Middleware{Name: name, Definition: map[string]any{kind: options}})
+	at := len(d.guard.Before)
+	if d.part != nil {
+		at = 0
+	}
+	d.guard.Before = slices.Insert(d.guard.Before, at, traefikcfg.Middleware{Name: name, Definition: map[string]any{kind: options}})
+}
+
+// after is like before, for a request that has passed the guard. A path's come last.
+func (d *draft) after(name, kind string, options any) {
+	d.route.After = append(d.route.After, traefikcfg.Middleware{Name: name, Definition: map[string]any{kind: options}})
+}
+
+// name returns the name for a setting's middleware, which all share that have it from the defaults.
+func (d *draft) name(setting string, own bool) string {
+	if own || d.part != nil {
+		return setting + "-" + d.Key + d.suffix
+	}
+	return setting
+}
+
+// drop takes from a path what a setting of the route has put before the guard.
+func (d *draft) drop(setting string) {
+	d.guard.Before = slices.DeleteFunc(d.guard.Before, func(m traefikcfg.Middleware) bool { return strings.HasPrefix(m.Name+"-", setting+"-") })
 }
 
 // anyHost stands in a URL for the host of a route that has none of its own.

@@ -6,9 +6,15 @@ import "github.com/holdfast-ingress/holdfast/internal/typed"
 // does not say, and has no default, asks.
 type auth struct{ toggle }
 
-func (auth) scope() scope { return httpRoutes | tenants | defaults }
+func (auth) scope() scope { return httpRoutes | tenants | defaults | subPaths }
 
 func (a auth) render(d *draft) {
+	if d.part != nil { // It can only be true there.
+		if d.guard.BasicAuth = d.option.BasicAuth; !d.guard.BasicAuth {
+			d.close("it has auth, and basic_auth_user is not set")
+		}
+		return
+	}
 	if a.toggle == off && d.guard.ForwardAuth {
 		d.note("auth: false does not lift forward-auth")
 	}

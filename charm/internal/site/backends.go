@@ -1,6 +1,7 @@
 package site
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ type backends []string
 
 const (
 	maxBackends  = 100
-	wantBackends = "URLs such as http://192.0.2.7:8080, with no path"
+	wantBackends = "URLs such as http://192.0.2.7:8080, with no query"
 )
 
 func (b *backends) parse(node *yaml.Node) error {
@@ -30,13 +31,11 @@ func (b *backends) parse(node *yaml.Node) error {
 		return fmt.Errorf("more than the limit of %d", maxBackends)
 	}
 	for _, text := range given {
-		text = typed.Word(typed.URL(text))
-		rest, h2c := strings.CutPrefix(text, "h2c://")
-		if h2c {
-			rest = "http://" + rest
-		}
-		u, ok := netname.ParseURL(rest)
-		if !ok || u.Path != "" && u.Path != "/" || u.RawQuery != "" {
+		scheme, rest, _ := strings.Cut(strings.TrimSpace(typed.URL(text)), ":")
+		scheme = typed.Word(scheme)
+		u, ok := netname.ParseURL(strings.Replace(scheme, "h2c", "http", 1) + ":" + rest)
+		var below path
+		if !ok || u.RawQuery != "" || below.set("/"+u.EscapedPath()) != nil {
 			if strings.Contains(text, "@") {
 				return fmt.Errorf("expected %s, and no password", wantBackends)
 			}
@@ -45,15 +44,24 @@ func (b *backends) parse(node *yaml.Node) error {
 		if err := admission.CheckBackendPort(netname.PortOf(u)); err != nil {
 			return err
 		}
-		scheme, _, _ := strings.Cut(text, ":")
-		*b = append(*b, scheme+"://"+netname.Authority(netname.Host(u.Hostname()), netname.PortOf(u), 0))
+		*b = append(*b, scheme+"://"+netname.Authority(netname.Host(u.Hostname()), netname.PortOf(u), 0)+strings.TrimSuffix(string(below), "/"))
+		if pathOf((*b)[0]) != pathOf((*b)[len(*b)-1]) {
+			return errors.New("all need the same path")
+		}
 	}
 	slices.Sort(*b)
 	*b = slices.Compact(*b)
 	return nil
 }
 
-func (backends) scope() scope { return httpRoutes }
+func pathOf(url string) string {
+	if parts := strings.SplitN(url, "/", 4); len(parts) == 4 {
+		return "/" + parts[3]
+	}
+	return ""
+}
+
+func (backends) scope() scope { return httpRoutes | subPaths }
 
 // render puts the operator's word before that of an application of the same name,
 // so that nobody takes a site over by relating under its key.
@@ -62,10 +70,24 @@ func (b backends) render(d *draft) {
 		d.note("backends: they are not used: %v", err)
 		return
 	}
-	if len(d.route.Backends) > 0 {
+	if len(d.route.Backends) > 0 && d.part == nil {
 		d.note("backends: they are used, and the application's own units are not")
 	}
-	d.route.URLs = b
+	r := d.route
+	if d.part != nil { // These were for the route's backends.
+		r.HealthCheck, r.BackendHost, r.BackendCA = nil, "", ""
+	}
+	if r.URLs, r.BackendPath = b, pathOf(b[0]); r.BackendPath == "" {
+		return
+	}
+	// Their path takes the place of the route's.
+	r.URLs, r.StripPrefix = slices.Clone(b), true
+	for i, url := range b {
+		r.URLs[i] = strings.TrimSuffix(url, r.BackendPath)
+	}
+	if d.part != nil {
+		d.part.Strip = d.part.Path
+	}
 }
 
 func (b backends) String() string { return strings.Join(b, ", ") }

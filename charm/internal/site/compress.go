@@ -8,10 +8,10 @@ type compressOptions struct {
 	Encodings []string `json:"encodings,omitempty"`
 }
 
-func (compress) scope() scope { return httpRoutes | tenants | defaults }
+func (compress) scope() scope { return httpRoutes | tenants | defaults | subPaths }
 
 func (c compress) render(d *draft) {
-	if c.toggle != on {
+	if d.drop("compress"); c.toggle != on {
 		return
 	}
 	// Events would wait in a buffer, and ranges count the bytes of the uncompressed body.

@@ -44,9 +44,22 @@ func describeAt(drafts []*draft, i int) Description {
 }
 
 func (d *draft) describe() Description {
-	described := Description{NotInEffect: slices.Clip(d.notes)}
-	for i, s := range d.given {
-		described.Settings = append(described.Settings, keys[i]+": "+s.String())
+	return Description{Settings: d.lines(), NotInEffect: slices.Clip(d.notes)}
+}
+
+func (s *Settings) lines() (lines []string) {
+	for i, given := range s.given {
+		lines = append(lines, keys[i]+": "+given.String())
 	}
-	return described
+	return lines
+}
+
+// InMaintenance returns the keys of the routes that answer 503 for that.
+func (a Applied) InMaintenance() (keys []string) {
+	for _, d := range slices.Concat(a.routes, a.sites) {
+		if d != nil && d.kind == httpRoutes && d.Maintenance.toggle == on {
+			keys = append(keys, d.Key)
+		}
+	}
+	return keys
 }

@@ -71,17 +71,13 @@ func (h headers) add(name string, value *yaml.Node) error {
 	return nil
 }
 
-func (headers) scope() scope { return httpRoutes | tenants | defaults }
+func (headers) scope() scope { return httpRoutes | tenants | defaults | subPaths }
 
 func (h headers) render(d *draft) {
 	if len(h) == 0 {
 		return
 	}
-	name := "headers"
-	if d.option.Routes[d.Key].Headers != nil {
-		name += "-" + d.Key
-	}
-	d.before(name, "headers", struct {
+	d.before(d.name("headers", d.option.Routes[d.Key].Headers != nil), "headers", struct {
 		Response headers `json:"customResponseHeaders"`
 	}{h})
 }

@@ -8,6 +8,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/typed"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -28,9 +29,15 @@ func (h *hosts) parse(node *yaml.Node) error {
 		return fmt.Errorf("more than the limit of %d hosts", maxHosts)
 	}
 	for _, text := range given {
-		host, ok := typed.Hostname(text)
-		if !ok {
+		below, wildcard := strings.CutPrefix(text, "*.")
+		host, ok := typed.Hostname(below)
+		switch {
+		case !ok, wildcard && (!netname.IsDNS(host) || !strings.Contains(host, ".")):
 			return expected(typed.WantHostname, text)
+		case wildcard && len(*h) == 0:
+			return fmt.Errorf("%s cannot be published: put a name of the route's own before it", text)
+		case wildcard:
+			host = "*." + host
 		}
 		if !slices.Contains(*h, host) {
 			*h = append(*h, host)
@@ -66,6 +73,8 @@ func (c *checking) first(address, key string) string {
 	}
 	return c.addresses[address]
 }
+
+func isWildcard(host string) bool { return strings.HasPrefix(host, "*.") }
 
 func (hosts) scope() scope { return httpRoutes }
 

@@ -3,6 +3,7 @@ package site
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -86,8 +87,15 @@ func withoutHeading(text string) string {
 }
 
 func errorAt(node *yaml.Node, format string, args ...any) error {
-	return fmt.Errorf("line %d: %s", node.Line, fmt.Sprintf(format, args...))
+	return &lineError{node.Line, fmt.Sprintf(format, args...)}
 }
+
+type lineError struct {
+	line int
+	text string
+}
+
+func (e *lineError) Error() string { return fmt.Sprintf("line %d: %s", e.line, e.text) }
 
 var underscores = strings.NewReplacer("-", "_", " ", "_")
 
@@ -108,13 +116,17 @@ func (r Routes) add(name, value *yaml.Node) error {
 		return errorAt(name, "expected a route's <model>-<name>, got %s%s", quote.Value(name.Value), typed.Hint(name.Value))
 	}
 	var s Settings
-	err := s.parse(key, value)
+	where := httpRoutes | tcpRoutes | tenants
+	if key == Every {
+		where = defaults
+	}
+	err := s.parse(key, where, value)
 	r[key] = s
 	return err
 }
 
 // parse sets what a map of settings gives, after any that it merges with "<<".
-func (s *Settings) parse(route string, node *yaml.Node) error {
+func (s *Settings) parse(route string, where scope, node *yaml.Node) error {
 	if node.Kind != yaml.MappingNode && node.Tag != "!!null" {
 		return errorAt(node, "expected settings for %s, such as host: shop.example.test", route)
 	}
@@ -127,7 +139,7 @@ func (s *Settings) parse(route string, node *yaml.Node) error {
 			merged = value.Content
 		}
 		for _, other := range slices.Backward(merged) { // the earlier wins
-			if err := s.parse(route, resolve(other)); err != nil {
+			if err := s.parse(route, where, resolve(other)); err != nil {
 				return err
 			}
 		}
@@ -143,12 +155,20 @@ func (s *Settings) parse(route string, node *yaml.Node) error {
 			return errorAt(name, "%s: unknown key %s%s%s", route, quote.Value(name.Value), typed.Suggest(key, keys), typed.Hint(key))
 		case seen[i]:
 			return errorAt(name, "%s: %s is given twice", route, key)
-		case route == Every && s.at(i).scope()&defaults == 0:
+		case where == subPaths && s.at(i).scope()&where == 0:
+			return errorAt(name, "%s: %s is for a whole route: give it beside paths", route, key)
+		case s.at(i).scope() == subPaths && where != subPaths:
+			return errorAt(name, "%s: %s is for a path: give it under one in paths", route, key)
+		case s.at(i).scope()&where == 0:
 			return errorAt(name, "%s: %s cannot be a default: give it under a route's <model>-<name>", route, key)
 		}
 		seen[i] = true
 		s.field(i).SetZero() // what is merged is replaced, not added to
-		if err := s.at(i).parse(value); err != nil {
+		err := s.at(i).parse(value)
+		if inner, isInner := errors.AsType[*lineError](err); isInner {
+			return &lineError{inner.line, route + ": " + key + ": " + inner.text}
+		}
+		if err != nil {
 			return errorAt(name, "%s: %s: %v", route, key, withShape(err, value))
 		}
 	}

@@ -12,8 +12,9 @@ import (
 // path replaces the prefix that a route's name implies.
 type path string
 
-func (p *path) parse(node *yaml.Node) error {
-	text := scalar(node)
+func (p *path) parse(node *yaml.Node) error { return p.set(scalar(node)) }
+
+func (p *path) set(text string) error {
 	*p = path("/" + strings.Trim(text, "/"))
 	if !netname.Only(text, "/-_.~") || p.String() != slashed.Clean(p.String()) || len(text) > 512 {
 		return expected("a path such as /shop, of letters, digits and - _ . ~", text)

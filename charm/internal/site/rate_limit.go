@@ -22,9 +22,13 @@ func (r *rateLimit) parse(node *yaml.Node) error {
 	return nil
 }
 
-func (rateLimit) scope() scope { return httpRoutes | tenants | defaults }
+func (rateLimit) scope() scope { return httpRoutes | tenants | defaults | subPaths }
 
-func (r rateLimit) render(d *draft) { d.guard.RateLimit = max(int(r), 0) }
+func (r rateLimit) render(d *draft) {
+	if wider := d.guard.RateLimit; r > 0 && (wider == 0 || int(r) < wider) {
+		d.guard.RateLimit = int(r)
+	}
+}
 
 func (r rateLimit) String() string {
 	if r < 0 {

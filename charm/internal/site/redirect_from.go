@@ -18,6 +18,9 @@ func (r redirectFrom) check(key string, option *checking) error {
 		return errors.New("the route needs a host to redirect to")
 	}
 	for _, host := range r {
+		if isWildcard(host) {
+			return fmt.Errorf("%s: only host takes a wildcard", host)
+		}
 		if first := option.addresses[host]; first != "" {
 			return fmt.Errorf("%s is already given for %s", host, first)
 		}

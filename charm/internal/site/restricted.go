@@ -65,9 +65,12 @@ func walkKeys(documents []*yaml.Node, each func(route, key, value string)) (whol
 			}
 		}
 		for key, value := range entries(node) {
-			if key.Tag == "!!merge" {
+			switch {
+			case key.Tag == "!!merge":
 				walk(route, value)
-			} else {
+			case isPathsKey(settingKey(key.Value)) && seemsGuarded(value, 2), strings.HasPrefix(key.Value, "/") && seemsGuarded(value, 0):
+				each(route, "paths", pathGuard)
+			default:
 				each(route, key.Value, scalar(value))
 			}
 		}

@@ -28,21 +28,33 @@ type Settings struct {
 	Allow     allow     `key:"allow" json:"allow,omitzero"`
 	RateLimit rateLimit `key:"rate_limit" json:"rate-limit,omitzero"`
 	Auth      auth      `key:"auth" json:"auth,omitzero"`
+	Users     users     `key:"users" json:"users,omitzero"`
 	ClientCA  clientCA  `key:"client_ca" json:"client-ca,omitzero"`
 
-	Headers  headers  `key:"headers" json:"headers,omitzero"`
-	HSTS     hsts     `key:"hsts" json:"hsts,omitzero"`
-	Compress compress `key:"compress" json:"compress,omitzero"`
-	AddSlash addSlash `key:"add_slash" json:"add-slash,omitzero"`
-	TLSTwins tlsTwins `key:"tls_twins" json:"tls-twins,omitzero"`
+	Headers        headers        `key:"headers" json:"headers,omitzero"`
+	RequestHeaders requestHeaders `key:"request_headers" json:"request-headers,omitzero"`
+	CORS           cors           `key:"cors" json:"cors,omitzero"`
+	MaxBody        maxBody        `key:"max_body" json:"max-body,omitzero"`
+	ErrorPage      errorPage      `key:"error_page" json:"error-page,omitzero"`
+	HSTS           hsts           `key:"hsts" json:"hsts,omitzero"`
+	Compress       compress       `key:"compress" json:"compress,omitzero"`
+	AddSlash       addSlash       `key:"add_slash" json:"add-slash,omitzero"`
+	TLSTwins       tlsTwins       `key:"tls_twins" json:"tls-twins,omitzero"`
 
 	Backends    backends    `key:"backends" json:"backends,omitzero"`
+	BackendHost backendHost `key:"backend_host" json:"backend-host,omitzero"`
+	BackendCA   backendCA   `key:"backend_ca" json:"backend-ca,omitzero"`
+	Port        port        `key:"port" json:"port,omitzero"`
 	UseIP       useIP       `key:"use_ip" json:"use-ip,omitzero"`
 	Sticky      sticky      `key:"sticky" json:"sticky,omitzero"`
 	HealthCheck healthCheck `key:"health_check" json:"health-check,omitzero"`
 	Timeout     timeout     `key:"timeout" json:"timeout,omitzero"`
 	Split       split       `key:"split" json:"split,omitzero"`
 	Maintenance maintenance `key:"maintenance" json:"maintenance,omitzero"`
+
+	Strip    strip    `key:"strip" json:"strip,omitzero"`
+	Redirect redirect `key:"redirect" json:"redirect,omitzero"`
+	Paths    paths    `key:"paths" json:"paths,omitzero"`
 }
 
 // A setting is a pointer to one field of [Settings].
@@ -82,6 +94,7 @@ const (
 	tcpRoutes
 	tenants
 	defaults // it may be given under [Every]
+	subPaths // it may be given under paths
 )
 
 // keys holds the key of each field of [Settings], in their order.

@@ -10,6 +10,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
+	"github.com/holdfast-ingress/holdfast/internal/sets"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
@@ -77,7 +78,8 @@ func (d *draft) keepGuardedShares() {
 	ours := d.guard
 	d.route.Split = slices.DeleteFunc(d.route.Split, func(share traefikcfg.Share) bool {
 		var lacking string
-		switch theirs := &d.byKey[Key(share.Route)].Guard; {
+		target := d.byKey[Key(share.Route)]
+		switch theirs := &target.Guard; {
 		case theirs.ClientCA != "" && theirs.ClientCA != ours.ClientCA:
 			lacking = "asks for a client certificate that this route does not"
 		case theirs.Closed || theirs.Unjudged:
@@ -86,6 +88,10 @@ func (d *draft) keepGuardedShares() {
 			lacking = "has forward auth and this route has not"
 		case theirs.BasicAuth && !ours.BasicAuth:
 			lacking = "asks for the password and this route does not"
+		case slices.ContainsFunc(target.Parts, d.lacksPasswordOf), theirs.Users != nil && !isSubset(ours.Users, theirs.Users):
+			lacking = "asks for a password, or for users, where this route does not"
+		case target.BackendHost != d.route.BackendHost || target.BackendPath != d.route.BackendPath:
+			lacking = "has another backend_host, or another path in its backends"
 		default:
 			return false
 		}
@@ -93,6 +99,18 @@ func (d *draft) keepGuardedShares() {
 		return true
 	})
 }
+
+// lacksPasswordOf reports whether a user could reach another route's path through this route, and not through that.
+func (d *draft) lacksPasswordOf(theirs traefikcfg.Part) bool {
+	ours := d.guard
+	if part := d.route.PartAt(theirs.Path); part != nil {
+		ours = &part.As.Guard
+	}
+	return theirs.As.Guard.BasicAuth && (!ours.BasicAuth || theirs.As.Guard.Users != nil && !isSubset(ours.Users, theirs.As.Guard.Users))
+}
+
+// isSubset takes nil for all users.
+func isSubset(users, of []string) bool { return users != nil && len(sets.Without(users, of)) == 0 }
 
 // Named returns every key that the option has, or names as the target of a split. It may repeat one.
 func (o Option) Named() (names []string) {

@@ -22,7 +22,7 @@ func (t *timeout) parse(node *yaml.Node) error {
 	return err
 }
 
-func (timeout) scope() scope { return httpRoutes | defaults }
+func (timeout) scope() scope { return httpRoutes | defaults | subPaths }
 
 func (t timeout) render(d *draft) {
 	d.route.Timeout = max(time.Duration(t), 0)
