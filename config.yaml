@@ -60,8 +60,17 @@ options:
           timeout: 30s               # for a backend's first byte; then 504
           split: {lab-shop-next: 10} # percent, to another route's backends
           maintenance: true          # 503; the URL stays
+          error_page: lab-errors     # that route's pages, for 502 to 504
+          cors: [https://front.example.test]
+          request_headers: {X-Site: shop}
+          paths:                     # each with most of the above, and:
+            /staff: {users: [ann]}   # some of basic_auth_user
+            /api: {port: 9090, strip: true}
+            /upload: {max_body: 10MiB}
+            /old: {redirect: /new}
         lab-legacy:
           backends: [http://192.0.2.7:8080]  # a site that no charm runs
+          backend_host: legacy.internal.test # its Host header and TLS name
         lab-grafana:
           tls_twins: false           # for a traefik-route requirer
 

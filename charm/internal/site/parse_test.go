@@ -107,3 +107,43 @@ func served(option Option, key string) traefikcfg.Route {
 	option.Apply(&c, []Sender{{Key: key}}, nil, nil)
 	return c.Routes[0]
 }
+
+func TestAPathsSettingsAreChecked(t *testing.T) {
+	for text, want := range map[string]string{
+		"paths:\n    /a:\n      alow: any":           `line 4: lab-a: paths: /a: unknown key "alow"; the nearest is allow`,
+		"paths: {/a: {auth: false}}":                 "/a: a path cannot lift a guard",
+		"paths: {/a: {allow: any}}":                  "/a: a path cannot lift a guard",
+		"paths: {/a: {host: a.test}}":                "host is for a whole route",
+		"paths: {/a: {paths: {/b: {}}}}":             "paths is for a whole route",
+		"paths: {allow: 192.0.2.0/24}":               "allow is a setting: indent it under its path",
+		"paths: {/a: {}, a/: {}}":                    "/a is given twice",
+		"paths: {/: {}}":                             "/ is the whole route",
+		"paths: {/a: {redirect: /a/b}}":              "it leads back there",
+		"paths: {/a: {redirect: //else.test}}":       "redirect: expected a path",
+		"paths: {/a: {port: 18082}}":                 "Traefik's own API",
+		"paths: {/a: {users: 'ann:{SHA}x'}}":         "expected names alone",
+		"paths: {/lab-a/admin: {}}":                  "so leave out /lab-a",
+		"{path: /shop, paths: {/shop/admin: {}}}":    "so leave out /shop",
+		"port: 9090":                                 "port is for a path",
+		"{auth: false, users: ann}":                  "auth is false",
+		"max_body: lots":                             "expected a size such as 10MiB",
+		"cors: https://a.test/app":                   "with no path",
+		"request_headers: {host: a.test}":            "set by backend_host",
+		"host: '*.a.test'":                           "cannot be published",
+		"backends: [http://a.test/a, http://b.test]": "all need the same path",
+	} {
+		_, err := Parse("lab-a:\n  " + text)
+		assert.ErrorContains(t, err, want, text)
+	}
+}
+
+func TestAnInvalidOptionFailsTheGuardsOfPaths(t *testing.T) {
+	for text, want := range map[string][]string{
+		"lab-a: {paths: {/admin: {allow: nonsense}}}": {"lab-a paths"},
+		"lab-a: {path: {/admin: {users: ann}}}":       {"lab-a paths"},
+		"lab-a: {/admin: {auth: true}}":               {"lab-a paths"},
+		"lab-a: {paths: {/auth: {redirect: 7}}}":      nil,
+	} {
+		assert.Equal(t, want, Restricted(text), text)
+	}
+}

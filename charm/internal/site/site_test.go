@@ -42,6 +42,16 @@ func everySetting(name, ca string) string {
   timeout: 30s
   split: {lab-next: 10}
   maintenance: false
+  users: [ann]
+  request_headers: {X-Site: NAME}
+  cors: [https://front.example.test]
+  max_body: 10MiB
+  error_page: lab-errors
+  backend_host: NAME.internal.test
+  paths:
+    /admin: {allow: [192.0.2.0/25]}
+    /api: {port: 9090, strip: true}
+    /old: {redirect: /new}
 `)
 }
 
@@ -81,10 +91,12 @@ func TestEverySettingIsStoredAndShown(t *testing.T) {
 	option := site.Option{Routes: routes}
 	assert.Equal(t, []string{
 		"host: b.example.test, b.store.test", "path: /shop", "redirect_from: www.b.example.test", "shared: false",
-		"allow: 192.0.2.0/24, 198.51.100.7/32", "rate_limit: 100", "auth: true", "client_ca: CN=clients",
-		`headers: {X-Frame-Options: "DENY"}`, "hsts: true", "compress: true", "add_slash: true", "tls_twins: false",
-		"backends: http://192.0.2.7:8080", "use_ip: true", "sticky: true", "health_check: /healthz every 10s", "timeout: 30s",
+		"allow: 192.0.2.0/24, 198.51.100.7/32", "rate_limit: 100", "auth: true", "users: ann", "client_ca: CN=clients",
+		`headers: {X-Frame-Options: "DENY"}`, "request_headers: {X-Site}", "cors: https://front.example.test", "max_body: 10MiB", "error_page: lab-errors",
+		"hsts: true", "compress: true", "add_slash: true", "tls_twins: false",
+		"backends: http://192.0.2.7:8080", "backend_host: b.internal.test", "use_ip: true", "sticky: true", "health_check: /healthz every 10s", "timeout: 30s",
 		"split: {10% to lab-next}", "maintenance: false",
+		"paths: {/admin: {allow: 192.0.2.0/25}, /api: {port: 9090, strip: true}, /old: {redirect: /new}}",
 	}, option.Apply(&c, nil, nil, charmless(option)).Sites()[1].Settings)
 	assert.Equal(t, clientCA, c.Routes[1].Guard.ClientCA)
 }
@@ -136,7 +148,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		`lab-a: {split: {lab-b: 0.5}}`:                                             `split: lab-b: expected a whole percentage`,
 		`lab-a: {split: {lab-a: 5}}`:                                               `split: it names the route itself`,
 		`lab-a: {backends: [192.0.2.7]}`:                                           `backends: expected URLs such as`,
-		`lab-a: {backends: ["http://a.test/shop"]}`:                                `with no path`,
+		`lab-a: {backends: ["http://a.test/shop?a"]}`:                              `with no query`,
 		`lab-a: {backends: ["http://op:secret@a.test"]}`:                           `and no password`,
 		`lab-a: {backends: ["http://localhost:18082"]}`:                            `Traefik's own API`,
 		`lab-a: {health_check: {interval: 10s}}`:                                   `health_check: path: expected a path`,
