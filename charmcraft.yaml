@@ -2,16 +2,29 @@
 # Charmcraft copies metadata.yaml, config.yaml and actions.yaml as they are, and
 # would ignore or refuse their keys here.
 type: charm
-base: ubuntu@24.04
 
-# Go cross-compiles, so either machine packs both.
+# Juju refreshes only to a charm that has the deployed base. 20.04 and 26.04 are those of
+# traefik-k8s, and Juju may choose 24.04 for the charm that "make charm" packs.
+# Go cross-compiles, so either machine packs both architectures.
 platforms:
-  amd64:
-    build-on: [amd64, arm64]
-    build-for: [amd64]
-  arm64:
-    build-on: [amd64, arm64]
-    build-for: [arm64]
+  ubuntu-20.04-amd64:
+    build-on: ["ubuntu@20.04:amd64", "ubuntu@20.04:arm64"]
+    build-for: ["ubuntu@20.04:amd64"]
+  ubuntu-20.04-arm64:
+    build-on: ["ubuntu@20.04:amd64", "ubuntu@20.04:arm64"]
+    build-for: ["ubuntu@20.04:arm64"]
+  ubuntu-24.04-amd64:
+    build-on: ["ubuntu@24.04:amd64", "ubuntu@24.04:arm64"]
+    build-for: ["ubuntu@24.04:amd64"]
+  ubuntu-24.04-arm64:
+    build-on: ["ubuntu@24.04:amd64", "ubuntu@24.04:arm64"]
+    build-for: ["ubuntu@24.04:arm64"]
+  ubuntu-26.04-amd64:
+    build-on: ["ubuntu@26.04:amd64", "ubuntu@26.04:arm64"]
+    build-for: ["ubuntu@26.04:amd64"]
+  ubuntu-26.04-arm64:
+    build-on: ["ubuntu@26.04:amd64", "ubuntu@26.04:arm64"]
+    build-for: ["ubuntu@26.04:arm64"]
 
 parts:
   holdfast:
@@ -23,3 +36,5 @@ parts:
       CGO_ENABLED=0 GOOS=linux GOARCH="$CRAFT_ARCH_BUILD_FOR" \
         go build -trimpath -buildvcs=false -ldflags="-s -w -buildid=" \
         -o "$CRAFT_PART_INSTALL/dispatch" ./cmd/holdfast
+      # The nil plugin packs no file by itself.
+      cp icon.svg "$CRAFT_PART_INSTALL/"

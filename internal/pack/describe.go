@@ -12,9 +12,10 @@ import (
 )
 
 // bases are the Ubuntu releases that a charm is offered for; a static binary
-// runs on any. Juju deploys on the first. It refreshes only to a charm that
-// lists the deployed base, which for traefik-k8s is 20.04 or 26.04.
-var bases = [...]string{"24.04", "26.04", "22.04", "20.04"}
+// runs on any. Juju deploys on the latest LTS that it knows, or else on the first.
+// It refreshes only to a charm that lists the deployed base, which for traefik-k8s
+// is 20.04 or 26.04.
+var bases = [...]string{"26.04", "24.04", "22.04", "20.04"}
 
 var nameLine = regexp.MustCompile(`(?m)^name:.*$`)
 

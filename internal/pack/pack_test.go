@@ -54,7 +54,7 @@ func TestJujuUnpacksACharmThatRuns(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "renamed", parsed.Meta().Name)
 	assert.Equal(t, "name: not this one\n", parsed.Meta().Description)
-	assert.Equal(t, "ubuntu@24.04/stable on "+spec.Arch, parsed.Manifest().Bases[0].String())
+	assert.Equal(t, "ubuntu@26.04/stable on "+spec.Arch, parsed.Manifest().Bases[0].String())
 
 	unpacked := t.TempDir()
 	require.NoError(t, parsed.ExpandTo(unpacked))
