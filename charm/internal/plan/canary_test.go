@@ -13,8 +13,8 @@ import (
 // This follows "Promote it" in docs/public-site.md.
 func TestPromotingACanaryLosesNoURLAndNoRequest(t *testing.T) {
 	const (
-		site   = "lab-shop:\n  host: shop.test\n  path: /\n  redirect_from: [www.shop.test]\n  health_check: /healthz\n"
-		canary = "  sticky: true\nlab-shop-next: {allow: [192.0.2.0/24]}\n"
+		site   = "lab-shop:\n  host: shop.test\n  path: /\n  redirect_from: [www.shop.test]\n  health_check: /healthz\n  sticky: true\n"
+		canary = "lab-shop-next: {allow: [192.0.2.0/24]}\n"
 	)
 	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test", "routes": site})
 	shop, next := s.Ask("shop", nil), s.Ask("shop-next", nil)
@@ -52,7 +52,7 @@ func TestPromotingACanaryLosesNoURLAndNoRequest(t *testing.T) {
 	servedBy("shop-next-0")
 
 	running = []string{"shop-new", "shop-next-0"}
-	s.Configure(harness.Config{"routes": site + "lab-shop-next: {allow: [192.0.2.0/24]}\n"})
+	s.Configure(harness.Config{"routes": site + canary})
 	servedBy("shop-new")
 
 	running = []string{"shop-new"}
