@@ -1,6 +1,7 @@
 package site
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,6 +28,17 @@ func TestAListOrAMapIsCalledThat(t *testing.T) {
 	} {
 		_, err := Parse("lab-a: {" + settings + "}")
 		assert.ErrorContains(t, err, want, settings)
+	}
+}
+
+func TestNoSettingQuotesAListOrAMapAsEmptyText(t *testing.T) {
+	for _, key := range keys {
+		for _, value := range []string{"[]", "[[a]]", "{a: [b]}"} {
+			for _, text := range []string{"lab-a: {" + key + ": " + value + "}", "lab-a: {paths: {/a: {" + key + ": " + value + "}}}"} {
+				_, err := Parse(text)
+				assert.NotContains(t, fmt.Sprint(err), `got ""`, text)
+			}
+		}
 	}
 }
 
