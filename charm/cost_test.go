@@ -127,7 +127,7 @@ func TestTwoHundredHostsCostWhatOneDoes(t *testing.T) {
 		return testca.Requests(s.Edge.Relations(plan.CertificatesEndpoint)[0].AppBag(s.Edge.App))
 	}
 	before := requests()
-	require.Len(t, before, hosts+2)
+	require.Len(t, before, hosts+1)
 
 	for _, run := range s.RunsOf(func() { shop.SetUnitBag(shop.App.Unit(0), harness.Bag{"host": `"moved.test"`}) }) {
 		assert.LessOrEqual(t, len(run.Calls), 10, "%s: %v", run.Event.Name, tools(run))
@@ -139,5 +139,5 @@ func TestTwoHundredHostsCostWhatOneDoes(t *testing.T) {
 	s.Configure(harness.Config{"routes": routes(2 * hosts)})
 	assert.Contains(t, s.Status(), "that would pass the limit of 300 names")
 	assert.Equal(t, before, requests()[:len(before)])
-	assert.Len(t, s.Edge.Container(1).Serves().Certificates, hosts+2)
+	assert.Len(t, s.Edge.Container(1).Serves().Certificates, hosts+1)
 }

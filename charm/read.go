@@ -27,7 +27,7 @@ func open(out *outside) (*relations, *plan.Facts, error) {
 	facts := &plan.Facts{
 		Unit: plan.Unit{Model: h.Model, ModelUUID: h.ModelUUID, Name: string(h.Unit), JujuVersion: h.JujuVersion},
 		Event: plan.Event{
-			Endpoint: event.Relation.Endpoint, Changed: event.Kind == hooks.RelationChanged,
+			Endpoint: event.Relation.Endpoint, Created: event.Kind == hooks.RelationCreated, Changed: event.Kind == hooks.RelationChanged,
 			Resync: action == actionResync, Rotate: action == actionRotate,
 			Insists: action == actionResync || action == actionRotate || event.Kind == hooks.UpdateStatus,
 		},

@@ -251,6 +251,7 @@ func TestANewLeaderKeepsTheTableForPeersThatItHasYetToMeet(t *testing.T) {
 func TestEachNameThatLacksACertificateIsGivenItsOwnReason(t *testing.T) {
 	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "edge.test", "routes": "lab-blog: {host: blog.test}"})
 	s.Ask("blog", nil)
+	s.Ask("shop", nil)
 	ca := s.Join("certificates", "ca")
 	s.Settle()
 	longAgo := s.Edge.Now.Add(-2 * fake.CertificateLife)
@@ -283,6 +284,7 @@ func TestANewReplicaServesThePortThatAURLStillNames(t *testing.T) {
 func TestAFollowerLetsGoOfAWithdrawnCertificateThatItsLeaderNeverSaw(t *testing.T) {
 	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "edge.test"})
 	s.Ask("shop", nil)
+	s.Ask("blog", nil)
 	ca, authority := s.Join("certificates", "ca"), fake.NewCA()
 	s.Configure(harness.Config{"routes": "lab-shop: {host: shop.test}"})
 	requests := ca.AppBag(s.Edge.App)

@@ -120,7 +120,9 @@ func (f *fixture) assertHeld(t *testing.T, p *fake.Proxy, dynamic []byte) {
 			was.Routes[i].Mark, was.Routes[i].Backends = "192", []string{"192"}
 		}
 	}
-	assert.Equal(t, was.Routes, is.Routes)
+	// This raw tenant needs the password and has no router for HTTPS, where it was redirected to a 404.
+	twin := func(r fake.ServedRoute) bool { return r.Router == "docs-tls" && f.format != "format1" }
+	assert.Equal(t, was.Routes, slices.DeleteFunc(is.Routes, twin))
 	assert.Equal(t, was.Certificates, is.Certificates)
 	assert.Equal(t, []string{"ada:{SHA}W6ph5Mm5Pz8GgiULbPgzG37mj9g="}, is.Users)
 	for _, r := range f.model.Relations {

@@ -55,7 +55,6 @@ func TestLetsEncrypt(t *testing.T) {
 			solver.age = 61 * day // The next update-status renews them.
 			s.configure(harness.Config{"routes": blogRoute + shopRoute + "}"})
 			s.model.Relate("edge:ingress", "lego:ingress")
-			s.settle()
 			s.model.Relate("edge:certificates", "lego:certificates")
 			s.settle()
 			ordered()

@@ -19,8 +19,9 @@ func compile(ctx context.Context, spec Spec) ([]byte, error) {
 	defer os.RemoveAll(scratch)
 
 	output := filepath.Join(scratch, dispatch)
+	// Inlining in Kubernetes' packages adds 0.8 MB, to code that waits for the network.
 	cmd := exec.CommandContext(ctx, "go", "build",
-		"-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", output, spec.Main)
+		"-trimpath", "-buildvcs=false", "-gcflags=k8s.io/...=-l", "-ldflags=-s -w -buildid=", "-o", output, spec.Main)
 	cmd.Dir = spec.Dir
 	// The baseline instruction sets, whatever the developer's own settings:
 	// the charm runs on other people's processors.

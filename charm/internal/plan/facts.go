@@ -97,8 +97,8 @@ func appOf(unit string) string {
 type Event struct {
 	// Endpoint is that of a relation hook.
 	Endpoint string
-	// Changed says that the hook is a relation-changed.
-	Changed bool
+	// Created and Changed say that the hook is a relation-created, or a relation-changed.
+	Created, Changed bool
 	// Resync says that the operator has asked for everything to be judged afresh.
 	Resync bool
 	// Rotate says that the operator has asked for a new key.

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -67,6 +68,19 @@ func TestTheAuthoritysOwnRouteGetsTheChallengesBeforeAnythingIsAsked(t *testing.
 	ingress.SetUnitBag(lego.App.Unit(0), harness.Bag{"host": `"lego.test"`})
 	s.Settle()
 	assert.Equal(t, []string{"shop.test"}, lego.names())
+}
+
+func TestNothingIsAskedOfAnAuthorityThatIsRelatedBothWaysAtOnce(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"routes": shopSite})
+	s.Ask("shop", nil)
+	for i := range 8 { // Juju may tell of either relation first.
+		app := s.Deploy("lego"+strconv.Itoa(i), nil)
+		rel := s.Relate("edge:certificates", app.Name()+":certificates")
+		s.Relate("edge:ingress", app.Name()+":ingress")
+		s.Settle()
+		assert.Empty(t, testca.Requests(rel.AppBag(s.Edge.App)))
+		s.RunsOf(rel.Remove)
+	}
 }
 
 func TestAnAuthorityWhoseRouteNeverComesIsAskedAtUpdateStatus(t *testing.T) {

@@ -302,7 +302,7 @@ func (s *script) show(c command) {
 			}
 		}
 	case "takers":
-		for _, url := range strings.Fields(c.Input) {
+		for url := range strings.FieldsSeq(c.Input) {
 			route, redirect, err := container.Request(fake.ParseURL(url))
 			switch {
 			case err != nil:

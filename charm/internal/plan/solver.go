@@ -19,6 +19,11 @@ func (a *Accepted) authorityApp() string {
 	return ""
 }
 
+func (a *Accepted) authorityHasIngress() bool {
+	app := a.authorityApp()
+	return slices.ContainsFunc(a.Reports, func(r state.Report) bool { return r.App == app && r.Relation.Endpoint == IngressEndpoint })
+}
+
 // solvesByOption reports whether the operator has given a key the path of challenges on every host.
 func (t *terms) solvesByOption(label string) bool {
 	host, path := t.Settings.Sites().Place(site.Key(label))
@@ -53,8 +58,7 @@ func (t *terms) markSolver(accepted *Accepted, routes, sites []traefikcfg.Route)
 // route may be for something else and never come.
 func (t *terms) awaitedSolver(f *Facts, accepted *Accepted) string {
 	app := accepted.authorityApp()
-	related := slices.ContainsFunc(accepted.Reports, func(r state.Report) bool { return r.App == app && r.Relation.Endpoint == IngressEndpoint })
-	if !related || len(t.tls.issuer.Expiry)+len(t.tls.issuer.Refusals) > 0 || f.Event.Insists || f.foresight {
+	if !accepted.authorityHasIngress() || len(t.tls.issuer.Expiry)+len(t.tls.issuer.Refusals) > 0 || f.Event.Insists || f.foresight {
 		return ""
 	}
 	for i := range accepted.Routes {

@@ -165,7 +165,8 @@ func (p *Plan) chooseCertificates(f *Facts) {
 	if t.tls.issuer == nil || t.host() == "" || len(order.Requests) == 0 {
 		return
 	}
-	if p.solver = t.awaitedSolver(f, &p.accepted); p.solver != "" {
+	// Juju tells of every new relation before anything else, so the next hook knows of the solver's.
+	if p.solver = t.awaitedSolver(f, &p.accepted); p.solver != "" || f.Event.Created && len(t.tls.issuer.Expiry) == 0 {
 		return
 	}
 	order.Retry, order.Rotate, order.RSA = f.Event.Resync, f.Event.Rotate, t.Settings.Good.Requests.RSA

@@ -79,7 +79,7 @@ func (s *Settlement) certificateTroubles(r *reasons) {
 		r.add(Blocked, fmt.Sprintf("no certificate is asked for %s: that would pass the limit of %d names", pki.Few(s.Order.excess), pki.MaxNames))
 	}
 	missing := slices.DeleteFunc(coverageOf(c.certificates).lacks(asked), func(name string) bool { return refusals[name] != "" })
-	if len(f.Providers.Authority.Expiry) == 0 && len(coverageOf(s.plan.terms.tls.own).lacks(asked)) > 0 && !s.Order.RSA {
+	if len(f.Providers.Authority.Expiry) == 0 && len(coverageOf(s.plan.terms.tls.own).lacks(asked)) > 0 && !s.Order.RSA && !s.plan.accepted.authorityHasIngress() {
 		r.add(warning, "if the authority signs only RSA keys, set tls_key_type=rsa")
 	}
 	switch {
