@@ -34,7 +34,7 @@ parts:
     build-snaps: [go/1.26/stable]
     override-build: |
       CGO_ENABLED=0 GOOS=linux GOARCH="$CRAFT_ARCH_BUILD_FOR" \
-        go build -trimpath -buildvcs=false -gcflags="k8s.io/...=-l" -ldflags="-s -w -buildid=" \
+        go build -tags=validator_novalidatefn -trimpath -buildvcs=false -gcflags="k8s.io/...=-l" -ldflags="-s -w -buildid=" \
         -o "$CRAFT_PART_INSTALL/dispatch" ./cmd/holdfast
       # The nil plugin packs no file by itself.
       cp icon.svg "$CRAFT_PART_INSTALL/"
