@@ -30,6 +30,9 @@ const (
 // There is no version key. Version 2 quotes its strings as JSON, and may leave
 // version 1's host behind when it upgrades, so quotes decide first.
 func DecodeApp(bag hooks.Bag) (*Request, error) {
+	if err := otherDialect(bag); err != nil {
+		return nil, err
+	}
 	name := bag["name"]
 	quoted := strings.HasPrefix(strings.TrimSpace(name), `"`) || strings.HasPrefix(strings.TrimSpace(bag["model"]), `"`)
 	if !quoted && (bag["host"] != "" || name != "" && !json.Valid([]byte(name))) {
@@ -51,6 +54,18 @@ func DecodeApp(bag hooks.Bag) (*Request, error) {
 		return nil, state.Expected("port", WantPortV2, bag["port"])
 	}
 	return r.Tidy()
+}
+
+// otherDialect names the protocol of a bag that was written for another interface called ingress.
+func otherDialect(bag hooks.Bag) error {
+	switch {
+	case bag["port"] != "":
+	case bag["_supported_versions"] != "":
+		return state.Faultf("", "speaks Kubeflow's ingress (serialized-data-interface), which is another interface of the same name")
+	case bag["service-hostname"] != "" || bag["service-port"] != "":
+		return state.Faultf("", "speaks the nginx integrator's old ingress, which is another interface of the same name; its successor is nginx-route")
+	}
+	return nil
 }
 
 func decodeHealth(text string, r *Request) error {
