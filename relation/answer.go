@@ -21,7 +21,7 @@ import (
 func (e *endpoint) readAnswers() error {
 	l := e.tracker.ledger
 	for rec := range e.tracker.Live() {
-		if !l.Leader() || !e.tracker.isDue(rec) {
+		if e.nginx || !l.Leader() || !e.tracker.isDue(rec) {
 			continue
 		}
 		bag, err := e.tracker.ownBag(rec, AppBag)
@@ -134,7 +134,7 @@ func (p *Provider) answer(evidence *state.Evidence) error {
 func (e *endpoint) write(rec, next *record) (bool, error) {
 	l := e.tracker.ledger
 	found, differs := e.found[rec.ID]
-	if next == rec && !differs && !e.perUnit {
+	if e.nginx || next == rec && !differs && !e.perUnit {
 		return true, nil
 	}
 	urls := e.answers(next, true)

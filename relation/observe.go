@@ -253,7 +253,7 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 	if err == nil && len(bag) > 0 {
 		err = cmp.Or(checkSize(bag, cmp.Or(t.spec.MaxBag, defaultMaxBag)), t.locate(rec))
 	}
-	if err == nil && len(bag) > 0 {
+	if err == nil && (len(bag) > 0 || unit != "" && t.spec.SilentUnits) {
 		seen.Request, err = decode(bag)
 	}
 	if err == nil && seen.Request != nil && t.spec.Vouch != nil {

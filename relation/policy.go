@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
+	"github.com/holdfast-ingress/holdfast/relation/internal/nginxroute"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -61,6 +62,10 @@ func (e *endpoint) spec(model string) Spec[request] {
 			spec.Unit = ingress.DecodeUnitAndIP
 		}
 		spec.Ready = func(rec *record) bool { return rec.Sender("").Served() != nil }
+	}
+	if e.nginx {
+		spec.Interface, spec.App, spec.Unit, spec.SilentUnits = nginxroute.Interface, nginxroute.DecodeApp, nginxroute.DecodeUnit, true
+		spec.Vouch = func(rec *record, unit hooks.Unit, r *request) error { return nginxroute.Identify(model, rec, unit, r) }
 	}
 	if e.policy.Check != nil {
 		spec.Check = e.check

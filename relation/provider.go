@@ -10,17 +10,20 @@ import (
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
-// A Provider is a proxy's side of ingress and ingress_per_unit. It remembers
+// A Provider is a proxy's side of ingress, ingress_per_unit and nginx-route. It remembers
 // and judges; the charm serves [Provider.Routes], and then publishes their URLs.
 type Provider struct {
 	ledger    *Ledger
 	endpoints []*endpoint
 }
 
-// Endpoints names the endpoints that a provider serves. Either may be empty.
+// Endpoints names the endpoints that a provider serves. Any may be empty.
 type Endpoints struct {
 	PerApp  string // with the interface ingress, in version 2 or 1
 	PerUnit string // with the interface ingress_per_unit
+	// NginxRoute has the interface nginx-route. Its routes have a [state.Site], whose guards the
+	// charm must apply and whose hosts its [Policy] must claim. Its requirers are told no URL.
+	NginxRoute string
 }
 
 // ProvideIngress is the provider of one ingress endpoint, for a charm that
@@ -42,7 +45,7 @@ func ProvideIngress(h *hooks.Hook, endpoint string) (*Provider, error) {
 // accepted before this hook.
 func (l *Ledger) Provide(endpoints Endpoints, policy Policy) (*Provider, error) {
 	p := &Provider{ledger: l}
-	for _, e := range []*endpoint{{name: endpoints.PerApp}, {name: endpoints.PerUnit, perUnit: true}} {
+	for _, e := range []*endpoint{{name: endpoints.PerApp}, {name: endpoints.PerUnit, perUnit: true}, {name: endpoints.NginxRoute, nginx: true}} {
 		if e.name == "" {
 			continue
 		}

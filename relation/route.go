@@ -7,6 +7,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/hooks"
 	"github.com/holdfast-ingress/holdfast/relation/internal/ingress"
+	"github.com/holdfast-ingress/holdfast/relation/internal/nginxroute"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
@@ -16,10 +17,11 @@ type (
 	sender  = state.Sender[request]
 )
 
-// endpoint is one of a provider's two endpoints.
+// endpoint is one of a provider's endpoints.
 type endpoint struct {
 	name    string
 	perUnit bool
+	nginx   bool // Its interface is nginx-route, on which nothing is answered.
 	policy  Policy
 	tracker *Tracker[request]
 
@@ -37,7 +39,7 @@ func (e *endpoint) route(rec *record, s *sender, r *request) Route {
 		Relation: hooks.Relation{Endpoint: e.name, ID: rec.ID}, App: rec.App, Unit: s.Unit, Foreign: rec.Foreign(),
 		Model: r.Model, Name: r.Name, Prefix: r.Prefix(),
 		Port: r.Port, Scheme: cmp.Or(r.Scheme, HTTP), TCP: r.TCP,
-		StripPrefix: r.Strip, RedirectHTTPS: r.Redirect, HealthCheck: plain(r.Health),
+		StripPrefix: r.Strip, RedirectHTTPS: r.Redirect, HealthCheck: plain(r.Health), Site: r.Site,
 	}
 }
 
@@ -94,6 +96,9 @@ func setBackends(r *Route, units []*request) {
 	units = slices.CompactFunc(units, func(a, b *request) bool { return a.Host == b.Host })
 	for i, unit := range units {
 		r.Hosts = append(r.Hosts, unit.Host)
+		if r.Site != nil {
+			r.Hosts[i] = nginxroute.PodName(r, unit.Host)
+		}
 		if unit.IP == "" {
 			continue
 		}

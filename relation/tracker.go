@@ -23,6 +23,8 @@ type Spec[R any] struct {
 	// [*state.Fault]; or nothing if the bag has none of its keys, which is a fault once a
 	// request is accepted. Any other error counts as a failed read.
 	App, Unit func(hooks.Bag) (*R, error)
+	// SilentUnits has Unit decode an empty bag too, where a unit takes part just by being there.
+	SilentUnits bool
 	// MaxBag is the most bytes that a bag may hold. Zero means 64 KiB.
 	MaxBag int
 	// EveryRound has each thorough hook check these relations, and not in turn.
@@ -35,7 +37,8 @@ type Spec[R any] struct {
 	// Located has each relation's [state.Record.Origin] found out before its first request is
 	// judged, at the cost of one call.
 	Located bool
-	// Vouch, if set, refuses a decoded request that is not this sender's to make.
+	// Vouch, if set, refuses a decoded request that is not this sender's to make. It may also
+	// complete the request with what Juju says of the sender.
 	Vouch func(*state.Record[R], hooks.Unit, *R) error
 
 	state.Rules[R]

@@ -47,8 +47,8 @@ type Address struct {
 	URL string `json:"url,omitempty"`
 }
 
-// A Route is an accepted request: an application's on ingress, or one unit's on
-// ingress_per_unit.
+// A Route is an accepted request: an application's on ingress or nginx-route, or one unit's
+// on ingress_per_unit.
 //
 // What the requirer gave is validated, and can be written into a proxy's
 // configuration as one word. It never has a space, a quote, a backslash or any of
@@ -82,12 +82,14 @@ type Route struct {
 	StripPrefix   bool
 	RedirectHTTPS bool
 	HealthCheck   *HealthCheck
+	// Site is nil unless the requirer is on nginx-route. It must not be changed.
+	Site *Site
 
 	// Place is where the provider has put the route. Former has the addresses that the
 	// route is leaving. A proxy that serves them too loses no request in a move.
 	Place  Address
 	Former []Address
-	URL    string // what the requirer's bag says, if anything
+	URL    string // what the requirer's bag says, if anything; on nginx-route, what it would say
 }
 
 // Backends returns each host with the port, such as "10.1.0.7:80" or "[fd00::7]:80".

@@ -29,6 +29,7 @@ type Request struct {
 	Redirect bool               `json:"redirect-https,omitempty"`
 	TCP      bool               `json:"tcp,omitempty"`
 	Health   *state.HealthCheck `json:"healthcheck_params,omitempty"`
+	Site     *state.Site        `json:"site,omitempty"` // Only nginx-route gives it.
 }
 
 // Prefix is the route's name. A route adopted from another charm's files may
