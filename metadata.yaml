@@ -43,6 +43,10 @@ provides:
     interface: ingress_per_unit
     optional: true
     description: A URL or a TCP port for each unit of an application.
+  nginx-route:
+    interface: nginx-route
+    optional: true
+    description: A host for an application that was written for the nginx integrator.
   traefik-route:
     interface: traefik_route
     optional: true

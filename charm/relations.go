@@ -36,7 +36,7 @@ func (r *relations) role() plan.Role {
 
 // trackRequirers judges the relations that ask for routes.
 func (r *relations) trackRequirers() (err error) {
-	r.ingress, err = r.ledger.Provide(relation.Endpoints{PerApp: plan.IngressEndpoint, PerUnit: plan.PerUnitEndpoint}, r.ingressPolicy())
+	r.ingress, err = r.ledger.Provide(relation.Endpoints{PerApp: plan.IngressEndpoint, PerUnit: plan.PerUnitEndpoint, NginxRoute: plan.NginxEndpoint}, r.ingressPolicy())
 	if err != nil {
 		return err
 	}

@@ -82,9 +82,9 @@ func TestRefreshFromThePythonCharm(t *testing.T) {
 
 func TestRefreshBackToThePythonCharm(t *testing.T) {
 	// An application that began as traefik-k8s meets these only by relating a
-	// second authority: a refresh never changes its base.
+	// second authority, or on nginx-route: a refresh never changes its base.
 	assert.ElementsMatch(t,
-		[]string{"base 22.04", "base 24.04", "limit of receive-ca-cert"},
+		[]string{"base 22.04", "base 24.04", "limit of receive-ca-cert", "endpoint nginx-route"},
 		refusals(ourRevision(t, "traefik-k8s"), pythonRevision(t)))
 }
 

@@ -12,6 +12,8 @@ type Site struct {
 	Allow []string `json:"allow,omitempty"`
 	// RateLimit is how many requests a second each client may make. Zero means no limit.
 	RateLimit int `json:"rate-limit,omitempty"`
+	// MaxBody is the most bytes in a request's body. Zero means no limit.
+	MaxBody int64 `json:"max-body,omitempty"`
 	// Sticky asks to keep each client on one backend.
 	Sticky bool `json:"sticky,omitempty"`
 

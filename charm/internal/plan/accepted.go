@@ -24,7 +24,7 @@ func (a *Accepted) Related(endpoint string) bool {
 
 // asksForRoutes reports whether the relations of an endpoint are requirers of ours.
 func asksForRoutes(endpoint string) bool {
-	return endpoint == IngressEndpoint || endpoint == PerUnitEndpoint || endpoint == RouteEndpoint
+	return endpoint == IngressEndpoint || endpoint == PerUnitEndpoint || endpoint == NginxEndpoint || endpoint == RouteEndpoint
 }
 
 // A Policy is the charm's say in what the table accepts. The policies of the packages

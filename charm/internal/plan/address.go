@@ -8,15 +8,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/holdfast-ingress/holdfast/charm/internal/site"
 	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file says which address the leader wants for each route. The table does the moving.
 //
-// An HTTP route's address has a Host only if that is the route's own, by the routes option
-// or as a subdomain. Otherwise its Name is the external_hostname that its URL is built on,
+// An HTTP route's address has a Host only if that is the route's own, by the routes option,
+// by nginx-route or as a subdomain.
+// Otherwise its Name is the external_hostname that its URL is built on,
 // or empty for the Service's address. Behind an upstream it has no Port. A TCP route's Name
 // is the route's in Traefik.
 
@@ -102,9 +102,12 @@ func domainOf(label string, a state.Address) string {
 
 // wantPlace returns the host and the path for an HTTP route. A route does not move to a
 // host of its own before the authority has issued that host's certificate.
-func (t *terms) wantPlace(label string, now whereabouts) state.Address {
-	host, path := t.Settings.Sites().Place(site.Key(label))
+func (t *terms) wantPlace(label string, asked *state.Site, now whereabouts) state.Address {
+	host, path := t.wanted(label, asked)
 	usual := t.byMode(label)
+	if asked != nil && usual.Host != "" { // A subdomain exposes no more than the requirer asked for.
+		usual.Path = asked.Path
+	}
 	want := state.Address{Host: cmp.Or(host, usual.Host), Path: cmp.Or(path, usual.Path)}
 	ready := func(at state.Address) bool {
 		return at.Host == "" || at.Host == now.published.Host || !t.hostNotReady(at.Host)
@@ -189,7 +192,7 @@ func (t *terms) wantOwn(have map[string]state.Binding) map[string]state.Address 
 	}
 	for _, key := range t.Settings.Sites().Charmless() {
 		now := t.whereaboutsOfOwn(key, have[siteName(key)])
-		place := t.wantPlace(key, now)
+		place := t.wantPlace(key, nil, now)
 		// A new site has no clients to keep, so it starts on its host.
 		host, path := t.Settings.Sites().Place(key)
 		if host != "" && (now.target.Path == "" || now.target.Host == host) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,7 @@ func admit(q *inquiry, t *terms) Accepted {
 		a.proxy.Config.Certificates = []traefikcfg.Certificate{{}} // It matters only that there is one.
 	}
 	accepted := q.Allocate(a)
+	t.clientsAsked = slices.ContainsFunc(accepted.Routes, asksForClients)
 	if q.Role.Decides {
 		t.wireRest(q, &accepted)
 		q.probePorts(t, &accepted)
@@ -73,10 +75,10 @@ func (a *policy) Own() map[string]state.Address { return a.terms.wantOwn(a.q.Hel
 
 // CheckRoute implements [Policy].
 func (a *policy) CheckRoute(r state.Route) error {
-	if err := a.terms.checkName(&r); err != nil {
+	if err := cmp.Or(a.terms.checkName(&r), a.checkHost(&r)); err != nil {
 		return err
 	}
-	if host, _ := a.terms.Settings.Sites().Place(key(&r)); host == "" && !r.TCP {
+	if host, _ := a.terms.wanted(r.Prefix, r.Site); host == "" && !r.TCP {
 		if err := a.terms.checkSubdomain(r.Prefix); err != nil {
 			return err
 		}
@@ -99,7 +101,7 @@ func (t *terms) checkSubdomain(label string) error {
 func (a *policy) Places(r state.Route) iter.Seq[state.Address] {
 	return func(yield func(state.Address) bool) {
 		if !r.TCP {
-			yield(a.terms.wantPlace(r.Prefix, a.terms.whereaboutsOf(&r)))
+			yield(a.terms.wantPlace(r.Prefix, r.Site, a.terms.whereaboutsOf(&r)))
 			return
 		}
 		// One unit may ask for two ports, over two relations. The second needs
@@ -144,7 +146,7 @@ func (a *policy) RouteClaims(r state.Route) []state.Claim {
 	place := a.terms.placeOf(&r)
 	claims := a.proxy.AddressClaims(place, r.App, a.terms.Settings.Sites().Shared(key(&r)))
 	if place.Scheme != state.TCP {
-		claims = append(claims, a.keptClaims(&r, place)...)
+		claims = append(append(claims, a.keptClaims(&r, place)...), a.askedClaims(&r, place)...)
 	}
 	if a.q.Unit.namesItself(&r) {
 		claims = append(claims, a.terms.nameClaim(&r))

@@ -15,6 +15,7 @@ const (
 	PeersEndpoint        = "peers"
 	IngressEndpoint      = "ingress"
 	PerUnitEndpoint      = "ingress-per-unit"
+	NginxEndpoint        = "nginx-route"
 	RouteEndpoint        = "traefik-route"
 	CertificatesEndpoint = "certificates"
 	CAEndpoint           = "receive-ca-cert"

@@ -32,8 +32,14 @@ func (t *terms) kept(f *Facts, a *Accepted) (kept []admission.Kept, unclaimed []
 	}
 	var ofServed, defaults []admission.Kept
 	named, ours := map[schema.Spot]bool{}, t.ownHosts(a)
+	ownHost := map[string]bool{} // A path under such a key is on the requirer's host, and not on the proxy's.
+	for i := range a.Routes {
+		if r := &a.Routes[i]; len(t.grantedHosts(r.Prefix, r.Site)) > 0 {
+			ownHost[key(r)] = true
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(option.Routes)) {
-		if key == site.Every {
+		if key == site.Every || ownHost[key] {
 			continue
 		}
 		k := admission.Kept{Key: key, Shared: option.Shared(key), App: apps[appKey(key)]}

@@ -79,8 +79,8 @@ func (t *terms) order(f *Facts, accepted *Accepted) *CertificateOrder {
 	wanted := naming{good.Routing.Hostname, good.Routing.Subdomains}
 	var earlier []naming
 	var sites [][]string
-	add := func(label string, now whereabouts) {
-		hosts := option.Hosts(site.Key(label))
+	add := func(label string, asked *state.Site, now whereabouts) {
+		hosts := append(t.grantedHosts(label, asked), option.Hosts(site.Key(label))...)
 		if len(hosts) > 0 {
 			sites = append(sites, hosts)
 		}
@@ -101,11 +101,11 @@ func (t *terms) order(f *Facts, accepted *Accepted) *CertificateOrder {
 	}
 	for i := range accepted.Routes {
 		if r := &accepted.Routes[i]; !r.TCP {
-			add(r.Prefix, t.whereaboutsOf(r))
+			add(r.Prefix, r.Site, t.whereaboutsOf(r))
 		}
 	}
 	for _, key := range option.Charmless() {
-		add(key, t.whereaboutsOfOwn(key, accepted.Own[siteName(key)]))
+		add(key, nil, t.whereaboutsOfOwn(key, accepted.Own[siteName(key)]))
 	}
 	sites = append(sites, t.hostsOfAbsent(f, accepted)...)
 	gateway := t.whereaboutsOfOwn("", accepted.Own[gatewayName])
@@ -179,16 +179,16 @@ func (t *terms) hostsOfAbsent(f *Facts, accepted *Accepted) (sites [][]string) {
 // certifies no load balancer's address.
 func (t *terms) servesOwnHost(f *Facts, accepted *Accepted, sites bool) bool {
 	good, authority, solved := &t.Settings.Good, accepted.authorityApp(), false
-	uses := func(label string, authoritys bool) bool {
+	uses := func(label string, asked *state.Site, authoritys bool) bool {
 		if (authoritys || t.solvesByOption(label)) && good.Routing.Hostname == "" {
 			solved = true
 			return false
 		}
-		host, _ := t.Settings.Sites().Place(site.Key(label))
+		host, _ := t.wanted(label, asked)
 		return host == "" && (!good.Routing.Subdomains || !good.Requests.NoWildcard)
 	}
 	for i := range accepted.Routes {
-		if r := &accepted.Routes[i]; !r.TCP && uses(r.Prefix, isAuthoritys(r, authority)) {
+		if r := &accepted.Routes[i]; !r.TCP && uses(r.Prefix, r.Site, isAuthoritys(r, authority)) {
 			return true
 		}
 	}
@@ -197,7 +197,7 @@ func (t *terms) servesOwnHost(f *Facts, accepted *Accepted, sites bool) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(t.Settings.Sites().Charmless(), func(key string) bool { return uses(key, false) }) || !sites && !solved
+	return slices.ContainsFunc(t.Settings.Sites().Charmless(), func(key string) bool { return uses(key, nil, false) }) || !sites && !solved
 }
 
 // requestUnder returns the request for the proxy's own host under a naming. Unless the

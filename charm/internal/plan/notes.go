@@ -72,6 +72,7 @@ func (p *Plan) routeNotes(i int) notes {
 	r, guard := &p.accepted.Routes[i], p.served.config.Routes[i].Guard
 	n := notes(p.served.applied.Route(i).NotInEffect)
 	p.guardNotes(&n, guard)
+	p.terms.askedNotes(&n, r)
 	if r.TCP {
 		n.when(guard.BasicAuth || guard.ForwardAuth, "authentication: it does not cover a TCP route")
 		n.when(slices.Contains(p.served.bypasses, p.served.config.Routes[i].Name), "closed to all: "+bypassNote)

@@ -41,7 +41,7 @@ func optionRemedy(p *state.Problem) string {
 	case p.Contested == admission.KindAddress && heldByRoute:
 		return "have " + p.Sender + " ask for another address; or in the option routes, give " + p.Holder +
 			" another host or path, or shared: true to let others below it"
-	case admission.IsOnHost(p.Contested) && !tenant:
+	case (admission.IsOnHost(p.Contested) || p.Contested == kindHost) && !tenant:
 		return "give " + p.Sender + " another host in the option routes"
 	case p.Field == "name" && strings.Contains(p.Cause, noSubdomain):
 		return "give " + p.Sender + " a host in the option routes"

@@ -164,6 +164,7 @@ func traefikRoute(f *Facts, t *terms, r *state.Route) traefikcfg.Route {
 	route.App, route.Backends, route.Port, route.Scheme = r.App, r.Hosts, r.Port, string(r.Scheme)
 	route.StripPrefix, route.HealthCheck = r.StripPrefix, r.HealthCheck
 	route.Guard = t.routeGuard(f, r)
+	t.serveAsked(r, &route)
 	return route
 }
 

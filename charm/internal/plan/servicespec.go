@@ -31,7 +31,7 @@ func (t *terms) serviceSpec(ports []traefikcfg.Port) *ServiceSpec {
 		spec.Class, spec.IP, spec.SourceRanges = "", "", nil
 	}
 	// Most load balancers otherwise hand on every client under a node's address.
-	if len(settings.TrustedProxies)+len(t.Settings.Good.Connections.ProxyProtocol) == 0 && t.Settings.Sites().NeedsClients() {
+	if len(settings.TrustedProxies)+len(t.Settings.Good.Connections.ProxyProtocol) == 0 && (t.clientsAsked || t.Settings.Sites().NeedsClients()) {
 		spec.TrafficPolicy = cmp.Or(spec.TrafficPolicy, "Local")
 	}
 	if spec.Type == options.ClusterIP {

@@ -87,6 +87,7 @@ func (s *Settlement) Status(relations Status, failures []error) Status {
 	}
 	r.add(relations.Name, relations.Message)
 	s.guardTroubles(&r)
+	p.askedTroubles(&r)
 	s.certificateTroubles(&r)
 	s.remarks(&r)
 

@@ -35,6 +35,10 @@ type terms struct {
 	upstream string
 	// config is Traefik's configuration before any route or secret is added.
 	config traefikcfg.Config
+	// hostKeys has the key of each host in the routes option. It is filled on first use.
+	hostKeys map[string]string
+	// clientsAsked says that an accepted request has a guard that goes by the client's address.
+	clientsAsked bool
 }
 
 // host returns the proxy's own name or address, or "" if it has none yet.

@@ -24,7 +24,7 @@ const Interface = "nginx-route"
 const (
 	maxHosts = 50
 	maxPath  = 512
-	maxRate  = 1_000_000
+	maxLimit = 1_000_000
 	// maxLines bounds what the table stores about keys that are not honoured.
 	maxLines = 16
 	// restOfPath ends a pattern whose second group is all that follows a prefix.
@@ -129,20 +129,14 @@ func (r *reader) paths() error {
 // guards never fails, because a held route would stay open without the guard that is now wanted.
 func (r *reader) guards() {
 	site := r.Site
-	if list := r.take("whitelist-source-range"); list != "" {
+	list := r.take("whitelist-source-range")
+	if list != "" {
 		site.Allow, _ = typed.Ranges(items(list))
 		if len(site.Allow) == 0 {
 			add(&site.Closed, "whitelist-source-range", "expected CIDR ranges, got "+quote.Value(list))
 		}
 	}
-	if text := r.take("limit-rps"); !isOff(text) {
-		limit, err := strconv.Atoi(text)
-		if err != nil || limit < 1 || limit > maxRate {
-			add(&site.Closed, "limit-rps", "expected an integer from 1 to 1000000, got "+quote.Value(text))
-		} else {
-			site.RateLimit = limit
-		}
-	}
+	site.RateLimit, site.MaxBody = r.limit("limit-rps"), int64(r.limit("max-body-size"))<<20
 	// This list lifts the rate limit for some clients, and keeps nobody out.
 	if r.take("limit-whitelist") != "" && site.RateLimit > 0 {
 		add(&site.Unmet, "limit-whitelist", "limit-rps holds for these clients too")
@@ -153,12 +147,25 @@ func (r *reader) guards() {
 	}
 }
 
+// limit returns 0 for none, and for an invalid one, which closes the site.
+func (r *reader) limit(key string) int {
+	text := r.take(key)
+	if isOff(text) {
+		return 0
+	}
+	limit, err := strconv.Atoi(text)
+	if err != nil || limit < 1 || limit > maxLimit {
+		add(&r.Site.Closed, key, "expected an integer from 0 to "+strconv.Itoa(maxLimit)+", got "+quote.Value(text))
+		return 0
+	}
+	return limit
+}
+
 // guardWords mark an unknown key as one that is meant to keep somebody out.
 var guardWords = []string{"allow", "auth", "blacklist", "deny", "limit", "modsecurity", "source-range", "whitelist"}
 
 // reasons say why a key of the Python library is not honoured.
 var reasons = map[string]string{
-	"max-body-size":   "it sets no limit here",
 	"retry-errors":    "the proxy has its own rules for retries",
 	"tls-secret-name": "no Kubernetes secret is read; the proxy's own certificates are served",
 }

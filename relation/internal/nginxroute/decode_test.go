@@ -30,6 +30,7 @@ func TestEachKeyIsHonouredOrNamed(t *testing.T) {
 		`"path":"/a","unmet":["path-routes: `:                 {"path-routes": "/a/,/b"},
 		`"strip-prefix":true`:                                 {"path-routes": "/a(/|$)(.*)", "rewrite-enabled": "True", "rewrite-target": "/$2"},
 		`"unmet":["rewrite-enabled: `:                         {"path-routes": "/a", "rewrite-enabled": "True"},
+		`"max-body":20971520`:                                 {"max-body-size": "20"},
 		`"sticky":true`:                                       {"session-cookie-max-age": "3600"},
 		`"allow":["192.0.2.0/24"]`:                            {"whitelist-source-range": "192.0.2.1/24"},
 		`"rate-limit":5,"unmet":["limit-whitelist: `:          {"limit-rps": "5", "limit-whitelist": "192.0.2.0/24"},
