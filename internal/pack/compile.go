@@ -20,9 +20,7 @@ func compile(ctx context.Context, spec Spec) ([]byte, error) {
 
 	output := filepath.Join(scratch, dispatch)
 	// Inlining in Kubernetes' packages adds 0.8 MB, to code that waits for the network.
-	// The tag drops the validator's one rule that calls methods by name. With that rule, the
-	// linker keeps every exported method, which is about 3 MB more.
-	cmd := exec.CommandContext(ctx, "go", "build", "-tags=validator_novalidatefn",
+	cmd := exec.CommandContext(ctx, "go", "build", "-tags="+spec.Tags,
 		"-trimpath", "-buildvcs=false", "-gcflags=k8s.io/...=-l", "-ldflags=-s -w -buildid=", "-o", output, spec.Main)
 	cmd.Dir = spec.Dir
 	// The baseline instruction sets, whatever the developer's own settings:

@@ -19,6 +19,8 @@ type Spec struct {
 	Arch string // "amd64" or "arm64"
 	// MaxBinary, if not zero, is a budget in bytes for the binary, which every hook has to load.
 	MaxBinary int64
+	// Tags are the build tags, with commas between them.
+	Tags string
 }
 
 // Write packs a charm as <name>_<arch>.charm in dir, and returns its path.
