@@ -46,11 +46,11 @@ func (b *builder) addPassage(name string, router schema.Router, r *Route, s sche
 		bounded, whole, chain := router, "("+router.Rule+") && ", slices.Clone(first)
 		bodiless := "((Method(`GET`) || Method(`HEAD`)) && !" + b.headerMatches(&router, "Content-Length", "[1-9]") + " && !" + b.headerMatches(&router, "Content-Type", ".") + ")"
 		add(&chain, "max-body-"+strconv.FormatInt(r.MaxBody, 10), middleware{Buffering: &buffering{MaxRequestBodyBytes: r.MaxBody}})
-		bounded.Rule, bounded.Middlewares, bounded.Copy = whole+"!"+bodiless, append(chain, last...), true
+		bounded.Rule, bounded.Middlewares, bounded.Copy = whole+"!"+bodiless, slices.Concat(chain, last), true
 		router.Rule, router.Asked = whole+bodiless, router.Rule
 		b.addBothSchemes(schema.OwnPrefix+"bounded-"+name, bounded, guard)
 	}
-	router.Middlewares = append(first, last...)
+	router.Middlewares = slices.Concat(first, last)
 	b.addBothSchemes(name, router, guard)
 }
 
