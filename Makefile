@@ -20,7 +20,8 @@ FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 50x
 SLOW_PACKAGES := tests examples examples/nginx internal/dev/demo internal/dev/testbed charm/internal/observe charm/internal/simulation
 SLOW_FILES := $(wildcard charm/internal/*/traefik_test.go) workload/workload_test.go charm/crowd_test.go relation/state/protocol_test.go \
 	$(addprefix traefikcfg/,accesslog_test.go backends_test.go forwarded_test.go group_test.go guard_test.go health_test.go moving_test.go) \
-	$(addprefix traefikcfg/,order_test.go overlap_test.go public_test.go refusal_test.go resend_test.go route_test.go) charm/internal/site/compress_test.go charm/internal/site/paths_test.go
+	$(addprefix traefikcfg/,order_test.go overlap_test.go public_test.go refusal_test.go resend_test.go route_test.go) \
+	$(addprefix charm/internal/,site/compress_test.go site/paths_test.go supervisor/drain_test.go)
 
 .PHONY: help charm host-charm quick test lint demo demo-tools bench soak fuzz mutate freeze tools
 .DEFAULT_GOAL := help

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
@@ -87,7 +88,7 @@ func (b *builder) ungroupable() map[schema.Spot]bool {
 	for host, at := range b.sites {
 		// TLS options belong to a router with no parent. And on a host that is
 		// shared, a request may be for a route that answers for any.
-		if at.clientCA != "" || !at.whole && !at.closed || isWildcard(host) {
+		if at.clientCA != "" || !at.whole && !at.closed || netname.IsWildcard(host) {
 			apart[schema.Spot{Host: host}] = true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
@@ -62,13 +63,10 @@ func (c *Config) backendRoot(r *Route) string {
 	return r.BackendPath
 }
 
-// isWildcard reports whether a host stands for every name one label below another.
-func isWildcard(host string) bool { return strings.HasPrefix(host, "*.") }
-
 // hostRule matches a host, which may be a wildcard, in the syntax of Traefik 2 or 3. No wildcard
 // covers the proxy's own host.
 func (b *builder) hostRule(host string, v2 bool) string {
-	if !isWildcard(host) {
+	if !netname.IsWildcard(host) {
 		return "Host(`" + host + "`)"
 	}
 	pattern := "`^[^.]+" + literally(host[1:]) + `\.?$` + "`"
@@ -83,7 +81,7 @@ func (b *builder) hostRule(host string, v2 bool) string {
 
 // ruleAt is [ruleFor] for a spot whose host may be a wildcard.
 func (b *builder) ruleAt(s schema.Spot) string {
-	if !isWildcard(s.Host) {
+	if !netname.IsWildcard(s.Host) {
 		return ruleFor(s)
 	}
 	return strings.Replace(ruleFor(s), "Host(`"+s.Host+"`)", b.hostRule(s.Host, b.Major < 3), 1)

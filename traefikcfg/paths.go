@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/schema"
 )
 
@@ -12,7 +13,7 @@ func rankOf(s schema.Spot) int { return bandOf(s) + len("PathPrefix(``)") + len(
 
 func bandOf(s schema.Spot) int {
 	switch {
-	case isWildcard(s.Host):
+	case netname.IsWildcard(s.Host):
 		return wildcardBand
 	case s.Host != "":
 		return hostBand

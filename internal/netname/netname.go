@@ -96,3 +96,6 @@ func PortOf(u *url.URL) int {
 	}
 	return 80
 }
+
+// IsWildcard reports whether a host stands for every name one label below another.
+func IsWildcard(host string) bool { return strings.HasPrefix(host, "*.") }

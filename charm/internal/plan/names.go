@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
@@ -138,18 +139,16 @@ func (t *terms) order(f *Facts, accepted *Accepted) *CertificateOrder {
 	return order
 }
 
-func isWildcard(host string) bool { return strings.HasPrefix(host, "*.") }
-
 // wildcardsApart gives each wildcard among the sites' hosts a request of its own, or none if the
 // operator asks for none. An authority that refuses it then still issues the site's other names.
 func (t *terms) wildcardsApart(sites [][]string) (apart [][]string) {
 	for _, hosts := range sites {
 		for _, host := range hosts {
-			if isWildcard(host) && !t.Settings.Good.Requests.NoWildcard {
+			if netname.IsWildcard(host) && !t.Settings.Good.Requests.NoWildcard {
 				apart = append(apart, []string{host})
 			}
 		}
-		if named := slices.DeleteFunc(slices.Clone(hosts), isWildcard); len(named) > 0 {
+		if named := slices.DeleteFunc(slices.Clone(hosts), netname.IsWildcard); len(named) > 0 {
 			apart = append(apart, named)
 		}
 	}

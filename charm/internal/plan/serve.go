@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -93,7 +94,7 @@ func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []stri
 	for i := range config.Routes {
 		r := &config.Routes[i]
 		for _, host := range slices.Concat(r.Aliases, r.RedirectFrom) {
-			plain[host] = plain[host] || plain[r.Host] || t.tls.leavesOut(host) && !t.tls.leavesOut(r.Host) || isWildcard(host) && t.tls.lacks(host)
+			plain[host] = plain[host] || plain[r.Host] || t.tls.leavesOut(host) && !t.tls.leavesOut(r.Host) || netname.IsWildcard(host) && t.tls.lacks(host)
 		}
 	}
 	// An upstream passes on its own host, in the scheme of the gateway.

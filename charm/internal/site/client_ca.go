@@ -33,7 +33,7 @@ func (c *clientCA) check(key string, option *checking) error {
 	if len(own.Host) == 0 || slices.ContainsFunc(own.Host, netname.IsIP) {
 		return errors.New("the route needs a host of its own, and a name, not an address")
 	}
-	if slices.ContainsFunc(own.Host, isWildcard) {
+	if slices.ContainsFunc(own.Host, netname.IsWildcard) {
 		return errors.New("Traefik cannot ask for one on a wildcard host") //nolint:staticcheck // It is a name.
 	}
 	if typedAs := c.PEM; option.authorities[typedAs] == "" {

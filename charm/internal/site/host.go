@@ -74,8 +74,6 @@ func (c *checking) first(address, key string) string {
 	return c.addresses[address]
 }
 
-func isWildcard(host string) bool { return strings.HasPrefix(host, "*.") }
-
 func (hosts) scope() scope { return httpRoutes }
 
 // render has only the other hosts to add: see [Option.Place] for the first.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/holdfast-ingress/holdfast/internal/netname"
 )
 
 // redirectFrom lists the hosts that send every client on to the route's first
@@ -18,7 +20,7 @@ func (r redirectFrom) check(key string, option *checking) error {
 		return errors.New("the route needs a host to redirect to")
 	}
 	for _, host := range r {
-		if isWildcard(host) {
+		if netname.IsWildcard(host) {
 			return fmt.Errorf("%s: only host takes a wildcard", host)
 		}
 		if first := option.addresses[host]; first != "" {
