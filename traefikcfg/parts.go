@@ -68,7 +68,8 @@ func (b *builder) addParts(name string, whole schema.Router, r *Route, s schema.
 		part, suffix := &r.Parts[i], "+"+strconv.Itoa(i+1)
 		router, as, at, choice := narrowed(part.Path), part.As, s, several
 		router.Part, router.Service = suffix, service
-		same := slices.Equal(as.Servers(), r.Servers()) && as.BackendHost == r.BackendHost && as.BackendCA == r.BackendCA
+		same := slices.Equal(as.Servers(), r.Servers()) && as.BackendHost == r.BackendHost && as.BackendCA == r.BackendCA &&
+			as.unsuspended == r.unsuspended
 		if as.Name, as.Split, as.original = r.pool().Name+suffix, nil, nil; same {
 			as.Split = r.Split
 		}

@@ -98,6 +98,12 @@ lab-next: {host: shop.test, path: /, paths: {/old: {redirect: /}}}`, listener.Ad
 			assert.Equal(p, want, p.get(url).Header.Get("Location"), url)
 		}
 
+		units := p.asked.Routes[0].Backends
+		p.asked.Routes[0].Backends = nil
+		p.set("lab-shop: {split: {lab-next: 100}, paths: {/down: {maintenance: true}}}")
+		assert.Equal(p, "next 503", p.who(base+"/up")+" "+p.who(base+"/down"))
+		p.asked.Routes[0].Backends = units
+
 		p.set("lab-shop: {paths: {/admin: {allow: 192.0.2.0/24}, /api: {strip: true}}}")
 		assert.Equal(p, "403", p.who(base+"/api/admin"))
 	})
