@@ -193,6 +193,10 @@ func heldChange(q *inquiry, t *terms) *HeldChange {
 	next := &change.Next
 	if t.Settings.Invalid(options.GroupAuth) {
 		next.Users = held.Users
+		// A file as new as the secret may have users that an earlier hook failed to store.
+		if q.untouched() && q.Workload.Secrets.Serial == held.Serial && len(q.Workload.Secrets.Users) > 0 {
+			next.Users = q.Workload.Secrets.Users
+		}
 	}
 	if t.Settings.Invalid(options.GroupTLS) {
 		next.Key = held.Key
