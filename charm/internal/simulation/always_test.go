@@ -23,6 +23,9 @@ func (s *simulation) afterHook(run harness.Run) {
 	s.story = append(s.story, line)
 
 	s.noteFaults(r, run)
+	for sender := range s.senders() {
+		sender.dispossessed = sender.dispossessed || s.excusedByOwner(sender)
+	}
 	s.checkSecrecy(run)
 	s.checkLeaving(r, run)
 	s.checkService(r, run)

@@ -12,7 +12,7 @@ import (
 // excusedByRefusal: while Juju refuses a relation, no URL there can be taken back. Its claims
 // go to whoever asks for them, and to the charm a suspended relation is a broken one.
 func (s *simulation) excusedByRefusal(sender *simSender) bool {
-	if sender.rel.wasSuspended || sender.rel.refused && (sender.withdrew || s.excusedByOwner(sender)) {
+	if sender.rel.wasSuspended || sender.rel.refused && (sender.withdrew || sender.dispossessed) {
 		return true
 	}
 	if !sender.rel.refused {

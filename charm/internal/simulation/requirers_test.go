@@ -65,6 +65,7 @@ type simSender struct {
 	// It had a route, or a URL, when the model last settled, and has not let go.
 	owed, owedURL bool
 	withdrew      bool // since then
+	dispossessed  bool // It may have lost its name to the owner since then.
 }
 
 func (s *simSender) String() string {

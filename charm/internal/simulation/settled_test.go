@@ -318,7 +318,7 @@ func (s *simulation) promise(leader *simReplica) {
 	v := leader.Serves()
 	for sender := range s.senders() {
 		request, route := find(v, sender)
-		sender.rel.refused, sender.withdrew = false, false
+		sender.rel.refused, sender.withdrew, sender.dispossessed = false, false, false
 		if sender.isBackend() && !balances(v, sender.rel) && sender.rel.live() && (sender.wants != nil || sender.invalid) {
 			continue // what is held for it does not show
 		}
