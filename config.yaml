@@ -226,4 +226,4 @@ options:
     description: Whether Traefik logs every request.
   access_log_format:
     type: string
-    description: The access log's format, "common" (the default) or "json". Only "json" names the host.
+    description: The access log's format, "json" (the default) or "common", which does not name the host.

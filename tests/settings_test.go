@@ -229,7 +229,7 @@ func TestTheOperatorChoosesWhatIsLogged(t *testing.T) {
 		v.reaches(shop.url()+"/unlogged", "shop/0")
 		before := pod.Log()
 
-		s.configure(harness.Config{"log_level": "debug", "access_log": true})
+		s.configure(harness.Config{"log_level": "debug", "access_log": true, "access_log_format": "common"})
 		v.reaches(shop.url()+"/logged", "shop/0")
 		s.eventually(func() error {
 			return unless(strings.Contains(pod.Log(), "GET /lab-shop/logged"), "no request is logged")

@@ -80,6 +80,9 @@ func (r *receiver) hearsOf(v visitor, url string, parts ...string) {
 	r.eventually(func() error { return unless(r.has(parts...), "nothing was received with %q", parts) })
 }
 
+// logged returns what the access log says of a path, as that is quoted in a push to Loki.
+func logged(path string) string { return `\"RequestPath\":\"` + path + `\"` }
+
 func TestLogsAndSpansReachTheirReceivers(t *testing.T) {
 	onBothTraefiks(t, func(st *story, traefik int) {
 		s := deploy(st, traefik)
@@ -91,21 +94,21 @@ func TestLogsAndSpansReachTheirReceivers(t *testing.T) {
 
 		s.step("Traefik's log reaches Loki, labelled with its unit", func() {
 			loki.sendFrom(0, harness.Bag{"endpoint": quoted(published{first.url + push})})
-			first.hearsOf(v, shop.url()+"/one", push+" application/json", `"juju_unit":"edge/0"`, "GET /lab-shop/one")
+			first.hearsOf(v, shop.url()+"/one", push+" application/json", `"juju_unit":"edge/0"`, logged("/lab-shop/one"), `\"RequestHost\":`)
 		})
 
 		s.step("a bad URL blocks that relation, and the log still arrives", func() {
 			loki.sendFrom(0, harness.Bag{"endpoint": `{"url": "loki"}`})
 			s.isBlocked("logging", "loki/0")
-			first.hearsOf(v, shop.url()+"/two", "GET /lab-shop/two")
+			first.hearsOf(v, shop.url()+"/two", logged("/lab-shop/two"))
 		})
 
 		s.step("the log follows Loki to another address", func() {
 			loki.sendFrom(0, harness.Bag{"endpoint": quoted(published{second.url + push})})
 			s.isActive()
-			second.hearsOf(v, shop.url()+"/three", "GET /lab-shop/three")
-			second.hearsOf(v, shop.url()+"/four", "GET /lab-shop/four")
-			assert.False(s, first.has("GET /lab-shop/three"))
+			second.hearsOf(v, shop.url()+"/three", logged("/lab-shop/three"))
+			second.hearsOf(v, shop.url()+"/four", logged("/lab-shop/four"))
+			assert.False(s, first.has(logged("/lab-shop/three")))
 		})
 
 		s.step("none of that restarted Traefik", stayedUp)
@@ -149,7 +152,7 @@ func TestAnAuthorityThatComesLaterIsTrustedForLogsAndSpans(t *testing.T) {
 
 			cas = append(cas, certPEM(ca.root))
 			trust.send(harness.Bag{"certificates": quoted(cas)})
-			r.hearsOf(v, shop.url()+"/"+name, "/push", "GET /lab-shop/"+name)
+			r.hearsOf(v, shop.url()+"/"+name, "/push", logged("/lab-shop/"+name))
 			r.hearsOf(v, shop.url()+"/"+name, "/v1/traces", "/lab-shop/"+name)
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestReadTimeout(t *testing.T) {
@@ -45,5 +46,16 @@ func TestResources(t *testing.T) {
 	for _, text := range []string{"512", "64Mi", "1e999999999", "9999999999999Ti", "lots"} {
 		_, problem := parseResources(Raw{Memory: text})
 		assert.Contains(t, problem.String(), "memory: expected", text)
+	}
+}
+
+// Traefik's common format has no place for the host.
+func TestTheAccessLogIsJSONUnlessToldOtherwise(t *testing.T) {
+	for format, want := range map[string]bool{"": true, "json": true, "Common": false} {
+		raw := Unset()
+		raw.AccessLog, raw.AccessLogFormat = true, format
+		logging, problem := parseLogging(raw)
+		require.Nil(t, problem)
+		assert.Equal(t, want, logging.JSON, "%q", format)
 	}
 }

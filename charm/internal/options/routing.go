@@ -100,6 +100,6 @@ func parseLogging(raw Raw) (Logging, *Problem) {
 		return l, expected("log_level", "debug, info, warn or error", raw.LogLevel)
 	}
 	format, problem := oneOf("access_log_format", raw.AccessLogFormat, "common", "json")
-	l.JSON = format == "json"
+	l.JSON = format == "json" || format == "" && l.Access // Only JSON names the host.
 	return l, problem
 }
