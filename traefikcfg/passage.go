@@ -45,7 +45,7 @@ func (b *builder) addPassage(name string, router schema.Router, r *Route, s sche
 		// Traefik bounds a body only by holding it, and then holds the response too. So a request
 		// that shows no body, as one for an event stream does, goes another way.
 		bounded, whole, chain := router, "("+router.Rule+") && ", slices.Clone(first)
-		bodiless := "((Method(`GET`) || Method(`HEAD`)) && !" + b.headerMatches(&router, "Content-Length", "[1-9]") + " && !" + b.headerMatches(&router, "Content-Type", ".") + ")"
+		bodiless := "(" + b.bodiless(&router) + ")"
 		add(&chain, "max-body-"+strconv.FormatInt(r.MaxBody, 10), middleware{Buffering: &buffering{MaxRequestBodyBytes: r.MaxBody}})
 		bounded.Rule, bounded.Middlewares, bounded.Copy = whole+"!"+bodiless, slices.Concat(chain, last), true
 		router.Rule, router.Asked = whole+bodiless, router.Rule
@@ -53,6 +53,12 @@ func (b *builder) addPassage(name string, router schema.Router, r *Route, s sche
 	}
 	router.Middlewares = slices.Concat(first, last)
 	b.addBothSchemes(name, router, guard)
+}
+
+// bodiless matches a GET or HEAD that shows no body, in the syntax of a router's rule. It has no
+// brackets around it.
+func (b *builder) bodiless(r *schema.Router) string {
+	return "(Method(`GET`) || Method(`HEAD`)) && !" + b.headerMatches(r, "Content-Length", "[1-9]") + " && !" + b.headerMatches(r, "Content-Type", ".")
 }
 
 // backendRoot returns the path at which a route's backends get a request for the route's own.

@@ -21,10 +21,6 @@ const (
 	// share one round robin and each may draw the dead one again.
 	attempts = 32
 
-	// isRead matches the requests that are safe to send twice. It leaves out those that show
-	// a body or ask for trailers, since a failover holds the one in memory and drops the other.
-	isRead = "((Method(`GET`) || Method(`HEAD`)) && !HeaderRegexp(`Content-Length`, `[1-9]`) && " +
-		"!HeaderRegexp(`Content-Type`, `.`) && !HeaderRegexp(`Te`, `.`))"
 	// maxUnannouncedBody is small, since from 3.7.7 Traefik allocates it for every request.
 	maxUnannouncedBody = 1<<12 - 1
 )
@@ -50,7 +46,8 @@ func (b *builder) resendReads() {
 		if r.Parsed != nil || last < 0 || r.Middlewares[last] != ownRetry && r.Middlewares[last] != ownPatience {
 			return "", nil
 		}
-		return isRead, func(reads *schema.Router) {
+		// A failover would hold a body in memory, and drop trailers.
+		return "(" + b.bodiless(r) + " && !" + b.headerMatches(r, "Te", ".") + ")", func(reads *schema.Router) {
 			reads.Service, reads.Middlewares = b.addResend(r.Service, r.Middlewares[last]), slices.Clip(r.Middlewares[:last])
 		}
 	})
