@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/internal/schema"
@@ -72,9 +71,10 @@ func (c *Config) withSpares(static []byte, spares []schema.EntryPoint) []byte {
 	}
 	const heading = "\nentryPoints:\n"
 	options, _ := json.Marshal(c.listener(spares[0]).Options) // They are our own strings and maps.
-	lines := []byte(heading)
+	lines := append(make([]byte, 0, len(spares)*(len(options)+80)), heading...)
 	for _, ep := range spares {
-		lines = fmt.Appendf(lines, "    %s: {\"address\":%q,%s\n", ep.Name, c.Process.listenAddress(ep.Port), options[1:])
+		lines = append(lines, "    "+ep.Name+`: {"address":"`+c.Process.listenAddress(ep.Port)+`",`...)
+		lines = append(append(lines, options[1:]...), '\n')
 	}
 	return bytes.Replace(static, []byte(heading), lines, 1)
 }
