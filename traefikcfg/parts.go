@@ -37,6 +37,15 @@ func (r *Route) PartAt(path string) (deepest *Part) {
 	return deepest
 }
 
+// Guards returns the route's own guard, and then that of each part.
+func (r *Route) Guards() []Guard {
+	guards := []Guard{r.Guard}
+	for i := range r.Parts {
+		guards = append(guards, r.Parts[i].As.Guard)
+	}
+	return guards
+}
+
 // AsksPassword reports whether any path of the route does.
 func (r *Route) AsksPassword() bool {
 	return r.Guard.BasicAuth || slices.ContainsFunc(r.Parts, func(p Part) bool { return p.As.Guard.BasicAuth })

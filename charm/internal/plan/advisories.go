@@ -30,7 +30,7 @@ func advisoryNote(n *notes, release string, config *traefikcfg.Config) {
 	var guards []traefikcfg.Guard
 	for i := range config.Routes {
 		if config.Routes[i].ListenPort == 0 {
-			guards = append(guards, config.Routes[i].Guard)
+			guards = append(guards, config.Routes[i].Guards()...)
 		}
 	}
 	for i := range config.Tenants {

@@ -21,6 +21,7 @@ func TestExplainNamesATraefikWithAWayRoundAGuardInUse(t *testing.T) {
 		"no guard":        {"3.7.1", nil, ""},
 		"a password":      {"3.7.1", password, "3.7.1 71324 88008 88009 3.7.13"},
 		"an allow list":   {"3.7.12", allow, "3.7.12 88008 88009 3.7.13"},
+		"a path's guard":  {"3.7.12", harness.Config{"routes": "lab-shop: {paths: {/admin: {allow: 192.0.2.0/24}}}"}, "3.7.12 88008 88009 3.7.13"},
 		"the first fixed": {"3.7.13", allow, ""},
 		"a later minor":   {"3.8.0", password, ""},
 		"an old 2.11":     {"2.11.56", password, "2.11.56 88008 88009 2.11.57"},

@@ -37,6 +37,8 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 		"a key with no route":      {config: harness.Config{"routes": allow}, want: []string{"routes: lab-shop: no application"}},
 		"allow":                    {config: harness.Config{"routes": allow}, relate: shop},
 		"allow, with Cluster":      {config: harness.Config{"routes": allow, policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"allow on a path":          {config: harness.Config{"routes": "lab-shop: {paths: {/a: {allow: 192.0.2.0/24}}}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"a log with no format":     {config: harness.Config{"access_log": true}},
 		"a rate limit":             {config: harness.Config{"routes": "lab-shop: {rate_limit: 1}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
 		"allow, with Local":        {config: harness.Config{"routes": allow, policy: "Local"}, relate: shop},
 		"allow, behind a proxy":    {config: harness.Config{"routes": allow, "trusted_proxies": "10.0.0.0/8"}, relate: shop},

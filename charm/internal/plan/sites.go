@@ -20,7 +20,7 @@ func (s *Settlement) explainSites(runtime traefikapi.Runtime) (routes []explain.
 		if r := own.Route; r != nil {
 			route.URL, route.Backends = s.plan.siteURL(own.Key), explain.Backends(runtime, r.Service(), r.Servers())
 			route.Services = []string{r.Service()}
-			s.plan.guardNotes(&n, r.Guard)
+			s.plan.guardNotes(&n, r.Guards()...)
 			backendNotes(&n, &s.plan.served.config, r, runtime)
 		}
 		route.NotInEffect = n
