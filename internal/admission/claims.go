@@ -2,7 +2,6 @@ package admission
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/holdfast-ingress/holdfast/internal/netname"
@@ -36,7 +35,7 @@ func IsOnHost(kind string) bool {
 }
 
 // PortClaim returns the claim on a TCP port.
-func PortClaim(port int) state.Claim { return state.Claim{Kind: KindTCPPort, Name: strconv.Itoa(port)} }
+func PortClaim(port int) state.Claim { return Port{Number: port}.Claim() }
 
 // wildcardOf returns the one wildcard that covers a host.
 func wildcardOf(host string) string {

@@ -10,7 +10,8 @@ import (
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
 
-// StaticSectionsOption is the charm's name for [Proxy.StaticSections].
+// StaticSectionsOption is the charm's name for [Proxy.StaticSections]. It is also the
+// [state.Fault.Rule] of a tenant that sets another section.
 const StaticSectionsOption = "route_static_sections"
 
 // A Proxy is the Traefik that routes and tenants ask to be served by.
@@ -67,7 +68,9 @@ func (p *Proxy) CheckRoute(r *traefikcfg.Route) error {
 func (p *Proxy) CheckTenant(t *Tenant) error {
 	for name := range schema.Sorted(t.Vetted.Sections) {
 		if !slices.ContainsFunc(p.StaticSections, func(allowed string) bool { return strings.EqualFold(allowed, name) }) {
-			return state.Faultf("static."+name, "only new entry points may be set, unless the operator allows this section in %s", StaticSectionsOption)
+			fault := state.Faultf("static."+name, "only new entry points may be set, unless the operator allows this section in %s", StaticSectionsOption)
+			fault.Rule = StaticSectionsOption
+			return fault
 		}
 	}
 	if err := p.admitBackends(t); err != nil {

@@ -165,11 +165,10 @@ func tlsOptionsOf(r *schema.Router) string {
 // entryPointClaims returns the entry point's port, and then the rest of what it needs.
 func entryPointClaims(ep schema.EntryPoint) (claims []state.Claim) {
 	share := ep.Name + " " + strconv.Itoa(ep.Port) + " " + strconv.FormatBool(ep.UDP) + " " + fingerprint(ep.Options)
-	if !ep.UDP {
-		claims = append(claims, state.Claim{Kind: KindTCPPort, Name: strconv.Itoa(ep.Port), Share: share})
-	}
-	if _, http3 := schema.Lookup(ep.Options, "http3"); ep.UDP || http3 != nil {
-		claims = append(claims, state.Claim{Kind: KindUDPPort, Name: strconv.Itoa(ep.Port), Share: share})
+	for _, port := range portsOf(ep) {
+		claim := port.Claim()
+		claim.Share = share
+		claims = append(claims, claim)
 	}
 	return append(claims, state.Claim{Kind: kindEntryPoint, Name: strings.ToLower(ep.Name), Share: share})
 }

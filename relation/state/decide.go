@@ -230,7 +230,8 @@ func (c *clash) fault() *Fault {
 		fault.Cause += cmp.Or(c.why, "is reserved for the proxy itself")
 		return fault
 	}
-	fault.Holder = c.holder.party.relation().String() + " " + c.holder.party.name()
+	relation := c.holder.party.relation()
+	fault.Holder, fault.HolderEndpoint = relation.String()+" "+c.holder.party.name(), relation.Endpoint
 	fault.Cause += "is held by " + fault.Holder
 	return fault
 }

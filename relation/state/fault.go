@@ -15,10 +15,14 @@ var ErrNotYet = errors.New("cannot check yet")
 type Fault struct {
 	Field string `json:"field,omitempty"` // the key at fault, if one is
 	Cause string `json:"cause"`
+	// Rule is the charm's own name for the rule that refuses the data, for code to go by. It may be empty.
+	Rule string `json:"rule,omitempty"`
 	// Contested is the kind of claim that the sender cannot have, and Holder is who has
 	// it, such as "ingress:3 shop". A claim that the proxy has reserved has no holder.
 	Contested string `json:"contested,omitempty"`
 	Holder    string `json:"holder,omitempty"`
+	// HolderEndpoint is the endpoint of the holder's relation.
+	HolderEndpoint string `json:"holder-endpoint,omitempty"`
 	// Passing marks a fault that may go with time, while the bag stays the same.
 	Passing bool `json:"-"`
 }

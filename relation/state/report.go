@@ -27,9 +27,8 @@ type Problem struct {
 	Sender   string // the remote application or unit
 	Field    string // the key at fault, if one is
 	Cause    string // what was expected, or what is contested
-	// Contested is the kind of a claim that the sender cannot have, and Holder is who has
-	// it, such as "ingress:3 shop".
-	Contested, Holder string
+	// These are as in a [Fault].
+	Rule, Contested, Holder, HolderEndpoint string
 	// Held says that an earlier request of this sender is still in effect.
 	Held bool
 }
@@ -81,7 +80,8 @@ func (e *Endpoint[R]) Report(rec *Record[R]) Report {
 		if fault != nil && fault.Cause != "" {
 			r.Problems = append(r.Problems, Problem{
 				Relation: r.Relation, Sender: rec.nameOf(s), Field: fault.Field, Cause: fault.Cause,
-				Contested: fault.Contested, Holder: fault.Holder, Held: s.Served() != nil,
+				Rule: fault.Rule, Contested: fault.Contested, Holder: fault.Holder, HolderEndpoint: fault.HolderEndpoint,
+				Held: s.Served() != nil,
 			})
 		}
 	}

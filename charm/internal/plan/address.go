@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"net"
 	"net/url"
 	"slices"
 	"strconv"
@@ -201,40 +200,4 @@ func (t *terms) wantOwn(have map[string]state.Binding) map[string]state.Address 
 		wanted[siteName(key)] = t.resolve(key, place, now)
 	}
 	return wanted
-}
-
-// locate completes an address that another charm or an earlier version has left, of which
-// only the URL, or only the host and the path, are known. It returns the zero Address for
-// one that cannot be served.
-func (t *terms) locate(label string, a state.Address) state.Address {
-	switch {
-	case a.Scheme != "" || a == (state.Address{}):
-		return a
-	case a.URL == "" && a.Host+a.Path == "":
-		return state.Address{Scheme: state.TCP, Port: a.Port, Name: a.Name}
-	case a.URL == "":
-		usual := t.byMode(label)
-		return state.Address{Scheme: state.HTTP, Host: cmp.Or(a.Host, usual.Host), Path: cmp.Or(a.Path, usual.Path)}
-	case !strings.Contains(a.URL, "://"):
-		_, text, _ := net.SplitHostPort(a.URL)
-		port, err := strconv.ParseUint(text, 10, 16)
-		if err != nil || port == 0 {
-			return state.Address{}
-		}
-		return state.Address{Scheme: state.TCP, Port: int(port), URL: a.URL}
-	}
-	u, valid := netname.ParseURL(a.URL)
-	if !valid || !netname.Only("/"+u.Path, "/-_.~") {
-		return state.Address{}
-	}
-	located := state.Address{Scheme: state.Scheme(u.Scheme), Port: netname.PortOf(u), Path: cmp.Or(u.Path, "/"), URL: a.URL}
-	switch host := hostIn(a); {
-	case t.upstream != "" && strings.HasPrefix(a.URL, t.upstream+"/"):
-		located.Scheme, located.Port, located.Path = state.HTTP, 0, strings.TrimPrefix(a.URL, t.upstream)
-	case label == "" && host != t.Balancer.Address, host == t.Settings.Good.Routing.Hostname, host == t.leaving:
-		located.Name = host
-	case host != t.Balancer.Address && netname.IsDNS(host):
-		located.Host = host
-	}
-	return located
 }

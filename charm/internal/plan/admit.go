@@ -86,13 +86,16 @@ func (a *policy) CheckRoute(r state.Route) error {
 	return a.proxy.CheckRoute(&traefikcfg.Route{Name: r.Prefix, App: r.App, ListenPort: r.ListenPort(), Backends: r.Hosts, Port: r.Port})
 }
 
-const noSubdomain = "cannot be a subdomain"
+// subdomainRule is the [state.Fault.Rule] of checkSubdomain.
+const subdomainRule = "subdomain"
 
 // checkSubdomain refuses a name that the routing mode cannot make a host of.
 func (t *terms) checkSubdomain(label string) error {
 	host := t.byMode(label).Host
 	if host != "" && (strings.Contains(label, ".") || !netname.IsDNS(host)) {
-		return state.Faultf("name", "%s %s, which has up to 63 letters, digits and hyphens: give it a host in the option routes", label, noSubdomain)
+		fault := state.Faultf("name", "%s cannot be a subdomain, which has up to 63 letters, digits and hyphens: give it a host in the option routes", label)
+		fault.Rule = subdomainRule
+		return fault
 	}
 	return nil
 }

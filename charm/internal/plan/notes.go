@@ -52,7 +52,7 @@ func (s *Settlement) processNotes(n *notes) {
 		"read_timeout: on Traefik 2 it does not cover the ports that requirers open, where it would cut TCP streams")
 	n.when(good.Logging.JSON && !good.Logging.Access, "access_log_format: access_log is false")
 	for _, port := range f.obstructedPorts() {
-		n.when(true, "%s %s %s", port.claim().Kind, port.claim().Name, f.whyObstructed(port))
+		n.when(true, "%s %s %s", port.Claim().Kind, port.Claim().Name, f.whyObstructed(port))
 	}
 	*n = append(*n, s.Memory.Fleet.Notes...)
 }
@@ -71,7 +71,7 @@ func (p *Plan) authNotes(n *notes) {
 func (p *Plan) routeNotes(i int) notes {
 	r, guard := &p.accepted.Routes[i], p.served.config.Routes[i].Guard
 	n := notes(p.served.applied.Route(i).NotInEffect)
-	p.guardNotes(&n, guard)
+	p.guardNotes(&n, p.served.config.Routes[i].Guards()...)
 	p.terms.askedNotes(&n, r)
 	if r.TCP {
 		n.when(guard.BasicAuth || guard.ForwardAuth, "authentication: it does not cover a TCP route")
@@ -102,12 +102,13 @@ func (p *Plan) tenantNotes(i int) notes {
 
 const bypassNote = "it leads to a port that is behind authentication, and has no allow"
 
-func (p *Plan) guardNotes(n *notes, guard traefikcfg.Guard) {
-	n.when(guard.Unjudged, "closed to all: forward-auth may be meant for it, and the provider %s", p.facts.Providers.ForwardAuth.Absence)
+// guardNotes takes the guard of a route or a tenant, and then those of its paths.
+func (p *Plan) guardNotes(n *notes, guards ...traefikcfg.Guard) {
+	n.when(guards[0].Unjudged, "closed to all: forward-auth may be meant for it, and the provider %s", p.facts.Providers.ForwardAuth.Absence)
 	b := p.terms.Settings.Good.Balancer
 	masked := b != nil && !b.Off && b.Type != options.ClusterIP && b.TrafficPolicy == "Cluster" && len(b.TrustedProxies) == 0 &&
 		len(p.served.config.ProxyProtocol) == 0
-	n.when(masked && (len(guard.Allow) > 0 || guard.RateLimit > 0),
+	n.when(masked && slices.ContainsFunc(guards, func(g traefikcfg.Guard) bool { return len(g.Allow) > 0 || g.RateLimit > 0 }),
 		"allow and rate_limit: behind most load balancers they see a node's address, not the client's, "+
 			"since loadbalancer_external_traffic_policy is Cluster")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/relation/state"
@@ -14,18 +13,7 @@ import (
 // Nothing is remembered of that, so each hook tries the port again.
 
 // A PodPort is a port of the pod.
-type PodPort struct {
-	Number int
-	UDP    bool
-}
-
-func (p PodPort) claim() state.Claim {
-	claim := admission.PortClaim(p.Number)
-	if p.UDP {
-		claim.Kind = admission.KindUDPPort
-	}
-	return claim
-}
+type PodPort = admission.Port
 
 // Supervision is what Traefik's supervisor says of itself.
 type Supervision struct {
@@ -59,14 +47,11 @@ func (q *inquiry) probePorts(t *terms, accepted *Accepted) {
 		}
 	}
 	for _, tenant := range accepted.Tenants {
-		for _, claim := range q.portClaims(tenant) {
-			if udp := claim.Kind == admission.KindUDPPort; udp || claim.Kind == admission.KindTCPPort {
-				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
-				if !udp {
-					number = t.config.Target(number)
-				}
-				q.obstacle(PodPort{number, udp})
+		for _, port := range q.tenantPorts(tenant) {
+			if !port.UDP {
+				port.Number = t.config.Target(port.Number)
 			}
+			q.obstacle(port)
 		}
 	}
 }
@@ -74,7 +59,7 @@ func (q *inquiry) probePorts(t *terms, accepted *Accepted) {
 // obstructed returns the claims on the ports that were found not to bind.
 func (f *Facts) obstructed() (claims []state.Claim) {
 	for _, port := range f.obstructedPorts() {
-		claim := port.claim()
+		claim := port.Claim()
 		claim.Why = f.whyObstructed(port)
 		claims = append(claims, claim)
 	}
@@ -84,7 +69,7 @@ func (f *Facts) obstructed() (claims []state.Claim) {
 func (f *Facts) obstructedPorts() []PodPort {
 	ports := slices.DeleteFunc(slices.Collect(maps.Keys(f.Obstacles)), func(port PodPort) bool { return f.Obstacles[port] == "" })
 	slices.SortFunc(ports, func(a, b PodPort) int {
-		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.claim().Kind, b.claim().Kind))
+		return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Claim().Kind, b.Claim().Kind))
 	})
 	return ports
 }

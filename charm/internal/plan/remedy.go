@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"strings"
-
 	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 )
@@ -32,7 +30,7 @@ func remedy(p *state.Problem) string {
 // optionRemedy is empty if no option mends the problem.
 func optionRemedy(p *state.Problem) string {
 	tenant := p.Relation.Endpoint == RouteEndpoint
-	heldByRoute := p.Holder != "" && !strings.HasPrefix(p.Holder, RouteEndpoint+":")
+	heldByRoute := p.Holder != "" && p.HolderEndpoint != RouteEndpoint
 	switch {
 	case p.Contested == admission.KindTCPPort && p.Relation.Endpoint == PerUnitEndpoint:
 		return "set or widen tcp_port_range, or have " + p.Sender + " use another port"
@@ -43,9 +41,9 @@ func optionRemedy(p *state.Problem) string {
 			" another host or path, or shared: true to let others below it"
 	case (admission.IsOnHost(p.Contested) || p.Contested == kindHost) && !tenant:
 		return "give " + p.Sender + " another host in the option routes"
-	case p.Field == "name" && strings.Contains(p.Cause, noSubdomain):
+	case p.Rule == subdomainRule:
 		return "give " + p.Sender + " a host in the option routes"
-	case tenant && strings.Contains(p.Cause, admission.StaticSectionsOption):
+	case p.Rule == admission.StaticSectionsOption:
 		return "if you trust " + p.Sender + " with that section, add it to " + admission.StaticSectionsOption
 	}
 	return ""

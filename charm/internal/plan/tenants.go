@@ -29,9 +29,10 @@ func (f *Facts) parse(config state.TenantConfig) parsedTenant {
 	return parsed
 }
 
-// portClaims returns claims that include those on every port of an accepted tenant.
-func (f *Facts) portClaims(tenant state.Tenant) []state.Claim {
-	return new(admission.Proxy).TenantClaims(new(new(f.parse(tenant.Config).tenant).Without(tenant.Without)))
+// tenantPorts returns the ports that an accepted tenant has.
+func (f *Facts) tenantPorts(tenant state.Tenant) []admission.Port {
+	parsed := f.parse(tenant.Config).tenant
+	return new(parsed.Without(tenant.Without)).Ports()
 }
 
 // tenant returns as much of a tenant as its claims depend on.

@@ -10,7 +10,6 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/pod"
 	"github.com/holdfast-ingress/holdfast/charm/internal/site"
-	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/internal/version"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -106,9 +105,7 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 		}
 	}
 	for _, tenant := range accepted.Tenants {
-		if slices.ContainsFunc(q.portClaims(tenant), func(c state.Claim) bool {
-			return state.Claim{Kind: c.Kind, Name: c.Name} == admission.PortClaim(port)
-		}) {
+		if slices.Contains(q.tenantPorts(tenant), PodPort{Number: port}) {
 			return fmt.Sprintf("%s %s", tenant.Relation, tenant.App)
 		}
 	}
@@ -119,19 +116,6 @@ func (q *inquiry) portHolder(accepted *Accepted, port int) string {
 		return "something else in the pod (" + cause + ")"
 	}
 	return ""
-}
-
-// tcpPortsOf returns the ports that a route has to itself.
-func tcpPortsOf(r *state.Route) (ports []int) {
-	if r.TCP {
-		ports = []int{r.ListenPort()}
-	}
-	for _, address := range r.Former {
-		if address.Scheme == state.TCP {
-			ports = append(ports, address.Port)
-		}
-	}
-	return ports
 }
 
 // terms joins the judged options with the state of the Service and of the certificates.

@@ -1,11 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 
-	"github.com/holdfast-ingress/holdfast/internal/admission"
 	"github.com/holdfast-ingress/holdfast/relation/state"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
 )
@@ -64,7 +63,7 @@ func (t *terms) wireRest(q *inquiry, accepted *Accepted) {
 	if w.HTTP == 0 || !q.Role.Leader {
 		return
 	}
-	held, wanted := t.tcpPorts(q.Facts, &q.Held), t.tcpPorts(q.Facts, accepted)
+	held, wanted := tcpPorts(q.Facts, &q.Held), tcpPorts(q.Facts, accepted)
 	// used has the pods' ports that are spoken for, or that the Service still leads to.
 	used, slots := map[int]bool{w.HTTP: true, w.HTTPS: true}, map[int]int{}
 	for port, slot := range w.Slots {
@@ -124,25 +123,36 @@ const (
 )
 
 // tcpPorts returns the TCP ports of the routes and the tenants.
-func (t *terms) tcpPorts(f *Facts, a *Accepted) map[int]portUser {
+func tcpPorts(f *Facts, a *Accepted) map[int]portUser {
 	ports := map[int]portUser{}
 	for i := range a.Routes {
-		r := &a.Routes[i]
-		if place := t.placeOf(r); place.Scheme == state.TCP {
-			ports[place.Port] = forRoute
-		}
-		for _, address := range r.Former {
-			if address = t.locate(r.Prefix, address); address.Scheme == state.TCP {
-				ports[address.Port] = forRoute
-			}
+		for _, port := range tcpPortsOf(&a.Routes[i]) {
+			ports[port] = forRoute
 		}
 	}
 	for _, tenant := range a.Tenants {
-		for _, claim := range f.portClaims(tenant) {
-			if claim.Kind == admission.KindTCPPort {
-				number, _ := strconv.Atoi(claim.Name) // A port's claim is named by its number.
-				ports[number] = forTenant
+		for _, port := range f.tenantPorts(tenant) {
+			if !port.UDP {
+				ports[port.Number] = forTenant
 			}
+		}
+	}
+	return ports
+}
+
+// tcpPortsOf returns the ports that a route has to itself, with any that it is leaving.
+func tcpPortsOf(r *state.Route) (ports []int) {
+	place := locateTCP(r.Place)
+	switch {
+	case place.Scheme == state.TCP:
+		ports = []int{cmp.Or(place.Port, r.Port)}
+	case r.TCP && place == (state.Address{}):
+		ports = []int{r.Port}
+	}
+	for _, address := range r.Former {
+		address = locateTCP(address)
+		if address.Scheme == state.TCP {
+			ports = append(ports, address.Port)
 		}
 	}
 	return ports
