@@ -171,8 +171,8 @@ options:
     type: string
     description: |
       Annotations for the Service, as "key=value,key=value" or as a YAML map,
-      which may stand under "annotations:". A value with commas goes in quotes:
-      key="a,b".
+      which may stand under "annotations:" or "metadata:". A value with commas goes
+      in quotes: key="a,b".
   loadbalancer_external_traffic_policy:
     type: string
     description: |
@@ -201,7 +201,8 @@ options:
     type: string
     description: |
       How long a client may take to send a whole request, such as 90s or 5m. It
-      cuts longer uploads too. By default there is no limit.
+      cuts longer uploads too. By default there is no limit. On Traefik 2 it covers
+      only the HTTP and HTTPS ports.
 
   # Resources
   cpu:
