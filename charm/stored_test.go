@@ -1,6 +1,7 @@
 package charm
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
@@ -45,6 +46,7 @@ type fixtureModel struct {
 type fixtureRelation struct {
 	Endpoint string      `json:"endpoint"`
 	App      string      `json:"app"`
+	Model    string      `json:"model,omitempty"` // if it is another
 	AppBag   harness.Bag `json:"app-bag,omitempty"`
 	UnitBag  harness.Bag `json:"unit-bag,omitempty"`
 	Ours     harness.Bag `json:"ours,omitempty"`
@@ -82,7 +84,7 @@ func (f *fixture) refreshExcept(t *testing.T, late ...int) (*harness.Model, *fak
 	p.Refresh(nil)
 	p.Configure(f.model.Config)
 	for _, r := range f.model.Relations {
-		app := m.Deploy(r.App, nil)
+		app := m.Deploy(r.App, nil, harness.FromModel(cmp.Or(r.Model, "lab")))
 		rel := m.Relate("edge:"+r.Endpoint, r.App+":"+r.Endpoint)
 		rel.SetAppBag(app, r.AppBag)
 		rel.SetUnitBag(app.Unit(0), r.UnitBag)
@@ -183,6 +185,32 @@ func TestEachFormatIsOpenedWhole(t *testing.T) {
 			for _, stored := range []map[string]string{p.Unit(0).State(), p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)} {
 				assert.Contains(t, stored[stateKey], `"format":3`)
 				assert.Empty(t, stored[stateKey+"/ingress"], "nothing stays in an earlier shape")
+			}
+		})
+	}
+}
+
+// This fixture has what no earlier format could: settings for paths, a site on nginx-route, an
+// application of another model, the Service's wiring, and the certificates of an authority that has gone.
+func TestFormat3OpensWithItsSitesGuestsAndPorts(t *testing.T) {
+	for name, lose := range map[string]func(*fixture){
+		"whole":           func(*fixture) {},
+		"the table alone": func(f *fixture) { f.state, f.dynamic = nil, nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := readFixture(t, "format3-sites")
+			dynamic := f.dynamic
+			lose(f)
+			_, p := f.refresh(t)
+
+			was, is := traefikConfig(t, dynamic), traefikConfig(t, p.Container(0).Loaded)
+			require.NotEmpty(t, was["tls"]["certificates"])
+			assert.Equal(t, was, is)
+			table := p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)
+			for key, value := range f.mirror {
+				if key != stateKey {
+					assert.JSONEq(t, value, table[key], key)
+				}
 			}
 		})
 	}
