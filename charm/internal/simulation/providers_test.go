@@ -67,7 +67,8 @@ func (s *simulation) provideCertificate(d *simDice) {
 
 // noteAnswer records that the authority has ruled on the requests as they are now.
 func (s *simulation) noteAnswer() {
-	s.answered = s.certificateRequest()
+	s.answered, s.replaced = s.certificateRequest(), false
+	s.noteReplaced()
 }
 
 // certificateRequest returns what the proxy is asking the issuer for, if anything.
