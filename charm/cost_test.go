@@ -141,3 +141,18 @@ func TestTwoHundredHostsCostWhatOneDoes(t *testing.T) {
 	assert.Equal(t, before, requests()[:len(before)])
 	assert.Len(t, s.Edge.Container(1).Serves().Certificates, hosts+1)
 }
+
+func TestANginxRouteMakesAtMostTenCalls(t *testing.T) {
+	s := busyStory(t)
+	blog := s.Join(plan.NginxEndpoint, "blog")
+	// A new host costs more, since a certificate is asked for it.
+	s.RunsOf(func() {
+		blog.Send(harness.Bag{"service-hostname": "blog.test", "service-name": "blog", "service-namespace": "lab", "service-port": "80"})
+	})
+	for _, run := range s.RunsOf(func() {
+		blog.Send(harness.Bag{"limit-rps": "5"})
+		blog.App.Scale(2)
+	}) {
+		assert.LessOrEqual(t, len(run.Calls), 10, "%s: %v", run.Event.Name, tools(run))
+	}
+}

@@ -316,13 +316,3 @@ func TestALeftURLOfAUnitThatHasGoneIsTakenBackInOneRound(t *testing.T) {
 	s.RunsOf(s.UpdateStatus)
 	assert.Empty(t, db.AppBag(s.Edge.App))
 }
-
-func TestUsersThatCouldNotBeStoredReachTheFollowersThoughTheOptionTurnsInvalid(t *testing.T) {
-	s := fake.NewStory(t, 2, nil)
-	s.Ask("shop", nil)
-	s.Edge.Leader().FailTool("config-changed", "secret-get", "the controller is away")
-	s.Configure(harness.Config{"basic_auth_user": fake.User})
-	s.Configure(harness.Config{"basic_auth_user": "ada"})
-
-	assert.Equal(t, []string{fake.User}, s.Edge.Container(1).Serves().Users)
-}

@@ -200,3 +200,12 @@ func TestEndpointsAreListedUnderTheNamesThatTraefikK8sUses(t *testing.T) {
 			s.Edge.Leader().RunAction("show-"+key, nil).Results[key])
 	}
 }
+
+func TestPreviewSaysWhetherTraefikIsRestarted(t *testing.T) {
+	for release, want := range map[string]string{"3.7.23": "a new Traefik takes over", "2.11.2": "Traefik restarts"} {
+		t.Run(release, func(t *testing.T) {
+			s := storyOn(t, release, nil)
+			assert.Contains(t, s.Edge.Leader().RunAction("preview", harness.Params{"options": "log_level: warn"}).Results["report"], want)
+		})
+	}
+}

@@ -51,6 +51,8 @@ func TestARolloutGoesAsFarAsThePodsServe(t *testing.T) {
 		{"nor a pod that is being replaced", "old+ old+x new", 0, true, 1, "label []"},
 		{"an evicted pod that is next comes back from the new template", "old+ old+x new", 0, true, 2, "label [] partition 1"},
 		{"the next rollout is not held while a pod is going", "new+x new+ new+", 1, true, 0, "label []"},
+		{"a missing pod is next once those above it serve", "old+ - new+", 0, true, 2, "label [] partition 1"},
+		{"and a rollout goes past it only then", "- new new+", 2, true, 1, "label []"},
 		{"a broken old pod does not hold it", "old old+ new+", 2, true, 2, "label [] partition 1"},
 		{"another charm's pod is labelled for it", "old+ old+ new?", 0, true, 2, "label [2] partition 1 after a pause"},
 		{"a unit believes itself, not a ping", "old+ old+ new?", 2, false, 2, "label []"},
@@ -240,4 +242,47 @@ func TestAPartitionThatCannotBeMovedBlocks(t *testing.T) {
 	updateStatus(s)
 	assert.Zero(t, fleet.Set.Partition)
 	assert.Contains(t, s.Status(), "active")
+}
+
+func TestAnOrderWithAnyPartIsNotEmpty(t *testing.T) {
+	assert.True(t, plan.FleetOrder{}.Empty())
+	for _, order := range []plan.FleetOrder{{Label: []int{0}, Bar: []int{1}}, {Partition: new(0)}, {Resources: &options.Resources{}}, {Budget: new(false)}} {
+		assert.False(t, order.Empty(), "%+v", order)
+	}
+}
+
+func TestLosingTrustBlocksOnlyWhileThePartitionIsRaised(t *testing.T) {
+	for name, c := range map[string]struct {
+		pods     string
+		readOnly error
+		want     string
+	}{
+		"just raised":         {"new+ new+", nil, "blocked"},
+		"it could not be":     {"new+ new+", errors.New("status 503"), "active"},
+		"nor the pods marked": {"new new", errors.New("status 503"), "active"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := fake.NewStory(t, 2, nil)
+			s.Edge.Unit(1).Pause()
+			s.Edge.Fleet = fake.Fleet{Pods: podsOf(c.pods), Set: plan.SetState{Replicas: 2, Revision: "new"}, ReadOnly: c.readOnly}
+			s.UpdateStatus()
+			s.Step()
+			s.Edge.Fleet.Untrusted = plan.ErrUntrusted
+			updateStatus(s)
+			assert.Contains(t, s.Status(), c.want)
+		})
+	}
+}
+
+func TestTheHookThatLowersThePartitionLetsTrustGo(t *testing.T) {
+	s, fleet := withPods(t, "new new", func(*fake.Fleet) {})
+	s.Observe(func(harness.Run) {
+		if fleet.Set.Partition == 0 {
+			fleet.Untrusted = plan.ErrUntrusted
+		}
+	})
+	s.Edge.Unit(1).Pause()
+	s.Configure(noService)
+	updateStatus(s)
+	assert.NotContains(t, s.Status(), "partition")
 }

@@ -174,3 +174,24 @@ func TestACertificateOutlastsItsAuthorityUntilTheNextHasIssuedThatName(t *testin
 	require.Equal(t, "https://shop.test/lab-shop", s.URL(shop))
 	assert.Len(t, s.Edge.Container(0).Serves().Certificates, 2)
 }
+
+func TestAMoveGoesOnWithoutALeaderWhosePodIsDown(t *testing.T) {
+	s, shop := replicated(t)
+	s.Edge.Container(0).Crash()
+	s.Edge.Container(0).Absent = true
+	s.Configure(newPath)
+	assert.Equal(t, "http://gw.test/store", s.URL(shop))
+	assert.True(t, s.Edge.Pod(s.Edge.Unit(0)).Barred)
+}
+
+func TestPlainClientsAreRedirectedOnceAnyURLOnTheirHostSaysHTTPS(t *testing.T) {
+	s, shop := replicated(t)
+	s.Edge.Unit(2).Pause()
+	s.Certify()
+	_, redirect, _ := s.Edge.Container(0).Request(fake.ParseURL(s.URL(shop)))
+	assert.Nil(t, redirect, "edge/2 has no certificate yet")
+
+	s.RunsOf(s.Edge.Unit(2).Resume)
+	_, redirect, _ = s.Edge.Container(0).Request(fake.ParseURL("http://gw.test/lab-shop"))
+	assert.NotNil(t, redirect)
+}

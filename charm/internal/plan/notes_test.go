@@ -30,16 +30,25 @@ func TestExplainNotesWhatIsNotInEffectAndNothingElse(t *testing.T) {
 		relate  func(*fake.Story)
 		want    []string // These are the starts of the notes.
 	}{
-		"a plain route":            {relate: stripped},
-		"a plain tenant":           {relate: udpTenant},
-		"a plain TCP route":        {relate: func(s *fake.Story) { s.AskTCP("db", 1, "5432") }},
-		"a spare port":             {config: harness.Config{"tcp_port_range": "20000-20000"}, relate: func(s *fake.Story) { s.AskTCP("db", 2, "5432") }, want: []string{"port 5432: it was taken, so this unit has 20000"}},
-		"a key with no route":      {config: harness.Config{"routes": allow}, want: []string{"routes: lab-shop: no application"}},
-		"allow":                    {config: harness.Config{"routes": allow}, relate: shop},
-		"allow, with Cluster":      {config: harness.Config{"routes": allow, policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
-		"allow on a path":          {config: harness.Config{"routes": "lab-shop: {paths: {/a: {allow: 192.0.2.0/24}}}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
-		"a log with no format":     {config: harness.Config{"access_log": true}},
-		"a rate limit":             {config: harness.Config{"routes": "lab-shop: {rate_limit: 1}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"a plain route":              {relate: stripped},
+		"a plain tenant":             {relate: udpTenant},
+		"a plain TCP route":          {relate: func(s *fake.Story) { s.AskTCP("db", 1, "5432") }},
+		"a spare port":               {config: harness.Config{"tcp_port_range": "20000-20000"}, relate: func(s *fake.Story) { s.AskTCP("db", 2, "5432") }, want: []string{"port 5432: it was taken, so this unit has 20000"}},
+		"a key with no route":        {config: harness.Config{"routes": allow}, want: []string{"routes: lab-shop: no application"}},
+		"allow":                      {config: harness.Config{"routes": allow}, relate: shop},
+		"allow, with Cluster":        {config: harness.Config{"routes": allow, policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"allow on a path":            {config: harness.Config{"routes": "lab-shop: {paths: {/a: {allow: 192.0.2.0/24}}}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"a log with no format":       {config: harness.Config{"access_log": true}},
+		"a rate limit":               {config: harness.Config{"routes": "lab-shop: {rate_limit: 1}", policy: "Cluster"}, relate: shop, want: []string{"allow and rate_limit"}},
+		"no guard, with Cluster":     {config: harness.Config{policy: "Cluster"}, relate: shop},
+		"no timeout on Traefik 2":    {release: "2.11.2", relate: webTenant, want: []string{"handover"}},
+		"a certificate with TLS off": {config: harness.Config{"tls": "none"}, relate: func(s *fake.Story) { s.Configure(operatorsPair(s, "gw.test")) }, want: []string{"certificates: the option tls is none"}},
+		"TLS off and no certificate": {config: harness.Config{"tls": "none"}},
+		"a password over TLS":        {config: harness.Config{"basic_auth_user": fake.User}, relate: (*fake.Story).Certify},
+		"and a tenant beside it": {config: harness.Config{"basic_auth_user": fake.User}, relate: func(s *fake.Story) {
+			webTenant(s)
+			s.Certify()
+		}, want: []string{"plain HTTP on a requirer's own port"}},
 		"allow, with Local":        {config: harness.Config{"routes": allow, policy: "Local"}, relate: shop},
 		"allow, behind a proxy":    {config: harness.Config{"routes": allow, "trusted_proxies": "10.0.0.0/8"}, relate: shop},
 		"allow, with PROXY":        {config: harness.Config{"routes": allow, "proxy_protocol": "10.0.0.0/8"}, relate: shop},

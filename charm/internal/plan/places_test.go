@@ -1,12 +1,15 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
+	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/harness"
 )
 
@@ -82,5 +85,72 @@ func TestNoRelationGetsThePodsOwnPorts(t *testing.T) {
 		assert.Empty(t, n.AppBag(s.Edge.App), port)
 		n.Remove()
 		s.Settle()
+	}
+}
+
+func TestARouteStaysWhereItIsUntilItsNewHostHasACertificate(t *testing.T) {
+	subdomains := harness.Config{"external_hostname": "gw.test", "routing_mode": "subdomain"}
+	t.Run("on its subdomain", func(t *testing.T) {
+		s := fake.NewStory(t, 1, subdomains)
+		shop := s.Ask("shop", nil)
+		s.Configure(harness.Config{"routes": "lab-shop: {path: /a}"})
+		s.Certify()
+		s.Configure(harness.Config{"routes": shopSite})
+		assert.Equal(t, "https://lab-shop.gw.test/a", s.URL(shop))
+	})
+	t.Run("but not on a subdomain of a name that is given up", func(t *testing.T) {
+		s := fake.NewStory(t, 1, subdomains)
+		shop := s.Ask("shop", nil)
+		s.Certify()
+		s.Configure(harness.Config{"routes": shopSite, "routing_mode": "path"})
+		assert.Equal(t, "https://gw.test/lab-shop", s.URL(shop))
+	})
+	t.Run("or until the next wildcard is issued", func(t *testing.T) {
+		s := fake.NewStory(t, 1, subdomains)
+		shop := s.Ask("shop", nil)
+		s.Certify()
+		s.Configure(harness.Config{"external_hostname": "next.test"})
+		assert.Equal(t, "https://lab-shop.gw.test/", s.URL(shop))
+	})
+}
+
+func TestANewSiteStartsOnItsHostWithoutWaitingForACertificate(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	s.Certify()
+	s.Configure(harness.Config{"routes": "lab-old: {host: old.test, path: /, backends: ['http://legacy.test']}"})
+	assert.Equal(t, "https://old.test/", report(t, s, 0, harness.Params{}).Sites[0].URL)
+}
+
+func TestASiteOnTheHostThatTheProxyIsLeavingHidesNoURL(t *testing.T) {
+	s, shop := replicated(t)
+	blog := s.Ask("blog", nil)
+	s.Edge.Unit(2).Pause()
+	s.Configure(harness.Config{"external_hostname": "next.test", "routes": "lab-blog: {host: gw.test, path: /}\nlab-away: {host: gw.test, path: /lab-shop}"})
+	require.Equal(t, "http://gw.test/lab-shop", s.URL(shop))
+	assertLeads(t, s, s.URL(shop), "shop-0", 0, 1, 2)
+
+	s.RunsOf(s.Edge.Unit(2).Resume)
+	assert.Equal(t, "http://next.test/lab-shop http://gw.test/", s.URL(shop)+" "+s.URL(blog))
+}
+
+func TestAnAddressThatIsInUseIsNotAlsoKept(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routes": "lab-shop: {host: gw.test, path: /store}\nlab-docs: {host: docs.test, path: /v1}"})
+	s.Ask("shop", nil)
+	tenant(s, "docs", harness.Bag{"config": strings.Replace(prefixes("/")["config"], "PathPrefix(`/`)", "Host(`docs.test`)", 1)})
+	assert.Equal(t, "active: Serving at http://gw.test", s.Status())
+	assert.NotContains(t, loaded(s, 0), "holdfast-reserved")
+}
+
+func TestAWebPortIsRefusedOnlyIfThePodsWouldHaveToBindIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		config harness.Config
+		want   string
+	}{"with the Service": {gateway, "active"}, "without": {noService, "blocked: option http_port: port 8000 is held by something else"}} {
+		t.Run(name, func(t *testing.T) {
+			s := fake.NewStory(t, 1, c.config)
+			s.Edge.Container(0).Taken = []supervisor.Port{{Number: 8000}}
+			s.Configure(harness.Config{"http_port": 8000})
+			assert.Contains(t, s.Status(), c.want)
+		})
 	}
 }

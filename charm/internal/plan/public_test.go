@@ -222,3 +222,25 @@ func TestURLsStayServedAsTLSMovesInFrontAndBack(t *testing.T) {
 	assert.Equal(t, "http://gw.test/lab-shop", s.URL(shop))
 	assert.NotContains(t, loaded(s, 1), "holdfast-ended")
 }
+
+func TestTheRouteThatHasThePathOfChallengesGetsThemOnEveryHost(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"routes": shopSite + "\nlab-solver: {path: /.well-known/acme-challenge}"})
+	s.Ask("shop", nil)
+	s.Ask("solver", nil)
+	assert.Equal(t, []string{"solver-0"}, markAt(t, s, "http://shop.test/.well-known/acme-challenge/token"))
+}
+
+func TestASiteOnItsHostNeedsNoCertificateForItsSubdomain(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routing_mode": "subdomain", "tls_wildcard": false, "routes": shopSite})
+	s.Ask("shop", nil)
+	s.Ask("blog", nil)
+	lego := relateAuthority(s)
+	assert.Equal(t, []string{"lab-blog.gw.test", "shop.test"}, lego.names())
+}
+
+func TestAWildcardHostHasARequestOfItsOwn(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"routes": "lab-shop: {host: [shop.test, '*.shop.test']}\nlab-blog: {compress: true}"})
+	s.Ask("shop", nil)
+	s.RunsOf(s.Ask("blog", nil).Remove)
+	assert.Equal(t, []string{"*.shop.test", "shop.test"}, relateAuthority(s).names())
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
@@ -135,4 +136,41 @@ func TestASlowTrialCostsNoOtherTenantItsTurn(t *testing.T) {
 	}
 	assert.Equal(t, 4, container.Trials)
 	assert.Contains(t, s.Status(), "blocked: traefik-route:1 slow: config: Traefik 3.7.1 refuses it: it has been too slow to load 3 times")
+}
+
+func TestResyncTriesOnlyARefusedConfigurationAgain(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	tenant(s, "good", prefixes("/good"))
+	s.Edge.Leader().RunAction("resync", nil)
+	assert.Equal(t, 1, s.Edge.Container(0).Trials)
+
+	tenant(s, "bad", prefixes("/"+fake.Poison))
+	s.Edge.Leader().RunAction("resync", nil)
+	assert.Equal(t, 3, s.Edge.Container(0).Trials)
+}
+
+func TestOnlyTheVerdictsOnPresentConfigurationsAreRemembered(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	docs := tenant(s, "docs", prefixes("/a"))
+	size := len(fmt.Sprint(s.Edge.Unit(0).State()))
+	docs.Send(prefixes("/b"))
+	s.Step()
+	require.Contains(t, loaded(s, 0), "`/b`")
+	assert.Len(t, fmt.Sprint(s.Edge.Unit(0).State()), size)
+}
+
+func TestOnlyTheTenantThatStalledIsNamed(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	tenant(s, "quick", prefixes("/quick"))
+	tenant(s, "slow", prefixes("/"+fake.Stalls))
+	assert.NotContains(t, s.Status(), "quick")
+}
+
+func TestABackendOfAUnitMovesWithoutWaitingForTraefik(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	db := s.AskTCP("db", 1, "5432")
+	asks := s.Edge.Container(0).Asks
+	s.RunsOf(func() { db.SetUnitBag(db.App.Unit(0), harness.Bag{"host": "moved.test"}) })
+	assert.Contains(t, loaded(s, 0), "moved.test")
+	assert.Equal(t, asks, s.Edge.Container(0).Asks)
 }

@@ -1,6 +1,8 @@
 package plan_test
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -8,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
+	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/charm/internal/supervisor"
 	"github.com/holdfast-ingress/holdfast/harness"
 	"github.com/holdfast-ingress/holdfast/traefikcfg"
@@ -68,6 +71,7 @@ func TestSparePortsDoubleWhenTheyRunOut(t *testing.T) {
 		targets[port.Target] = true
 	}
 	assert.Len(t, targets, 70)
+	assert.Equal(t, traefikcfg.FirstSparePort+69, slices.Max(slices.Collect(maps.Keys(targets))), "they are given in turn")
 }
 
 func TestATenantMayHaveAPortThatThePodsUseForAnother(t *testing.T) {
@@ -103,4 +107,29 @@ func TestAPortThatWasServedWithoutTheServiceKeepsItsListener(t *testing.T) {
 
 	assert.Equal(t, 5432, s.Edge.Service.Target(5432))
 	assert.Equal(t, traefikcfg.FirstSparePort, s.Edge.Service.Target(3893))
+}
+
+func TestARouteKeepsItsSparePortUntilItHasLeftTheTable(t *testing.T) {
+	s := fake.NewStory(t, 2, gateway)
+	db := s.AskTCP("db", 1, "5432")
+	spare := s.Edge.Service.Target(5432)
+	s.Observe(func(run harness.Run) {
+		if s.Edge.Service.HasPort(5432) {
+			assert.Equal(t, spare, s.Edge.Service.Target(5432), run.String())
+		}
+	})
+	s.RunsOf(db.Remove)
+	assert.NotContains(t, s.Edge.Relations(plan.PeersEndpoint)[0].AppBag(s.Edge.App)["holdfast/value/charm"], `"slots"`)
+}
+
+func TestTheWebPortsAreWiredOnlyOnceAMoveWithoutTheServiceHasEnded(t *testing.T) {
+	s := fake.NewStory(t, 2, noService)
+	shop := s.Ask("shop", nil)
+	s.Edge.Unit(1).Pause()
+	s.Configure(harness.Config{"http_port": 8000, "https_port": 8443})
+	s.Configure(harness.Config{"loadbalancer_enabled": true})
+	s.RunsOf(s.Edge.Unit(1).Resume)
+
+	require.Equal(t, "http://gw.test:8000/lab-shop", s.URL(shop))
+	assert.Equal(t, 8000, s.Edge.Service.Target(8000))
 }

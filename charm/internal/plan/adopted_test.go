@@ -1,4 +1,4 @@
-package charm
+package plan_test
 
 import (
 	"fmt"
@@ -39,4 +39,24 @@ func TestAnAdoptedRouteKeepsForwardAuth(t *testing.T) {
 		guarded[route.Router] = route.Forward
 	}
 	assert.Equal(t, map[string]bool{"juju-far-shop-router": true, "juju-far-shopping-router": false}, guarded)
+}
+
+func TestOnlyAHostThatIsNewIsKeptFromACertificateForOtherNames(t *testing.T) {
+	for name, c := range map[string]struct {
+		relate func(*fake.Story)
+		want   string
+	}{
+		"with nothing served": {func(*fake.Story) {}, "http"},
+		"with a route":        {func(s *fake.Story) { s.Ask("shop", nil) }, "https"},
+		"with a tenant":       {func(s *fake.Story) { tenant(s, "docs", prefixes("/docs")) }, "https"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := fake.NewStory(t, 1, gateway)
+			c.relate(s)
+			// Earlier formats have no address of the proxy's own, and their charms served any certificate for every host.
+			s.Edge.Relations(plan.PeersEndpoint)[0].SetAppBag(s.Edge.App, harness.Bag{"holdfast/value/own-addresses": ""})
+			s.Configure(operatorsPair(s, "other.test"))
+			assert.Equal(t, "active: Serving at "+c.want+"://gw.test", s.Status())
+		})
+	}
 }

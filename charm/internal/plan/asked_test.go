@@ -1,6 +1,7 @@
-package charm
+package plan_test
 
 import (
+	"cmp"
 	"strings"
 	"testing"
 
@@ -37,13 +38,6 @@ func takes(t *testing.T, s *fake.Story, url string) (route fake.ServedRoute) {
 	return route
 }
 
-func explained(t *testing.T, s *fake.Story) string {
-	t.Helper()
-	run := s.Edge.Leader().RunAction("explain", nil)
-	require.NoError(t, run.Err)
-	return run.Results["report"]
-}
-
 func TestNginxRouteLeadsToEachUnitAndIsHeld(t *testing.T) {
 	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test"})
 	blog := askNginx(s, "blog", harness.Bag{"additional-hostnames": "www.test", "tls-secret-name": "blog-tls"}, harness.Units(2))
@@ -52,7 +46,7 @@ func TestNginxRouteLeadsToEachUnitAndIsHeld(t *testing.T) {
 	assert.Len(t, takes(t, s, "http://www.test/a").Backends, 2)
 	assert.Contains(t, string(s.Edge.Container(1).Loaded), "http://blog-1.blog-endpoints.lab.svc:80")
 	assert.Empty(t, blog.AppBag(s.Edge.App))
-	assert.Contains(t, explained(t, s), "tls-secret-name: ")
+	assert.Contains(t, explained(s), "tls-secret-name: ")
 
 	blog.Send(harness.Bag{"service-port": "banana"})
 	blog.App.Scale(1)
@@ -149,18 +143,7 @@ func TestNginxRouteKeepsItsGuardsAndTheOperators(t *testing.T) {
 
 	s.Configure(harness.Config{"routes": "lab-blog: {allow: 203.0.113.0/24}"})
 	assert.True(t, takes(t, s, "http://blog.test/").Closed)
-	assert.Contains(t, explained(t, s), "no address of its allow list")
-}
-
-func TestANginxRouteMakesAtMostTenCalls(t *testing.T) {
-	s := busyStory(t)
-	blog := askNginx(s, "blog", nil) // A new host costs more, since a certificate is asked for it.
-	for _, run := range s.RunsOf(func() {
-		blog.Send(harness.Bag{"limit-rps": "5"})
-		blog.App.Scale(2)
-	}) {
-		assert.LessOrEqual(t, len(run.Calls), 10, "%s: %v", run.Event.Name, tools(run))
-	}
+	assert.Contains(t, explained(s), "no address of its allow list")
 }
 
 func TestAnotherIngressIsNamed(t *testing.T) {
@@ -172,4 +155,40 @@ func TestAnotherIngressIsNamed(t *testing.T) {
 	other.Send(harness.Bag{"_supported_versions": "", "service-hostname": "other.test", "service-port": "80"})
 	s.Settle()
 	assert.Contains(t, s.Status(), "speaks the nginx integrator's old ingress")
+}
+
+func TestOnlyANginxRouteThatGoesByTheClientKeepsItsAddress(t *testing.T) {
+	for key, want := range map[string]string{"max-body-size": "", "limit-rps": "Local", "whitelist-source-range": "Local"} {
+		t.Run(key, func(t *testing.T) {
+			s := fake.NewStory(t, 1, gateway)
+			askNginx(s, "blog", harness.Bag{key: cmp.Or(map[string]string{"whitelist-source-range": "192.0.2.0/24"}[key], "5")})
+			assert.Equal(t, want, s.Edge.Service.Spec.TrafficPolicy)
+		})
+	}
+}
+
+func TestExplainNamesOnlyTheHostsThatAreWithheld(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routing_mode": "subdomain"})
+	askNginx(s, "blog", harness.Bag{"service-hostname": "lab-blog.gw.test", "additional-hostnames": "www.test,gw.test", "path-routes": "/news"})
+	assert.Equal(t, []string{"additional-hostnames: gw.test is the proxy's own host"}, report(t, s, 0, harness.Params{}).Relations[0].Routes[0].NotInEffect)
+
+	s.Configure(harness.Config{"routes": "lab-shop: {host: lab-blog.gw.test}"})
+	assert.Zero(t, takes(t, s, "http://www.test/news"), "without its main host it has no other")
+}
+
+func TestANginxRouteThatWaitsOnItsSubdomainExposesOnlyItsPath(t *testing.T) {
+	s := fake.NewStory(t, 1, harness.Config{"external_hostname": "gw.test", "routing_mode": "subdomain"})
+	s.Certify()
+	askNginx(s, "blog", harness.Bag{"path-routes": "/news"})
+	assert.NotEmpty(t, takes(t, s, "https://lab-blog.gw.test/news").Backends)
+	assert.Zero(t, takes(t, s, "https://lab-blog.gw.test/admin"))
+}
+
+func TestAPathForANginxRouteIsNotKeptOnTheProxysHost(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	askNginx(s, "blog", nil)
+	s.Configure(harness.Config{"routes": "lab-blog: {path: /news}"})
+	tenant(s, "paper", prefixes("/news"))
+	assert.Equal(t, "active: Serving at http://gw.test", s.Status())
+	assert.Equal(t, "tenant", takes(t, s, "http://gw.test/news").Mark)
 }
