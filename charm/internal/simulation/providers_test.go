@@ -67,8 +67,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 
 // noteAnswer records that the authority has ruled on the requests as they are now.
 func (s *simulation) noteAnswer() {
-	s.answered, s.replaced = s.certificateRequest(), false
-	s.noteReplaced()
+	s.answered, s.replaced = s.certificateRequest(), slices.ContainsFunc(s.tls.good, simHasTLS)
 }
 
 // certificateRequest returns what the proxy is asking the issuer for, if anything.

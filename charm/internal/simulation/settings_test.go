@@ -117,8 +117,7 @@ type simSettings struct {
 	answered                                            string // the requests that the issuer last ruled on
 	// hadSubdomains says that routing_mode has validly been subdomain at some time.
 	hadSubdomains bool
-	// replaced says that the operator's certificate may have been served for the proxy's own host
-	// since the issuer last ruled.
+	// replaced says that the operator's certificate may have been served since the issuer last ruled.
 	replaced bool
 	// keyLost says that the secret with the key of the issued certificate has been removed, and
 	// that the authority has yet to answer for the new one. keyReplaced says that it has.
@@ -275,16 +274,11 @@ func (s *simulation) setOptions(g *simSetting, v *simValue) {
 // provider left may be forgotten, as if there had been no provider. The same goes for the certificates
 // of an authority that has gone, once the operator's have replaced them: to unset those ends TLS.
 func (s *simulation) noteLifted() {
-	s.noteReplaced()
+	s.replaced = s.replaced || slices.ContainsFunc(s.tls.good, simHasTLS)
 	if !simAll(slices.Concat(s.auth.good, s.auth.recent), simForwards) {
 		s.forwardAuth.good = append(s.forwardAuth.good, s.forwardAuth.values[0])
 	}
 	if !s.mode.surely(simIsOn) || s.replaced && s.authority() == nil {
 		s.issuer.good = append(s.issuer.good, s.issuer.values[0])
 	}
-}
-
-func (s *simulation) noteReplaced() {
-	s.replaced = s.replaced || slices.ContainsFunc(s.tls.good, simHasTLS) &&
-		slices.ContainsFunc(s.routing.good, func(v *simValue) bool { return v.hostname == "edge.test" })
 }
