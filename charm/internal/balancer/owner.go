@@ -7,6 +7,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/holdfast-ingress/holdfast/charm/internal/kube"
 )
 
 // The labels that traefik-k8s gives its Service.
@@ -36,7 +38,7 @@ func ownedBySet(s *corev1.Service, app string) *metav1.OwnerReference {
 }
 
 func (c *Client) statefulSet() (set metav1.PartialObjectMetadata, err error) {
-	err = c.Read(func() *rest.Request { return c.Get().AbsPath("/apis/apps/v1").Resource("statefulsets").Name(c.app) }, &set)
+	err = c.Read(func() *rest.Request { return kube.OfSets(c.Get()).Name(c.app) }, &set)
 	return set, err
 }
 
@@ -50,7 +52,7 @@ func (c *Client) owners() []metav1.OwnerReference {
 	case apierrors.IsNotFound(err), err == nil && set.DeletionTimestamp != nil:
 		return nil
 	case err == nil:
-		return []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: set.UID}}
+		return kube.OwnedBySet(c.app, set.UID)
 	case c.found != nil && ownedBySet(c.found, c.app) != nil:
 		return []metav1.OwnerReference{*ownedBySet(c.found, c.app)}
 	}

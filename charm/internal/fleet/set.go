@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/holdfast-ingress/holdfast/charm/internal/kube"
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 )
@@ -26,11 +27,7 @@ const (
 	resourcesManager = "holdfast-resources"
 )
 
-func ofSets(request *rest.Request) *rest.Request {
-	return request.AbsPath("/apis/apps/v1").Resource("statefulsets")
-}
-
-func (c *Client) ofSet(request *rest.Request) *rest.Request { return ofSets(request).Name(c.app) }
+func (c *Client) ofSet(request *rest.Request) *rest.Request { return kube.OfSets(request).Name(c.app) }
 
 func (c *Client) readSet() (set appsv1.StatefulSet, _ error) {
 	err := c.kube.Read(func() *rest.Request { return c.ofSet(c.kube.Get()) }, &set)
@@ -146,6 +143,6 @@ func (c *Client) setResources(wanted options.Resources) error {
 func (c *Client) owned(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: name, Labels: map[string]string{nameLabel: c.app},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: c.app, UID: c.found.UID}},
+		OwnerReferences: kube.OwnedBySet(c.app, c.found.UID),
 	}
 }
