@@ -69,13 +69,14 @@ fuzz: ## Fuzz the parsers of rules, tenants' configuration, routes and annotatio
 
 # Gremlins copies the whole module, so it is given one without .tools. Its time limit
 # for a mutant is a multiple of the first run's, which must not come from the cache.
+# Most of the time goes to compiling, which the flags shorten by a third.
 mutate: $(GREMLINS) ## Put faults into the packages in MUTATE, and fail unless their own tests notice 90%.
 	@set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
 	tar --exclude=./$(TOOLS) --exclude=./.git --exclude=./dist -cf - . | tar -xf - -C "$$scratch"; cd "$$scratch"; \
 	for package in $(MUTATE); do \
 		echo "==> Mutating $$package"; \
-		GOFLAGS="-count=1 -vet=off -ldflags=-w" "$(CURDIR)/$(TOOLS)/bin/gremlins" unleash ./$$package \
-			--workers 1 --timeout-coefficient 10 --output-statuses lt --threshold-efficacy 90; \
+		GOGC=400 GOFLAGS="-count=1 -vet=off -ldflags=-w -gcflags=./...=-l" "$(CURDIR)/$(TOOLS)/bin/gremlins" unleash ./$$package \
+			--workers 2 --timeout-coefficient 10 --output-statuses lt --threshold-efficacy 90; \
 	done
 
 # The copy is kept in the tree, so that its test needs no git history.

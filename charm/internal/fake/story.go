@@ -2,6 +2,7 @@ package fake
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"testing"
 
@@ -21,9 +22,17 @@ type Story struct {
 	Edge *Proxy
 }
 
+// Parallel makes a test parallel, except under -failfast, as in "make mutate". There a test that is
+// waiting for its turn would still run after another had failed.
+func Parallel(t *testing.T) {
+	if flag.Lookup("test.failfast").Value.String() != "true" {
+		t.Parallel()
+	}
+}
+
 // NewStory deploys the proxy and settles. It makes the test parallel.
 func NewStory(t *testing.T, units int, config harness.Config) *Story {
-	t.Parallel()
+	Parallel(t)
 	m := harness.NewModel(t, "lab")
 	s := &Story{Model: m, t: t, Edge: Deploy(m, "edge", units)}
 	s.Edge.Configure(config)

@@ -239,3 +239,26 @@ func TestAnAuthorityThatHasNothingToDoIsNotRemarkedOn(t *testing.T) {
 	relateAuthority(s)
 	assert.Equal(t, "active: Serving at https://gw.test; 1 relation waiting for data", s.Status())
 }
+
+func TestANewTableServesNothingInTheClearWhileItsCertificateCannotBeRead(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	lego := relateAuthority(s)
+	lego.issue(s.Edge.Now)
+	lego.SetUnreadable(true)
+	s.Edge.Relations(plan.PeersEndpoint)[0].ReplaceAppBag(s.Edge.App, nil)
+	s.Edge.Unit(0).ReplaceState(nil)
+	s.UpdateStatus()
+	s.Step()
+	assert.Contains(t, s.Status(), "cannot read the certificates relation")
+	assert.False(t, s.Edge.Container(0).Serves().Ready)
+}
+
+func TestAFollowerHasEachChangeOfUsers(t *testing.T) {
+	s := fake.NewStory(t, 2, nil)
+	s.Ask("shop", nil)
+	s.Edge.Unit(1).SkipHook("config-changed")
+	for _, name := range []string{"a", "b", "c"} {
+		s.Configure(harness.Config{"basic_auth_user": name + fake.User})
+		assert.Equal(t, []string{name + fake.User}, s.Edge.Container(1).Serves().Users)
+	}
+}

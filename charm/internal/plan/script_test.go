@@ -30,7 +30,7 @@ func TestScripts(t *testing.T) {
 		if !strings.HasSuffix(path, ".txt") {
 			return
 		}
-		t.Parallel()
+		fake.Parallel(t)
 		s := &script{}
 		datadriven.RunTest(t, path, s.run)
 	})
