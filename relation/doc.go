@@ -1,6 +1,6 @@
 // Package relation provides and requires Juju's ingress and ingress_per_unit
-// interfaces, as the Python libraries of traefik-k8s speak them. Each other
-// interface is a package below this one.
+// interfaces, as the Python libraries of traefik-k8s speak them, and provides
+// nginx-route. Each other interface is a package below this one.
 //
 // Its rule is that bad data never takes a working route down. A bag is judged
 // only when it changes. If it is invalid, its relation is [Blocked], and the
