@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"crypto/x509"
 	"net/url"
 	"slices"
 	"strings"
@@ -131,10 +132,10 @@ func (s *simulation) checkCertified(r *simReplica) {
 	if s.authority() == nil || s.authority() != s.settledAuthority || s.excusedByLostKey() || len(s.routes.recent) > 1 {
 		return
 	}
-	for sender, until := range s.certifiedUntil {
-		if _, route := find(r.Serves(), sender); sender.owed && route != nil && len(sender.possible) == 1 && s.proxy.Now.Before(until) {
+	for sender, leaf := range s.siteCertificates {
+		if _, route := find(r.Serves(), sender); sender.owed && route != nil && len(sender.possible) == 1 && s.proxy.Now.Before(leaf.NotAfter) {
 			host := simSiteOf(route)
-			s.expect(host == "" || s.certified(r, host), "%s has lost the certificate of %s", r.Unit.Name(), host)
+			s.expect(!slices.Contains(leaf.DNSNames, host) || s.certified(r, host), "%s has lost the certificate of %s", r.Unit.Name(), host)
 		}
 	}
 }
@@ -148,14 +149,14 @@ func simSiteOf(route *fake.ServedRoute) string {
 	return ""
 }
 
-// promiseCertificates notes until when each site's certificate is good.
+// promiseCertificates notes each site's certificate.
 func (s *simulation) promiseCertificates(leader *simReplica) {
-	s.settledAuthority, s.certifiedUntil = s.authority(), map[*simSender]time.Time{}
+	s.settledAuthority, s.siteCertificates = s.authority(), map[*simSender]*x509.Certificate{}
 	for sender := range s.senders() {
 		_, route := find(leader.Serves(), sender)
 		for _, chain := range leader.Serves().Certificates {
 			if leaf := simLeaf(chain); route != nil && slices.Contains(leaf.DNSNames, simSiteOf(route)) {
-				s.certifiedUntil[sender] = leaf.NotAfter
+				s.siteCertificates[sender] = leaf
 			}
 		}
 	}
@@ -206,14 +207,14 @@ func (s *simulation) checkNames(r *simReplica) (refused []string, awaited bool) 
 	return refused, awaited || ruling.refused != "" || ruling.ignored != ""
 }
 
-// checkRenewal checks that each certificate near its end has been asked for again. It
-// reports whether one has expired.
+// checkRenewal checks that each certificate near its end has been asked for again at
+// update-status. It reports whether one has expired.
 func (s *simulation) checkRenewal(r *simReplica) (expired bool) {
 	ruling := s.issuer.now()
 	for _, chain := range r.Serves().Certificates {
 		leaf := simLeaf(chain)
 		expired = expired || s.proxy.Now.After(leaf.NotAfter)
-		if !s.proxy.Now.After(leaf.NotAfter.Add(-fake.CertificateLife/3+time.Hour)) || !ruling.tls || s.hosts() == nil {
+		if !s.proxy.Now.After(leaf.NotAfter.Add(-fake.CertificateLife/3+time.Hour)) || !ruling.tls || s.hosts() == nil || !s.ticked {
 			continue
 		}
 		for request, names := range s.requests() {

@@ -28,6 +28,7 @@ func (s *simulation) provider(endpoint string, g *simSetting, v *simValue) (*har
 			v = &simValue{silent: true}
 		}
 		g.set(v)
+		s.issuerLeft = s.issuerLeft || g == s.issuer
 		s.noteLifted()
 	default:
 		return relations[0], app
@@ -67,7 +68,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 
 // noteAnswer records that the authority has ruled on the requests as they are now.
 func (s *simulation) noteAnswer() {
-	s.answered, s.replaced = s.certificateRequest(), slices.ContainsFunc(s.tls.good, simHasTLS)
+	s.answered, s.replaced, s.issuerLeft = s.certificateRequest(), slices.ContainsFunc(s.tls.good, simHasTLS), false
 }
 
 // certificateRequest returns what the proxy is asking the issuer for, if anything.

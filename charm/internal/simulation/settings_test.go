@@ -117,8 +117,9 @@ type simSettings struct {
 	answered                                            string // the requests that the issuer last ruled on
 	// hadSubdomains says that routing_mode has validly been subdomain at some time.
 	hadSubdomains bool
-	// replaced says that the operator's certificate may have been served since the issuer last ruled.
-	replaced bool
+	// replaced says that the operator's certificate may have been served since the issuer last
+	// ruled, and issuerLeft that its relation has been removed since.
+	replaced, issuerLeft bool
 	// keyLost says that the secret with the key of the issued certificate has been removed, and
 	// that the authority has yet to answer for the new one. keyReplaced says that it has.
 	keyLost, keyReplaced bool
@@ -278,7 +279,7 @@ func (s *simulation) noteLifted() {
 	if !simAll(slices.Concat(s.auth.good, s.auth.recent), simForwards) {
 		s.forwardAuth.good = append(s.forwardAuth.good, s.forwardAuth.values[0])
 	}
-	if !s.mode.surely(simIsOn) || s.replaced && s.authority() == nil {
+	if !s.mode.surely(simIsOn) || s.replaced && s.issuerLeft {
 		s.issuer.good = append(s.issuer.good, s.issuer.values[0])
 	}
 }

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"cmp"
+	"crypto/x509"
 	"flag"
 	"fmt"
 	"maps"
@@ -109,6 +110,8 @@ type simulation struct {
 	// behind says that something happened which no hook has to tell the charm of
 	// before update-status.
 	behind bool
+	// ticked says that the model has settled with an update-status, which alone renews a certificate.
+	ticked bool
 	// These two have happened since the last update-status or settled state.
 	departure, election bool
 	service             fake.Service // as the last hook left it
@@ -120,9 +123,9 @@ type simulation struct {
 	// obstructed has the fault that was last put in the way of each sender's move.
 	obstructed map[*simSender]string
 	// settledAuthority is the certificates relation as of when the model last settled, and
-	// certifiedUntil the end of the certificate that each sender's own host had then.
+	// siteCertificates the certificate that each sender's own host had then.
 	settledAuthority *harness.Relation
-	certifiedUntil   map[*simSender]time.Time
+	siteCertificates map[*simSender]*x509.Certificate
 	// unheard has the relations on which a unit has skipped a relation-changed.
 	unheard map[int]bool
 }
@@ -226,6 +229,7 @@ func (s *simulation) app(name string) *harness.App {
 // update-status mends all, so that is let pass first.
 func (s *simulation) settle() {
 	s.wakeAll()
+	s.ticked = false
 	for s.model.Settle(); s.catchUp(); s.model.Settle() {
 		s.expect(len(s.story) < 5000, "the proxy never catches up")
 	}
@@ -254,6 +258,7 @@ func (s *simulation) catchUp() bool {
 		return false
 	}
 	s.passTime(5 * time.Minute)
+	s.ticked = true
 	return true
 }
 
