@@ -76,8 +76,10 @@ func (t *terms) plainHosts(accepted *Accepted, config *traefikcfg.Config) []stri
 	plain, published := map[string]bool{}, map[state.Scheme]map[string]bool{state.HTTP: {}, state.HTTPS: {}}
 	upstreams := map[string]bool{hostIn(state.Address{URL: t.upstream}): true}
 	for now := range t.everyWhereabouts(accepted) {
-		if now.published.Scheme == state.HTTP && !direct(now.published) {
-			upstreams[hostIn(now.published)] = true
+		for _, address := range []state.Address{now.published, now.target} {
+			if address.Scheme == state.HTTP && !direct(address) {
+				upstreams[hostIn(address)] = true
+			}
 		}
 		if direct(now.target) && now.target.Scheme == state.HTTP {
 			plain[t.hostOf(now.target)] = true

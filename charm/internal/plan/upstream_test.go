@@ -43,3 +43,21 @@ func TestAnUpstreamThatIsAskedForHTTPSGetsRedirectsOnHTTP(t *testing.T) {
 	_, redirect, _ := s.Edge.Container(0).Request(fake.ParseURL("http://front.test/lab-shop"))
 	assert.NotNil(t, redirect)
 }
+
+func TestAFollowerThatHasSeenTheUpstreamGoStillServesTheURLThatItsLeaderPublishes(t *testing.T) {
+	s := fake.NewStory(t, 2, harness.Config{"external_hostname": "gw.test", "routes": shopSite})
+	shop := s.Ask("shop", nil)
+	s.Certify() // Only the site has a certificate, so the upstream is asked for plain HTTP.
+	front := relateUpstream(s)
+
+	s.Edge.Unit(0).SkipHook("relation-changed")
+	s.RunsOf(func() { front.ReplaceAppBag(front.App, nil) })
+	s.Observe(func(run harness.Run) {
+		if s.URL(shop) == "http://front.test/lab-edge/lab-shop" {
+			_, redirect, _ := s.Edge.Container(1).Request(fake.ParseURL("http://front.test/lab-shop"))
+			assert.Nil(t, redirect, run.String())
+		}
+	})
+	s.Configure(harness.Config{"routes": ""})
+	require.Equal(t, "http://front.test/lab-edge/lab-shop", s.URL(shop))
+}
