@@ -32,7 +32,7 @@ func (s *simulation) checkStatus(r *simReplica, blocked []string, unreadable boo
 	refused, awaited := s.checkNames(r)
 	blocked = slices.Concat(blocked, options, refused)
 	off := s.balancer.now().off
-	if !off && lb.Err == nil && lb.Exists && lb.Address == "" {
+	if !slices.ContainsFunc(s.balancer.good, simIsOff) && lb.Err == nil && lb.Exists && lb.Address == "" {
 		s.saw(simSawNoAddress, true)
 		s.expect(strings.Contains(status.Message, simWarning), "%s does not say why there is no address: %v", r.Unit.Name(), status)
 	}
