@@ -35,7 +35,7 @@ type Wiring struct {
 func (t *terms) wireWeb(f *Facts) {
 	c, w := &t.config, &t.Wiring
 	if t.serviceOff() {
-		*w = Wiring{}
+		*w = Wiring{Last: w.Last} // A Service that cannot be deleted still leads to the earlier ones.
 		return
 	}
 	// A move that began without wiring ends without it.

@@ -133,3 +133,14 @@ func TestTheWebPortsAreWiredOnlyOnceAMoveWithoutTheServiceHasEnded(t *testing.T)
 	require.Equal(t, "http://gw.test:8000/lab-shop", s.URL(shop))
 	assert.Equal(t, 8000, s.Edge.Service.Target(8000))
 }
+
+func TestAServiceThatCouldNotBeDeletedLeadsToNoOtherRoute(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	s.AskTCP("db", 1, "5432")
+	s.Edge.Service.Err = plan.ErrUnauthorized
+	s.Configure(noService)
+	s.Configure(harness.Config{"loadbalancer_enabled": true})
+	s.AskTCP("ldap", 1, "3893")
+
+	assert.NotEqual(t, "ldap0", takes(t, s, "gw.test:5432").Mark)
+}
