@@ -62,7 +62,11 @@ func (s *simulation) follow(r *simReplica, sender *simSender, text string) error
 		return nil
 	}
 	for range 2 {
-		heard := r.listens(s.proxy.Service.Target(fake.Must(strconv.Atoi(u.Port()))))
+		port := fake.Must(strconv.Atoi(u.Port()))
+		route, redirect, err := r.Request(u)
+		// A spare port with no router is as deaf as one that is closed.
+		spare := u.Scheme == "tcp" && s.proxy.Service.Target(port) != port
+		heard := r.listens(s.proxy.Service.Target(port)) && (!spare || err == nil)
 		switch excused := s.excusedByService(); {
 		case excused && !heard:
 			return nil
@@ -72,7 +76,6 @@ func (s *simulation) follow(r *simReplica, sender *simSender, text string) error
 		if u.Scheme == "https" && r.keyless() && !s.excusedByLostKey() {
 			return errors.New("there is no certificate")
 		}
-		route, redirect, err := r.Request(u)
 		if redirect != nil && u.Hostname() == simFront {
 			return errors.New("the upstream's request is redirected")
 		}
