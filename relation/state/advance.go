@@ -64,10 +64,15 @@ func (b Binding) Advance(e *Evidence) (Binding, []Wait) {
 		}
 		waits = []Wait{{b.Next.URL, awaited}}
 	}
+	return b.stay(), waits
+}
+
+// stay returns the binding with no move made, less a URL that has gone to another route.
+func (b Binding) stay() Binding {
 	if b.Ceded {
 		b.Published, b.Ceded = nil, false
 	}
-	return b, waits
+	return b
 }
 
 // Advance returns a relation's record as it is to be once our bag there has been written,
@@ -85,6 +90,9 @@ func Advance[R any](rec *Record[R], e *Evidence) (next *Record[R], waits []Wait)
 			accepted = nil
 		case s.unserved:
 			// The proxy has come to refuse the route, so its URL leads nowhere.
+		case s.Reading == Unreachable:
+			// Nobody has asked where it is wanted since Juju refused it, so Next may be out of date.
+			binding = s.stay()
 		default:
 			var own []Wait
 			binding, own = s.Advance(e)

@@ -195,3 +195,18 @@ func TestPlainClientsAreRedirectedOnceAnyURLOnTheirHostSaysHTTPS(t *testing.T) {
 	_, redirect, _ = s.Edge.Container(0).Request(fake.ParseURL("http://gw.test/lab-shop"))
 	assert.NotNil(t, redirect)
 }
+
+func TestAMoveThatWasCalledOffWhileJujuRefusedItsRelationIsNotPublished(t *testing.T) {
+	s := fake.NewStory(t, 1, gateway)
+	shop := s.Ask("shop", nil)
+	shop.SetUnreadable(true)
+	s.Certify()
+	s.Edge.Leader().RunAction("resync", nil)
+	s.Configure(harness.Config{"tls": "none"})
+
+	shop.SetUnreadable(false)
+	s.Observe(func(run harness.Run) { assert.Equal(t, "http://gw.test/lab-shop", s.URL(shop), run.String()) })
+	s.Configure(harness.Config{"log_level": "warn"})
+	updateStatus(s)
+	assert.Equal(t, "active: Serving at http://gw.test", s.Status())
+}
