@@ -27,7 +27,8 @@ func TestAClaimStaysWithItsHolderUntilItLetsGo(t *testing.T) {
 			l.Settle()
 			blog.say(bag{"name": `"shop"`})
 			assert.Equal(t, relation.Problem{
-				Relation: blog.id(), Sender: "blog", Cause: "prefix lab-shop is held by ingress:2 shop", Contested: "prefix", Holder: "ingress:2 shop", Held: true,
+				Relation: blog.id(), Sender: "blog", Cause: "prefix lab-shop is held by ingress:2 shop", Contested: "prefix", Holder: "ingress:2 shop",
+				HolderEndpoint: "ingress", Held: true,
 			}, blog.problem())
 			assert.Equal(t, []string{"lab-blog blog-0:8080", "lab-shop shop-0:8080"}, l.served())
 

@@ -99,3 +99,11 @@ func TestARouteThatTheProxyComesToRefuseLosesItsURLMeanwhile(t *testing.T) {
 	l.hook()
 	assert.Equal(t, "accepted=a published=a", l.show("shop"))
 }
+
+func TestAnUnreachableSenderDoesNotMove(t *testing.T) {
+	l := newProxy(t, true).holding("shop", "a")
+	l.preparing("shop", "b")
+	l.hear("shop", Seen[string]{Reading: Unreachable})
+	l.hook()
+	assert.Equal(t, "unreachable accepted=b published=a next=b", l.show("shop"))
+}

@@ -18,7 +18,7 @@ func TestAClaimStaysWithItsHolderAndThenGoesToTheOldest(t *testing.T) {
 	holder := Relation{Endpoint: "in", ID: 3}
 	assert.Equal(t, []Clash{{Relation{Endpoint: "in", ID: 1}, holder, "shop/0"}, {Relation{Endpoint: "in", ID: 2}, holder, "shop/0"}}, l.Decide(nil))
 	assert.Equal(t, "accepted=b pending=s blocked", l.show("blog"))
-	assert.Equal(t, &Fault{Cause: "name s is held by in:3 shop/0", Contested: "name", Holder: "in:3 shop/0"}, l.sender("blog").Blocked)
+	assert.Equal(t, &Fault{Cause: "name s is held by in:3 shop/0", Contested: "name", Holder: "in:3 shop/0", HolderEndpoint: "in"}, l.sender("blog").Blocked)
 	l.commit()
 
 	l.hear("shop/0", Seen[string]{Reading: Gone})

@@ -49,7 +49,7 @@ func TestAReportNamesEachSenderAtFault(t *testing.T) {
 	rel := Relation{Endpoint: "in", ID: 1}
 	assert.Equal(t, []Report{{Relation: rel, App: "shop", State: Blocked, Problems: []Problem{
 		{Relation: rel, Sender: "shop", Field: "port", Cause: "bad", Held: true},
-		{Relation: rel, Sender: "shop/0", Cause: "name a is held by in:1 shop", Contested: "name", Holder: "in:1 shop"},
+		{Relation: rel, Sender: "shop/0", Cause: "name a is held by in:1 shop", Contested: "name", Holder: "in:1 shop", HolderEndpoint: "in"},
 	}}}, l.Reports())
 	assert.Equal(t, "in:1 shop: port: bad", l.problems()[0])
 }
