@@ -10,12 +10,16 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 )
 
-// simFormer marks the router of an address that a route is leaving.
-var simFormer = regexp.MustCompile(`holdfast-former-\d+-`)
+var (
+	// simFormer marks the router of an address that a route is leaving.
+	simFormer = regexp.MustCompile(`holdfast-former-\d+-`)
+	// simCopy also marks the router that takes the proxy's password off a request, and a TLS twin.
+	simCopy = regexp.MustCompile(`holdfast-former-\d+-|holdfast-unasked-|-tls$`)
+)
 
 // isFor reports whether the route was made from a request.
 func isFor(r *fake.ServedRoute, request *simRequest) bool {
-	return r.Mark == request.mark || request.kind == simV1 && r.Mark == "" && simFormer.ReplaceAllString(strings.TrimSuffix(r.Router, "-tls"), "") == request.claim()
+	return r.Mark == request.mark || request.kind == simV1 && r.Mark == "" && simCopy.ReplaceAllString(r.Router, "") == request.claim()
 }
 
 // find returns the latest of a sender's possible requests that is served, and its
