@@ -178,8 +178,11 @@ func (s *simulation) ruledOn(request string) bool {
 	return slices.Contains(testca.Requests(harness.Bag{"certificate_signing_requests": s.answered}), request)
 }
 
+// mayRefuse reports whether the authority's last word on some name may be a refusal, or a
+// certificate that has expired.
 func (s *simulation) mayRefuse() bool {
-	return slices.ContainsFunc(s.issuer.good, func(v *simValue) bool { return v.refused != "" })
+	lapsed := s.answered != "" && s.proxy.Now.After(s.answeredAt.Add(fake.CertificateLife))
+	return lapsed || slices.ContainsFunc(s.issuer.good, func(v *simValue) bool { return v.refused != "" })
 }
 
 // checkNames checks that each site is asked for by itself, and that the status names

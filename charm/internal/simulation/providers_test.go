@@ -68,7 +68,8 @@ func (s *simulation) provideCertificate(d *simDice) {
 
 // noteAnswer records that the authority has ruled on the requests as they are now.
 func (s *simulation) noteAnswer() {
-	s.answered, s.replaced, s.issuerLeft = s.certificateRequest(), slices.ContainsFunc(s.tls.good, simHasTLS), false
+	s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
+	s.replaced, s.issuerLeft = slices.ContainsFunc(s.tls.good, simHasTLS), false
 }
 
 // certificateRequest returns what the proxy is asking the issuer for, if anything.

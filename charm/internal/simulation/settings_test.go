@@ -115,6 +115,7 @@ type simSettings struct {
 	routing, routes, tls, mode, auth, balancer, logging *simSetting
 	forwardAuth, issuer, upstream                       *simSetting
 	answered                                            string // the requests that the issuer last ruled on
+	answeredAt                                          time.Time
 	// hadSubdomains says that routing_mode has validly been subdomain at some time.
 	hadSubdomains bool
 	// replaced says that the operator's certificate may have been served since the issuer last
