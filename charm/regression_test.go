@@ -183,6 +183,25 @@ func TestADyingUnitChangesNothingFromItsFirstHook(t *testing.T) {
 	assert.Equal(t, writes, c.Writes)
 }
 
+func TestADyingUnitThatRetriesAHookWithNoStateGoesOnServing(t *testing.T) {
+	s := fake.NewStory(t, 2, nil)
+	s.Ask("shop", nil)
+	dying, c := s.Edge.Unit(1), s.Edge.Container(1)
+	dying.ReplaceState(nil)
+	dying.KillHook("config-changed", 1)
+	s.Observe(func(run harness.Run) {
+		if errors.Is(run.Err, harness.ErrKilled) {
+			dying.Pause()
+		}
+		assert.True(t, c.Serves().Ready, run.String())
+	})
+	s.Configure(harness.Config{"log_level": "warn"})
+	s.RunsOf(func() { s.Edge.Scale(1) })
+
+	runs := s.RunsOf(dying.Resume)
+	assert.Equal(t, hooks.ConfigChanged, runs[0].Event.Kind)
+}
+
 func TestTheServiceIsPutBackAfterAHookThatChangedItWasNotCommitted(t *testing.T) {
 	s := fake.NewStory(t, 1, nil)
 	db := s.AskTCP("db", 1, "5432")

@@ -101,7 +101,9 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 	if head.Format == 0 || head.Overflow || opts.Resync || opts.TakesOver {
 		l.depth = resync
 	}
-	l.unitHead.Leaving = dying(h, head.Leaving)
+	// A replica with no state that finds itself off the table would take itself for a new one.
+	forgotten := head.Format == 0 && opts.Peers != "" && h.Event.Kind != hooks.Install
+	l.unitHead.Leaving = dying(h, head.Leaving, forgotten)
 	if err := l.findTable(); err != nil {
 		return nil, err
 	}
@@ -112,13 +114,14 @@ func Open(h *hooks.Hook, opts Options) (*Ledger, error) {
 }
 
 // dying reports whether our own unit is being removed. Juju then sends it departed and
-// broken for relations that live on for its siblings. was is the last hook's answer.
-func dying(h *hooks.Hook, was bool) bool {
+// broken for relations that live on for its siblings. was is the last hook's answer, and
+// forgotten says that there is no record of one.
+func dying(h *hooks.Hook, was, forgotten bool) bool {
 	event := h.Event
 	marked := event.Kind == hooks.RelationDeparted && event.DepartingUnit == h.Unit
 	// These have no marker, and the second is the first hook of a dying unit with storage.
 	suspect := event.Kind == hooks.RelationBroken || event.Kind == hooks.StorageDetaching
-	if !marked && !suspect && !was {
+	if !marked && !suspect && !was && !forgotten {
 		return event.Kind == hooks.Remove
 	}
 	planned, err := h.PlannedUnits()
