@@ -138,6 +138,8 @@ func (s *simulation) guardStatuses(r *simReplica) (names []hooks.StatusName) {
 	for _, route := range r.Serves().Routes {
 		// Where TLS is served, a plain router is closed to the hosts that have yet to get it.
 		inUse := route.TLS || route.TCP || len(r.Serves().Certificates) == 0
+		// A former port that would lead round a password is closed, and stays for as long as Juju refuses the move.
+		inUse = inUse && (!simFormer.MatchString(route.Router) || !s.anyRefused())
 		s.expect(!route.Closed || !inUse || status.Name != hooks.StatusActive, "%s has closed %s, and is %v", r.Unit.Name(), route.Router, status)
 	}
 	return names
