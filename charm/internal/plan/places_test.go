@@ -131,6 +131,7 @@ func TestASiteOnTheHostThatTheProxyIsLeavingHidesNoURL(t *testing.T) {
 
 	s.RunsOf(s.Edge.Unit(2).Resume)
 	assert.Equal(t, "http://next.test/lab-shop http://gw.test/", s.URL(shop)+" "+s.URL(blog))
+	assertLeads(t, s, s.URL(blog), "blog-0", 0, 1, 2)
 }
 
 func TestAnAddressThatIsInUseIsNotAlsoKept(t *testing.T) {
