@@ -184,7 +184,7 @@ func (s *simulation) forwards(port string) bool {
 	lb, leader := s.proxy.Service, s.replica(s.proxy.Leader())
 	known := lb.Err == nil || slices.Equal(lb.Doors(leader.Port("web")), []string{port}) || slices.Equal(lb.Doors(leader.Port("websecure")), []string{port})
 	for sender := range s.senders() {
-		known = known || !sender.rel.wasSuspended && s.url(sender) != "" && fake.ParseURL(s.url(sender)).Port() == port
+		known = known || sender.rel.live() && !sender.rel.wasSuspended && s.url(sender) != "" && fake.ParseURL(s.url(sender)).Port() == port
 	}
 	return s.balancer.surely(simIsOff) || known && port != "" && lb.HasPort(fake.Must(strconv.Atoi(port)))
 }
