@@ -69,6 +69,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 // noteAnswer records that the authority has ruled on the requests as they are now.
 func (s *simulation) noteAnswer() {
 	s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
+	s.keyStranded = s.keyStranded && s.anyRefused()
 	s.replaced, s.issuerLeft = slices.ContainsFunc(s.tls.good, simHasTLS), false
 }
 
@@ -99,7 +100,7 @@ func (s *simulation) loseKey(d *simDice) {
 	secret.Remove()
 	r.Tamper(fake.DynamicFile, nil)
 	s.keyLost, s.keyReplaced, r.damaged, r.fileLost = true, true, true, true
-	r.ready = false
+	r.ready, s.keyStranded = false, s.anyRefused()
 	s.wakeAll()
 	s.model.Settle()
 	s.passTime(5 * time.Minute)

@@ -124,6 +124,8 @@ type simSettings struct {
 	// keyLost says that the secret with the key of the issued certificate has been removed, and
 	// that the authority has yet to answer for the new one. keyReplaced says that it has.
 	keyLost, keyReplaced bool
+	// keyStranded says that Juju refused a relation when the key was lost, and at each answer since.
+	keyStranded bool
 }
 
 func newSimSettings() simSettings {
