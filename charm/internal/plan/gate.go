@@ -107,12 +107,18 @@ func (p *Plan) lagging(traefik TraefikOutcome) []state.Unit {
 	return f.Behind
 }
 
-// toBar returns the pods that are to miss a move: those that are down, and those whose units
-// are being removed. Either could take traffic with old routes. labelled are about to get the label.
+// toBar returns the pods that are to miss a move: those that are down, those with no label yet,
+// which another unit would give them once their Traefik answers, and those whose units are being
+// removed. Any could take traffic with old routes. labelled are about to get the label.
 func (p *Plan) toBar(traefik TraefikOutcome, labelled []int) (ordinals []int) {
 	f := p.facts
 	for _, unit := range p.lagging(traefik) {
-		if pod := f.Fleet.podOf(unit); pod != nil && pod.Labelled && pod.Unready {
+		pod := f.Fleet.podOf(unit)
+		if pod == nil {
+			continue
+		}
+		unmarked := !pod.Labelled && !pod.Barred && !pod.Deleting && !slices.Contains(labelled, pod.Ordinal)
+		if pod.Labelled && pod.Unready || unmarked && p.terms.Fleet.ServingOnly && !p.terms.serviceOff() {
 			ordinals = append(ordinals, pod.Ordinal)
 		}
 	}

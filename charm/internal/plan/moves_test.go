@@ -210,3 +210,20 @@ func TestAMoveThatWasCalledOffWhileJujuRefusedItsRelationIsNotPublished(t *testi
 	updateStatus(s)
 	assert.Equal(t, "active: Serving at http://gw.test", s.Status())
 }
+
+func TestNoOtherUnitLabelsANewPodThatHasMissedAMove(t *testing.T) {
+	s, shop := replicated(t)
+	late := s.Edge.Unit(2)
+	late.Pause()
+	s.Edge.Fleet.Pods[2].Labelled = false // It is a new pod, whose first hook has yet to start Traefik.
+	s.Edge.Container(2).Crash()
+	s.Configure(newPath)
+	require.Equal(t, "http://gw.test/store", s.URL(shop))
+
+	require.NoError(t, s.Edge.Container(2).Restart("traefik"))
+	updateStatus(s)
+	assert.False(t, s.Edge.Pod(late).Labelled, "its Traefik answers, with old routes")
+
+	s.RunsOf(late.Resume)
+	assert.True(t, s.Edge.Pod(late).Labelled)
+}
