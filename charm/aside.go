@@ -76,7 +76,7 @@ func (out *outside) standBy(facts *plan.Facts, cause error) error {
 	}
 	if err == nil && traefik.Ready() {
 		fleet := out.lookAtFleet(false)
-		err = out.changeFleet(fleet.Admit(facts.Unit, true)).Label
+		err = out.changeFleet(fleet.StandBy(facts.Unit)).Label
 	}
 	return out.refuse(plan.StandbyStatus(cause, err), true)
 }

@@ -64,6 +64,7 @@ func open(out *outside) (*relations, *plan.Facts, error) {
 	if action == actionPreview {
 		l.Rehearse()
 	}
+	facts.Rev, facts.Awaited = l.Revisions()
 	facts.Behind, facts.Dropped = l.Behind(), l.Dropped()
 	return &relations{ledger: l}, facts, err
 }

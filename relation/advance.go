@@ -14,7 +14,8 @@ type Outcome struct {
 	// port but those in Unbound.
 	Loaded  bool
 	Unbound []int
-	// Idle has the replicas that are known to take no traffic now. No move waits for them.
+	// Idle has the replicas that take no traffic, and can get none before they have loaded the
+	// awaited revision of [Ledger.Revisions]. No move that is committed waits for them.
 	Idle []hooks.Unit
 	// Obstacle is [state.Evidence.Obstacle].
 	Obstacle func(Place) string

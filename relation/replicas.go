@@ -81,6 +81,10 @@ func (l *Ledger) dropDeparted() {
 // Juju is removing them. No move waits for them any more, so they should get no more traffic.
 func (l *Ledger) Dropped() []hooks.Unit { return l.peers.dropped }
 
+// Revisions returns that of the committed table, and the one that its latest move waits
+// for replicas to serve, or 0.
+func (l *Ledger) Revisions() (committed, awaited uint64) { return l.table.Rev, l.peers.head.Awaited }
+
 // Behind returns, on the leader, the followers that a move in the committed table waits for.
 func (l *Ledger) Behind() (units []hooks.Unit) {
 	p := &l.peers
@@ -119,6 +123,12 @@ func (l *Ledger) evidence() *state.Evidence {
 		e.Replicas[unit] = l.peers.Heard[unit]
 		if unit == l.hook.Unit {
 			e.Replicas[unit] = l.progress()
+		}
+	}
+	// An idle follower may be in a hook that has read the committed table, and so miss what this hook adds.
+	for _, unit := range outcome.Idle {
+		if unit != l.hook.Unit && len(e.Replicas) > 0 {
+			e.Replicas[unit] = state.Progress{Rev: l.table.Rev}
 		}
 	}
 	return e

@@ -45,8 +45,9 @@ func (f *Fleet) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 		}
 	}
 	for i := range f.Pods {
-		change(slices.Contains(order.Label, f.Pods[i].Ordinal), &outcome.Label, func() { f.Pods[i].Labelled, f.Pods[i].Barred = true, false })
-		change(slices.Contains(order.Bar, f.Pods[i].Ordinal), &outcome.Label, func() { f.Pods[i].Labelled, f.Pods[i].Barred = false, true })
+		pod := &f.Pods[i]
+		change(slices.Contains(order.Label, pod.Ordinal), &outcome.Label, func() { pod.Labelled, pod.Barred, pod.Until = true, false, 0 })
+		change(slices.Contains(order.Bar, pod.Ordinal), &outcome.Label, func() { pod.Labelled, pod.Barred, pod.Until = false, true, order.Until })
 	}
 	change(order.Partition != nil, &outcome.Partition, func() { f.Set.Partition = *order.Partition })
 	change(order.Resources != nil, &outcome.Resources, func() { f.Set.Resources = *order.Resources })

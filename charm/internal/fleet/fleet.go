@@ -8,7 +8,6 @@ package fleet
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -19,7 +18,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/kube"
@@ -43,6 +41,8 @@ type Client struct {
 	app  string
 	// found is the StatefulSet as the last Look saw it.
 	found appsv1.StatefulSet
+	// labels has each pod's as the last Look saw them, by ordinal.
+	labels map[int]map[string]string
 }
 
 // Connect returns a client with the pod's credentials. It makes no request.
@@ -70,11 +70,11 @@ func (c *Client) Look(budget bool) (fleet plan.Fleet) {
 func (c *Client) Apply(order plan.FleetOrder) (outcome plan.FleetOutcome) {
 	for _, ordinal := range order.Label {
 		if outcome.Label == nil {
-			outcome.Label = c.label(ordinal, "true")
+			outcome.Label = c.admit(ordinal)
 		}
 	}
 	for _, ordinal := range order.Bar {
-		outcome.Label = errors.Join(outcome.Label, c.label(ordinal, "false"))
+		outcome.Label = errors.Join(outcome.Label, c.bar(ordinal, order.Until))
 	}
 	if order.Partition != nil && outcome.Label == nil {
 		if order.CatchUp {
@@ -96,6 +96,7 @@ func (c *Client) pods() ([]plan.PodState, error) {
 	err := c.kube.Read(func() *rest.Request {
 		return c.kube.Get().Resource("pods").Param("labelSelector", nameLabel+"="+c.app)
 	}, &list)
+	c.labels = map[int]map[string]string{}
 	var states []plan.PodState
 	var addresses []string // of those that may answer
 	for i := range list.Items {
@@ -106,9 +107,10 @@ func (c *Client) pods() ([]plan.PodState, error) {
 		}
 		state := plan.PodState{
 			Ordinal: ordinal, Revision: p.Labels[revisionLabel],
-			Deleting: p.DeletionTimestamp != nil, Labelled: p.Labels[plan.ServingLabel] == "true", Barred: p.Labels[plan.ServingLabel] == "false",
-			Unready: !ready(p),
+			Deleting: p.DeletionTimestamp != nil, Labelled: p.Labels[plan.ServingLabel] == serving, Unready: !ready(p),
 		}
+		state.Until, state.Barred = readBar(p.Labels[plan.ServingLabel])
+		c.labels[ordinal] = p.Labels
 		if states, addresses = append(states, state), append(addresses, ""); !state.Labelled && !state.Barred && !state.Deleting && !state.Unready {
 			addresses[len(addresses)-1] = p.Status.PodIP
 		}
@@ -140,14 +142,6 @@ func answers(address string) bool {
 	}
 	defer reply.Body.Close()
 	return reply.StatusCode == http.StatusOK
-}
-
-// label gives a pod's label a value. It needs no trust: Juju lets every application patch its pods.
-func (c *Client) label(ordinal int, value string) error {
-	patch := fmt.Appendf(nil, `{"metadata": {"labels": {%q: %q}}}`, plan.ServingLabel, value)
-	return c.kube.Write(func() *rest.Request {
-		return c.kube.Patch(types.MergePatchType).Resource("pods").Name(c.app + "-" + strconv.Itoa(ordinal)).Body(patch)
-	}, nil)
 }
 
 // send makes a write with an object for its body.

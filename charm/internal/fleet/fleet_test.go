@@ -84,9 +84,37 @@ func TestEveryPodIsBarredThoughOneFails(t *testing.T) {
 	api, c := connect(t)
 	api.On("PATCH edge-1", kubetest.Status(401, "Unauthorized", ""))
 	api.On("PATCH edge-2", kubetest.JSON("{}"))
-	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Bar: []int{1, 2}}).Label, plan.ErrUnauthorized)
+	assert.ErrorIs(t, c.Apply(plan.FleetOrder{Bar: []int{1, 2}, Until: 17}).Label, plan.ErrUnauthorized)
 	require.Len(t, api.Bodies("PATCH edge-2"), 1)
-	assert.JSONEq(t, `{"metadata": {"labels": {"holdfast.invalid/serving": "false"}}}`, api.Bodies("PATCH edge-2")[0])
+	assert.JSONEq(t, `{"metadata": {"labels": {"holdfast.invalid/serving": "after-17"}}}`, api.Bodies("PATCH edge-2")[0])
+}
+
+func TestAPodThatWasBarredAfterItWasSeenGetsNoLabel(t *testing.T) {
+	const seen = `{"holdfast.invalid/serving": "after-3"}`
+	for now, want := range map[string]struct {
+		patches int
+		failure string
+	}{
+		`{"holdfast.invalid/serving": "after-4"}`:                  {1, "missed a move"},
+		`{"holdfast.invalid/serving": "true"}`:                     {1, ""},
+		`{"holdfast.invalid/serving": "after-3", "team": "sales"}`: {2, ""},
+		seen: {1, "rejected"},
+	} {
+		api, c := connect(t)
+		api.On("GET pods", kubetest.JSON(`{"items": [{"metadata": {"name": "edge-1", "labels": `+seen+`}}]}`))
+		api.On("GET edge-1", kubetest.JSON(`{"metadata": {"labels": `+now+`}}`))
+		api.On("PATCH edge-1", kubetest.Status(422, "Invalid", "the test failed"), kubetest.JSON("{}"))
+		require.Equal(t, []plan.PodState{{Ordinal: 1, Barred: true, Until: 3, Unready: true}}, c.Look(false).Pods.Value)
+
+		if err := c.Apply(plan.FleetOrder{Label: []int{1}}).Label; want.failure == "" {
+			assert.NoError(t, err, now)
+		} else {
+			assert.ErrorContains(t, err, want.failure, now)
+		}
+		require.Len(t, api.Bodies("PATCH edge-1"), want.patches, now)
+		assert.JSONEq(t, `[{"op": "test", "path": "/metadata/labels", "value": `+seen+`},
+			{"op": "add", "path": "/metadata/labels/holdfast.invalid~1serving", "value": "true"}]`, api.Bodies("PATCH edge-1")[0])
+	}
 }
 
 func TestATurnIsAwaitedAndGivenBack(t *testing.T) {

@@ -43,6 +43,8 @@ type Facts struct {
 	// Shared is the charm's value in the committed table, and Memory what this unit's last hook left.
 	Shared Shared
 	Memory Memory
+	// Rev is the committed table's revision, and Awaited the one that its latest move waits for, or 0.
+	Rev, Awaited uint64
 	// Behind has, on the leader, the followers that a move waits for. Dropped has those that
 	// this hook takes off the table, because Juju is removing them.
 	Behind, Dropped []state.Unit

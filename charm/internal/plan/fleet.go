@@ -9,6 +9,7 @@ import (
 
 	"github.com/holdfast-ingress/holdfast/charm/internal/options"
 	"github.com/holdfast-ingress/holdfast/internal/digest"
+	"github.com/holdfast-ingress/holdfast/relation/state"
 )
 
 // This file keeps traffic from a pod until it serves, and a rollout from moving on
@@ -17,7 +18,7 @@ import (
 // says how far a rollout may go.
 
 // ServingLabel is on each pod that serves its routes, with the value "true". A pod that
-// may have missed a move is barred with "false", until its own unit has loaded the table.
+// may have missed a move has another value; see bar.go.
 const ServingLabel = "holdfast.invalid/serving"
 
 // Fleet is what Kubernetes says of the application's own pods.
@@ -37,7 +38,9 @@ type PodState struct {
 	Revision string
 	Deleting bool
 	Labelled bool
-	Barred   bool
+	// Barred says that it is to get no traffic before its unit has loaded the revision Until.
+	Barred bool
+	Until  uint64
 	// Unready says that Kubernetes sends it no traffic, whatever its label.
 	Unready bool
 	// Answers says that it has no label, though it is ready and a Traefik answers in
@@ -63,7 +66,9 @@ type SetState struct {
 // A FleetOrder is what to do about the pods, in the order of its fields.
 type FleetOrder struct {
 	// Label and Bar have the ordinals of the pods to give traffic to, and to take it from.
+	// Until is [PodState.Until] for the latter. A pod that was barred after it was seen gets no label.
 	Label, Bar []int
+	Until      uint64
 	// Partition is set only if every label was. CatchUp says that load balancers are
 	// first to be given a moment to take up the labelled pods.
 	Partition *int
@@ -101,6 +106,17 @@ type FleetMemory struct {
 func (u Unit) ordinal() (number int) {
 	_, _ = fmt.Sscanf(strings.TrimPrefix(u.Name, u.App()), "/%d", &number) // Juju's names all have one.
 	return number
+}
+
+func (f *Fleet) podOf(unit state.Unit) *PodState { return f.pod(Unit{Name: string(unit)}.ordinal()) }
+
+// pod returns the pod with an ordinal, or nil.
+func (f *Fleet) pod(ordinal int) *PodState {
+	i := slices.IndexFunc(f.Pods.Value, func(pod PodState) bool { return pod.Ordinal == ordinal })
+	if i < 0 {
+		return nil
+	}
+	return &f.Pods.Value[i]
 }
 
 // Admit returns the order that gives traffic to the pods that serve, and lets a
@@ -141,13 +157,6 @@ func (t *terms) learnFleet(q *inquiry) {
 	}
 }
 
-// fit reports whether this unit's pod may be given traffic. Older routes will do, unless
-// the pod has been barred.
-func (p *Plan) fit(traefik TraefikOutcome) bool {
-	own := p.facts.Fleet.pod(p.facts.Unit.ordinal())
-	return traefik.Ready && (traefik.Serving() && !p.credentials.behind || own == nil || !own.Barred)
-}
-
 // Fleet returns what to do about the pods, given what Traefik achieved.
 func (p *Plan) Fleet(traefik TraefikOutcome) FleetOrder {
 	f := p.facts
@@ -155,7 +164,7 @@ func (p *Plan) Fleet(traefik TraefikOutcome) FleetOrder {
 		return FleetOrder{}
 	}
 	order, set := f.Fleet.Admit(f.Unit, p.fit(traefik)), f.Fleet.Set
-	order.Bar = p.toBar(traefik, order.Label)
+	order.Bar, order.Until = p.toBar(traefik, order.Label), f.Awaited
 	if p.terms.serviceOff() {
 		// Without its Service the charm must do without trust, and then nothing could move a partition.
 		order.Partition, order.CatchUp = nil, false

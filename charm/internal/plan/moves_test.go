@@ -227,3 +227,43 @@ func TestNoOtherUnitLabelsANewPodThatHasMissedAMove(t *testing.T) {
 	s.RunsOf(late.Resume)
 	assert.True(t, s.Edge.Pod(late).Labelled)
 }
+
+// A hook may read the table, and get to its pod's label only after the leader has gone on without it.
+func TestAHookThatReadTheTableBeforeAMoveDoesNotLetItsPodBackIn(t *testing.T) {
+	for name, moves := range map[string][]string{"one move": {"/store"}, "a second move": {"/store", "/mall"}} {
+		t.Run(name, func(t *testing.T) {
+			s, shop := replicated(t)
+			late, peers := s.Edge.Unit(2), s.Edge.Relations(plan.PeersEndpoint)[0]
+			late.Pause()
+			s.Edge.Container(2).Crash()
+			var read harness.Bag
+			for _, path := range moves {
+				read = peers.AppBag(s.Edge.App)
+				s.Configure(harness.Config{"routes": "lab-shop: {path: " + path + "}"})
+				require.Equal(t, "http://gw.test"+path, s.URL(shop))
+			}
+			latest := peers.AppBag(s.Edge.App)
+
+			s.Edge.Unit(0).Pause()
+			s.Edge.Unit(1).Pause()
+			peers.ReplaceAppBag(s.Edge.App, read)
+			s.RunsOf(late.Resume)
+			require.True(t, s.Edge.Container(2).Serves().Ready)
+			assert.False(t, s.Edge.Pod(late).Labelled)
+
+			s.RunsOf(func() { peers.ReplaceAppBag(s.Edge.App, latest) })
+			assert.True(t, s.Edge.Pod(late).Labelled)
+			assertLeads(t, s, s.URL(shop), "shop-0", 2)
+		})
+	}
+}
+
+func TestAMoveWaitsForANewPodThatCannotBeBarred(t *testing.T) {
+	s, shop := replicated(t)
+	s.Edge.Unit(2).Pause()
+	s.Edge.Fleet.Pods[2].Labelled = false
+	s.Edge.Container(2).Crash()
+	s.Edge.Fleet.ReadOnly = plan.ErrRejected
+	s.Configure(newPath)
+	assert.Equal(t, "http://gw.test/lab-shop", s.URL(shop))
+}
