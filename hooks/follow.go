@@ -15,6 +15,12 @@ import (
 // whether a hook was missed there.
 const followKey = "hooks.followed"
 
+// followedEndpoints is a value of followKey, and what it decodes to.
+type followedEndpoints struct {
+	text   string
+	missed map[string]bool
+}
+
 // Dispatch runs charm, and then notes whether a library missed this hook: see
 // [Hook.Follow]. [Main] calls it, as a stand-in for Juju should.
 func (h *Hook) Dispatch(charm func(*Hook) error) error {
@@ -55,23 +61,27 @@ func (h *Hook) Missed(endpoint string) (bool, error) {
 	return gap || !followed, err
 }
 
+// readFollowed is called for each endpoint, so it decodes a value only once. The caller must not change the map.
 func (h *Hook) readFollowed() (map[string]bool, error) {
 	if err := h.loadState(); err != nil {
 		return nil, err
 	}
-	var missed map[string]bool
-	if json.Unmarshal([]byte(h.state[followKey]), &missed) != nil || missed == nil {
-		return map[string]bool{}, nil
+	if text := h.state[followKey]; text != h.missed.text {
+		h.missed = followedEndpoints{text: text}
+		if json.Unmarshal([]byte(text), &h.missed.missed) != nil {
+			h.missed.missed = nil
+		}
 	}
-	return missed, nil
+	return h.missed.missed, nil
 }
 
 func (h *Hook) editFollowed(edit func(missed map[string]bool)) error {
-	missed, err := h.readFollowed()
+	before, err := h.readFollowed()
 	if err != nil {
 		return err
 	}
-	before := maps.Clone(missed)
+	missed := map[string]bool{}
+	maps.Copy(missed, before)
 	if edit(missed); maps.Equal(before, missed) {
 		return nil
 	}

@@ -26,7 +26,8 @@ type Hook struct {
 	tools    Tools
 	state    map[string]string // nil until it is first read
 	followed []string          // the endpoints given to Follow in this hook
-	calls    map[string]int    // by tool
+	missed   followedEndpoints
+	calls    map[string]int // by tool
 	aborted  error
 }
 
