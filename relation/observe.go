@@ -257,9 +257,7 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 		seen.Request, err = decode(bag)
 	}
 	if err == nil && seen.Request != nil && t.spec.Vouch != nil {
-		if err = t.spec.Vouch(rec, unit, seen.Request); err != nil {
-			seen.Request = nil
-		}
+		seen.Request, err = t.vouch(rec, unit, seen.Request)
 	}
 	switch fault, invalid := errors.AsType[*state.Fault](err); {
 	case errors.Is(err, hooks.ErrRelationGone):
@@ -276,6 +274,18 @@ func (t *Tracker[R]) judge(rec *state.Record[R], unit hooks.Unit) (seen state.Se
 		seen.Reading = state.Empty
 	}
 	return seen, true
+}
+
+// vouch returns the request, or else its salvage and why it is refused.
+func (t *Tracker[R]) vouch(rec *state.Record[R], unit hooks.Unit, request *R) (*R, error) {
+	switch err := t.spec.Vouch(rec, unit, request); {
+	case err == nil:
+		return request, nil
+	case t.spec.Salvage == nil:
+		return nil, err
+	default:
+		return t.spec.Salvage(request), err
+	}
 }
 
 // holds reports whether a request is accepted from a sender.

@@ -66,6 +66,7 @@ func (e *endpoint) spec(model string) Spec[request] {
 	if e.nginx {
 		spec.Interface, spec.App, spec.Unit, spec.SilentUnits = nginxroute.Interface, nginxroute.DecodeApp, nginxroute.DecodeUnit, true
 		spec.Vouch = func(rec *record, unit hooks.Unit, r *request) error { return nginxroute.Identify(model, rec, unit, r) }
+		spec.Salvage = nginxroute.Guards
 	}
 	if e.policy.Check != nil {
 		spec.Check = e.check

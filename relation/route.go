@@ -68,6 +68,9 @@ func (e *endpoint) appendRoutes(routes []Route, rec *record) []Route {
 			continue
 		}
 		route := e.route(rec, s, r)
+		if r.Site != nil && s.Salvage != nil {
+			route.Site = nginxroute.Guarded(r.Site, s.Salvage.Site)
+		}
 		route.Place, route.Former = *cmp.Or(s.Target(), &Place{}), s.Former()
 		if s.Published != nil && !s.Ceded {
 			route.URL = s.Published.URL

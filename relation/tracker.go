@@ -40,6 +40,8 @@ type Spec[R any] struct {
 	// Vouch, if set, refuses a decoded request that is not this sender's to make. It may also
 	// complete the request with what Juju says of the sender.
 	Vouch func(*state.Record[R], hooks.Unit, *R) error
+	// Salvage, if set, returns what still counts of a request that Vouch has refused, or nil.
+	Salvage func(*R) *R
 
 	state.Rules[R]
 }

@@ -146,6 +146,29 @@ func TestNginxRouteKeepsItsGuardsAndTheOperators(t *testing.T) {
 	assert.Contains(t, explained(s), "no address of its allow list")
 }
 
+func TestAGuardInAnInvalidNginxRouteBagAppliesAndNoneIsLifted(t *testing.T) {
+	for name, fault := range map[string]harness.Bag{"port": {"service-port": "banana"}, "name": {"service-name": "no such name"}} {
+		t.Run(name, func(t *testing.T) {
+			s := fake.NewStory(t, 2, gateway)
+			blog := askNginx(s, "blog", harness.Bag{"service-namespace": "far", "limit-rps": "7"}, harness.FromModel("far"))
+			valid := blog.AppBag(blog.App)
+			blog.Send(fault)
+			s.RunsOf(func() { blog.Send(harness.Bag{"whitelist-source-range": "192.0.2.0/24", "limit-rps": ""}) })
+			require.Contains(t, s.Status(), "blocked: nginx-route:")
+			route := takes(t, s, "http://blog.test/")
+			assert.True(t, route.Allow && !route.Closed)
+			assert.Contains(t, string(s.Edge.Container(1).Loaded), "rateLimit")
+
+			s.RunsOf(func() { blog.Send(harness.Bag{"auth-url": "http://sso.test"}) })
+			assert.True(t, takes(t, s, "http://blog.test/").Closed)
+
+			s.RunsOf(func() { blog.ReplaceAppBag(blog.App, valid) })
+			route = takes(t, s, "http://blog.test/")
+			assert.False(t, route.Allow || route.Closed)
+		})
+	}
+}
+
 func TestAnotherIngressIsNamed(t *testing.T) {
 	s := fake.NewStory(t, 1, nil)
 	other := s.Join(plan.IngressEndpoint, "other")

@@ -38,14 +38,16 @@ type reader struct {
 }
 
 // DecodeApp reads the application's bag. The request is not complete until [Identify].
+// With an error, it returns the bag's [Guards].
 func DecodeApp(bag hooks.Bag) (*ingress.Request, error) {
 	r := reader{maps.Clone(bag), ingress.Request{Site: &state.Site{}}}
 	r.Name, r.Model = r.take("service-name"), r.take("service-namespace")
-	if err := cmp.Or(r.hosts(), r.backend(), r.paths()); err != nil {
-		return nil, err
-	}
+	err := cmp.Or(r.hosts(), r.backend(), r.paths())
 	r.guards()
 	r.rest()
+	if err != nil {
+		return Guards(&r.Request), err
+	}
 	return &r.Request, nil
 }
 
