@@ -112,19 +112,40 @@ func (s *simulation) loseKey(d *simDice) {
 	// The authority answers the request that the new key has made.
 	for rounds := 0; s.keyLost; rounds++ {
 		s.expect(rounds < 20, "the proxy never makes a new key: %v", r.Unit.Status())
-		if rounds == 2 { // A proxy with no address asks for nothing, and says why.
-			s.mendKubernetes()
-			if !s.balancer.now().valid() { // There is no Service until its options have been valid.
-				s.setOptions(s.balancer, s.balancer.values[0])
-			}
-		}
-		s.model.Settle()
-		s.passTime(5 * time.Minute)
-		s.model.Settle()
-		s.answer()
-		s.model.Settle()
+		s.reissue(rounds == 2)
 		s.keyLost = s.catchUp() || s.proxy.Secret("tls-key") == nil && s.certificateRequest() != ""
 	}
+}
+
+// reissue lets the proxy ask for what it lacks, and has the authority answer. A proxy with no
+// address asks for nothing, and says why.
+func (s *simulation) reissue(giveAddress bool) {
+	if giveAddress {
+		s.mendKubernetes()
+		if !s.balancer.now().valid() { // There is no Service until its options have been valid.
+			s.setOptions(s.balancer, s.balancer.values[0])
+		}
+	}
+	s.model.Settle()
+	s.passTime(5 * time.Minute)
+	s.model.Settle()
+	s.answer()
+	s.model.Settle()
+}
+
+// reissueStranded does so, and reports it, if a name is wanted again whose key was lost while
+// only a URL that Juju refuses had it. Each replica that is out of service for that says so.
+func (s *simulation) reissueStranded() bool {
+	if !s.excusedByLostKey() || !slices.ContainsFunc(s.staying(), func(r *simReplica) bool {
+		return strings.Contains(r.Unit.Status().Message, "is no longer in Juju's secrets")
+	}) {
+		return false
+	}
+	s.provider(plan.CertificatesEndpoint, s.issuer, s.issuer.values[1])
+	s.keyLost = true
+	s.reissue(true)
+	s.keyLost = false
+	return true
 }
 
 // answer has the authority issue what it is asked for.

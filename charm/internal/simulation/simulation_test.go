@@ -230,7 +230,7 @@ func (s *simulation) app(name string) *harness.App {
 func (s *simulation) settle() {
 	s.wakeAll()
 	s.ticked = false
-	for s.model.Settle(); s.catchUp(); s.model.Settle() {
+	for s.model.Settle(); s.catchUp() || s.reissueStranded(); s.model.Settle() {
 		s.expect(len(s.story) < 5000, "the proxy never catches up")
 	}
 	s.tell("settled")
