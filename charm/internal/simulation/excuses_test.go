@@ -75,7 +75,5 @@ func (s *simulation) excusedByRemoval(r *simReplica) bool {
 
 // excusedByLostKey: once the secret with a private key is removed, a replica that has no
 // copy cannot serve that certificate until the authority has issued another. None is asked
-// for where only a URL that cannot be changed has the name, so that one outlasts the refusal.
-func (s *simulation) excusedByLostKey() bool {
-	return s.keyLost || s.keyStranded || s.keyReplaced && s.anyRefused()
-}
+// for where the URLs are leaving the name, so that one lasts for as long as their move.
+func (s *simulation) excusedByLostKey() bool { return s.keyLost || len(s.stranded) > 0 }

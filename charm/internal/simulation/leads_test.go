@@ -73,7 +73,10 @@ func (s *simulation) follow(r *simReplica, sender *simSender, text string) error
 		case !excused && !s.reaches(u):
 			return fmt.Errorf("the Service does not forward %s", u.Host)
 		}
-		if u.Scheme == "https" && r.keyless() && !s.excusedByLostKey() {
+		switch secure := u.Scheme == "https"; {
+		case secure && s.isStranded(u.Hostname()) && len(r.Serves().Certificates) == 0: // See excusedByLostKey.
+			return nil
+		case secure && r.keyless() && !s.excusedByLostKey():
 			return errors.New("there is no certificate")
 		}
 		if redirect != nil && u.Hostname() == simFront {

@@ -48,11 +48,11 @@ func (s *simulation) authority() *harness.Relation {
 }
 
 // underAuthority reports whether a host needs a certificate for its own name: there is an
-// authority, or a unit serves what one has left.
+// authority, or a unit serves what one has left, or would if it had the key.
 func (s *simulation) underAuthority(r *simReplica) bool {
-	return s.authority() != nil || s.mode.surely(simIsOn) && slices.ContainsFunc(r.Serves().Certificates, func(chain string) bool {
+	return s.authority() != nil || s.mode.surely(simIsOn) && (len(s.stranded) > 0 || slices.ContainsFunc(r.Serves().Certificates, func(chain string) bool {
 		return !simIsOperators(chain)
-	})
+	}))
 }
 
 // certified reports whether a unit serves a certificate for a name that is good now.

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"crypto/x509"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/holdfast-ingress/holdfast/charm/internal/fake"
 	"github.com/holdfast-ingress/holdfast/charm/internal/plan"
 	"github.com/holdfast-ingress/holdfast/harness"
+	"github.com/holdfast-ingress/holdfast/internal/dev/testca"
 	"github.com/holdfast-ingress/holdfast/internal/pki"
 )
 
@@ -59,7 +61,7 @@ func (s *simulation) provideCertificate(d *simDice) {
 		if bag = simPKI().ca.Rule(rel.AppBag(s.proxy.App), s.proxy.Now, v.refused, v.ignored); bag == nil || bag["certificates"] == "[]" {
 			return // The value stands for an authority that has issued something.
 		}
-		s.noteAnswer()
+		s.noteAnswer(v)
 	}
 	s.tell("the issuer writes %.20v", bag)
 	rel.ReplaceAppBag(app, bag)
@@ -67,9 +69,13 @@ func (s *simulation) provideCertificate(d *simDice) {
 }
 
 // noteAnswer records that the authority has ruled on the requests as they are now.
-func (s *simulation) noteAnswer() {
+func (s *simulation) noteAnswer(ruling *simValue) {
 	s.answered, s.answeredAt = s.certificateRequest(), s.proxy.Now
-	s.keyStranded = s.keyStranded && s.anyRefused()
+	for _, request := range testca.Requests(harness.Bag{"certificate_signing_requests": s.answered}) {
+		if names := testca.Names(request); !slices.Contains(names, ruling.refused) && !slices.Contains(names, ruling.ignored) {
+			maps.DeleteFunc(s.stranded, func(name string, _ bool) bool { return slices.Contains(names, name) })
+		}
+	}
 	s.replaced, s.issuerLeft = slices.ContainsFunc(s.tls.good, simHasTLS), false
 }
 
@@ -89,81 +95,16 @@ func (s *simulation) age(d *simDice) {
 	s.model.Settle()
 }
 
-// loseKey removes the secret that has the key of the issued certificate, and one
-// unit's dynamic file, which has it too.
-func (s *simulation) loseKey(d *simDice) {
-	secret, r := s.proxy.Secret("tls-key"), s.anyReplica(d)
-	if secret == nil || !s.issuer.surely(simHasTLS) || s.authority() == nil {
-		return
-	}
-	s.tell("lose the key, and the file of %s", r.Unit.Name())
-	secret.Remove()
-	r.Tamper(fake.DynamicFile, nil)
-	s.keyLost, s.keyReplaced, r.damaged, r.fileLost = true, true, true, true
-	r.ready, s.keyStranded = false, s.anyRefused()
-	s.wakeAll()
-	s.model.Settle()
-	s.passTime(5 * time.Minute)
-	s.model.Settle()
-	if r.Serving() && !r.Absent && !r.fileLost && r.keyless() {
-		s.saw(simSawLostKey, true)
-		s.expect(strings.Contains(r.Unit.Status().Message, "private key"), "%s does not say that it has no key: %v", r.Unit.Name(), r.Unit.Status())
-	}
-	// The authority answers the request that the new key has made.
-	for rounds := 0; s.keyLost; rounds++ {
-		s.expect(rounds < 20, "the proxy never makes a new key: %v", r.Unit.Status())
-		s.reissue(rounds == 2)
-		s.keyLost = s.catchUp() || s.proxy.Secret("tls-key") == nil && s.certificateRequest() != ""
-	}
-}
-
-// reissue lets the proxy ask for what it lacks, and has the authority answer. A proxy with no
-// address asks for nothing, and says why.
-func (s *simulation) reissue(giveAddress bool) {
-	if giveAddress {
-		s.mendKubernetes()
-		if !s.balancer.now().valid() { // There is no Service until its options have been valid.
-			s.setOptions(s.balancer, s.balancer.values[0])
-		}
-	}
-	s.model.Settle()
-	s.passTime(5 * time.Minute)
-	s.model.Settle()
-	s.answer()
-	s.model.Settle()
-}
-
-// reissueStranded does so, and reports it, if a name is wanted again whose key was lost while
-// only a URL that Juju refuses had it. Each replica that is out of service for that says so.
-func (s *simulation) reissueStranded() bool {
-	if !s.excusedByLostKey() || !slices.ContainsFunc(s.staying(), func(r *simReplica) bool {
-		return strings.Contains(r.Unit.Status().Message, "is no longer in Juju's secrets")
-	}) {
-		return false
-	}
-	s.provider(plan.CertificatesEndpoint, s.issuer, s.issuer.values[1])
-	s.keyLost = true
-	s.reissue(true)
-	s.keyLost = false
-	return true
-}
-
 // answer has the authority issue what it is asked for.
 func (s *simulation) answer() {
 	for _, rel := range s.proxy.Relations(plan.CertificatesEndpoint) {
 		if bag := simPKI().ca.Answer(rel.AppBag(s.proxy.App), s.proxy.Now); bag != nil && rel.Life() == harness.Alive {
 			s.tell("the issuer answers")
 			rel.ReplaceAppBag(s.app(plan.CertificatesEndpoint), bag)
-			s.noteAnswer()
+			s.noteAnswer(s.issuer.values[1])
 			s.issuer.set(s.issuer.values[1])
 		}
 	}
-}
-
-// keyless reports whether a unit serves its placeholder for want of a key.
-func (r *simReplica) keyless() bool {
-	certificates := r.Serves().Certificates
-	return len(certificates) > 0 && strings.HasSuffix(simLeaf(certificates[0]).Subject.CommonName, "placeholder")
 }
 
 func simLeaf(chain string) *x509.Certificate { return fake.Must(pki.ParseCertificates(chain))[0] }

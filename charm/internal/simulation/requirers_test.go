@@ -33,7 +33,7 @@ type simRelation struct {
 
 	suspended, unreadable bool
 	// refused says that it has been unreadable since it was last seen settled and readable.
-	// wasSuspended says that it has been suspended since each of its URLs last had a route.
+	// wasSuspended says that it has been suspended since each of its URLs could last be given.
 	refused, wasSuspended bool
 }
 

@@ -122,10 +122,10 @@ type simSettings struct {
 	// ruled, and issuerLeft that its relation has been removed since.
 	replaced, issuerLeft bool
 	// keyLost says that the secret with the key of the issued certificate has been removed, and
-	// that the authority has yet to answer for the new one. keyReplaced says that it has.
-	keyLost, keyReplaced bool
-	// keyStranded says that Juju refused a relation when the key was lost, and at each answer since.
-	keyStranded bool
+	// that the authority has yet to answer for the new one.
+	keyLost bool
+	// stranded has the names whose latest certificate is for a lost key.
+	stranded map[string]bool
 }
 
 func newSimSettings() simSettings {
@@ -140,6 +140,7 @@ func newSimSettings() simSettings {
 		return config{"routes": fmt.Sprintf("lab-shop: %s\nlab-shop-0: %s\nlab-blog: %s\nfar-wiki: %s", settings...)}
 	}
 	return simSettings{
+		stranded: map[string]bool{},
 		routing: newSimSetting(
 			&simValue{},
 			&simValue{config: config{"external_hostname": "edge.test", "tcp_port_range": "20000-20009"}, hostname: "edge.test", spare: true},

@@ -234,7 +234,7 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			s.expect(hosts == nil || !s.forwardsWebPorts() || fits, "%s is told the host %q", rel, host)
 			continue
 		}
-		urls := s.urls(rel)
+		urls, irreplaceable := s.urls(rel), false
 		for _, sender := range rel.senders {
 			request, first := find(leader.Serves(), sender)
 			if request == nil || sender.isBackend() {
@@ -256,12 +256,13 @@ func (s *simulation) checkURLs(leader *simReplica) {
 			if owed {
 				s.checkSite(leader, request, urls[key])
 			}
+			irreplaceable = irreplaceable || !owed && urls[key] != ""
 			delete(urls, key)
 			if !owed { // A unit that changes its name then keeps the URL under its old one.
 				maps.DeleteFunc(urls, func(name, _ string) bool { return strings.HasSuffix(name, fmt.Sprint("/", sender.number)) })
 			}
 		}
-		rel.wasSuspended = rel.wasSuspended && len(urls) > 0
+		rel.wasSuspended = rel.wasSuspended && (len(urls) > 0 || irreplaceable)
 		s.expect(len(urls) == 0 || rel.wasSuspended, "%s has URLs with no route: %v", rel, urls)
 	}
 }

@@ -236,6 +236,7 @@ func (s *simulation) settle() {
 	s.tell("settled")
 	s.departure, s.election = false, false
 	s.tampered = s.tampered && !s.serviceWorks()
+	s.forgetStranded()
 	s.checkSettled()
 	clear(s.obstructed)
 }
