@@ -3,6 +3,7 @@ package charm
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"os"
 	"regexp"
@@ -41,6 +42,11 @@ type fixture struct {
 type fixtureModel struct {
 	Config    harness.Config    `json:"config"`
 	Relations []fixtureRelation `json:"relations"` // in the order of their IDs
+	// Followers has the state and the peer bag of each unit after the first. Without it, all have the first's state.
+	Followers []struct {
+		State map[string]string `json:"state"`
+		Bag   harness.Bag       `json:"bag"`
+	} `json:"followers"`
 }
 
 type fixtureRelation struct {
@@ -67,6 +73,11 @@ func readFixture(t *testing.T, format string) *fixture {
 	require.NoError(t, json.Unmarshal(read("mirror.json"), &f.mirror))
 	require.NoError(t, json.Unmarshal(read("secrets.json"), &f.secrets))
 	require.NoError(t, json.Unmarshal(read("model.json"), &f.model))
+	for option, value := range f.model.Config {
+		if number, is := value.(float64); is { // No option is a float.
+			f.model.Config[option] = int(number)
+		}
+	}
 	return f
 }
 
@@ -97,6 +108,10 @@ func (f *fixture) refreshExcept(t *testing.T, late ...int) (*harness.Model, *fak
 	m.Settle()
 	for i, unit := range p.Units() {
 		unit.ReplaceState(f.state)
+		if i > 0 && len(f.model.Followers) > 0 {
+			unit.ReplaceState(f.model.Followers[i-1].State)
+			p.Relations(plan.PeersEndpoint)[0].SetUnitBag(unit, f.model.Followers[i-1].Bag)
+		}
 		p.Container(i).Tamper(fake.DynamicFile, f.dynamic)
 		p.Container(i).Tamper(fake.StaticFile, []byte("entryPoints: {}"))
 		if slices.Contains(late, i) {
@@ -190,6 +205,24 @@ func TestEachFormatIsOpenedWhole(t *testing.T) {
 	}
 }
 
+// fieldsOf returns decoded JSON less the fields that an earlier value lacks, since a version may add its own.
+func fieldsOf(earlier, now any) any {
+	switch now := now.(type) {
+	case map[string]any:
+		fields, _ := earlier.(map[string]any)
+		maps.DeleteFunc(now, func(name string, _ any) bool { return fields[name] == nil })
+		for name := range now {
+			now[name] = fieldsOf(fields[name], now[name])
+		}
+	case []any:
+		items, _ := earlier.([]any)
+		for i := range min(len(items), len(now)) {
+			now[i] = fieldsOf(items[i], now[i])
+		}
+	}
+	return now
+}
+
 // This fixture has what no earlier format could: settings for paths, a site on nginx-route, an
 // application of another model, the Service's wiring, and the certificates of an authority that has gone.
 func TestFormat3OpensWithItsSitesGuestsAndPorts(t *testing.T) {
@@ -209,11 +242,33 @@ func TestFormat3OpensWithItsSitesGuestsAndPorts(t *testing.T) {
 			table := p.Relations(plan.PeersEndpoint)[0].AppBag(p.App)
 			for key, value := range f.mirror {
 				if key != stateKey {
-					assert.JSONEq(t, value, table[key], key)
+					var stored, now any
+					require.NoError(t, errors.Join(json.Unmarshal([]byte(value), &stored), json.Unmarshal([]byte(table[key]), &now)), key)
+					assert.Equal(t, stored, fieldsOf(stored, now), key)
 				}
 			}
 		})
 	}
+}
+
+// In this fixture a host, a port and a path are moving. edge/1 serves them, and edge/2 has yet to.
+func TestFormat3OpensInTheMiddleOfAMove(t *testing.T) {
+	f := readFixture(t, "format3-moving")
+	f.units = 3
+	m, p := f.refreshExcept(t, 2)
+	published := func() []string {
+		return []string{p.Relations(plan.IngressEndpoint)[0].AppBag(p.App)["ingress"], p.Relations(plan.PerUnitEndpoint)[0].AppBag(p.App)["ingress"]}
+	}
+
+	for unit := range 2 {
+		assert.Equal(t, traefikConfig(t, f.dynamic), traefikConfig(t, p.Container(unit).Loaded), "edge/%d", unit)
+	}
+	assert.Equal(t, []string{f.model.Relations[0].Ours["ingress"], f.model.Relations[1].Ours["ingress"]}, published())
+	assert.Contains(t, p.Unit(0).Status().Message, "http://door.test:8000/store waits for edge/2 to serve it")
+
+	p.Unit(2).Resume()
+	m.Settle()
+	assert.Equal(t, []string{`{"url": "http://door.test:8000/store"}`, `{"db/0": {"url": "door.test:5432"}}`}, published())
 }
 
 // A follower that still runs format 2 leaves the table alone, goes on with the routes that it
