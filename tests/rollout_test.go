@@ -84,6 +84,20 @@ func TestPodsAreReplacedWithoutLoss(t *testing.T) {
 		f.awaitReplaced(3)
 	})
 
+	f.step("a bar is lifted only by its own unit, once that has the revision", func() {
+		bar := func(value string) {
+			f.kube.PatchPod("edge-1", `{"metadata": {"labels": {"holdfast.invalid/serving": "`+value+`"}}}`)
+			f.eventually(func() error { return unless(len(f.balancer.Endpoints()) == 1, "it still gets traffic") })
+		}
+		bar("after-1000000")
+		f.updateStatus()
+		time.Sleep(2 * testbed.BalancerLag)
+		assert.Len(f, f.balancer.Endpoints(), 1)
+		bar("after-1")
+		f.edge.Unit(1).UpdateStatus()
+		f.awaitReplaced(3)
+	})
+
 	f.step("resources outlast a refresh, and go with their options", func() {
 		f.kubelet.Refresh()
 		assert.Len(f, f.kubelet.StatefulSet().Spec.Template.Spec.Containers[1].Resources.Limits, 2)

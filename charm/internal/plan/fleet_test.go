@@ -78,6 +78,12 @@ func TestARolloutGoesAsFarAsThePodsServe(t *testing.T) {
 	}
 }
 
+func TestAUnitThatStandsByLabelsItsPodButLiftsNoBar(t *testing.T) {
+	fleet := plan.Fleet{Pods: plan.Reply[[]plan.PodState]{Value: []plan.PodState{{Ordinal: 0}, {Ordinal: 1, Barred: true}}}}
+	assert.Equal(t, []int{0}, fleet.StandBy(plan.Unit{Name: "edge/0"}).Label)
+	assert.Empty(t, fleet.StandBy(plan.Unit{Name: "edge/1"}).Label)
+}
+
 // partitionOf returns the partition that a set has after a hook that labels no pod.
 func partitionOf(set plan.SetState, pods []plan.PodState) int {
 	fleet := plan.Fleet{Pods: plan.Reply[[]plan.PodState]{Value: pods}, Set: plan.Reply[plan.SetState]{Value: set}}
