@@ -29,8 +29,8 @@ func (s *site) certifyHosts(apps int) {
 		s.t.Must("sign a request", err)
 		answers = append(answers, answer)
 	}
-	if len(answers) != apps+1 {
-		s.t.Fatalf("cannot go on: there are %d requests for %d hosts and the proxy's own", len(answers), apps)
+	if len(answers) != apps { // Nothing is served on the proxy's own host.
+		s.t.Fatalf("cannot go on: there are %d requests for %d hosts", len(answers), apps)
 	}
 	relation.SetAppBag(issuer, testca.Bag(answers...))
 	s.settle()
